@@ -1,0 +1,35 @@
+// Bundles the CLI into dist/, a chunk for each command, and writes the JSON Schemas that ship with it.
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+rmSync('dist', { recursive: true, force: true });
+
+// Some dependencies are CommonJS, and expect these to exist.
+const banner = `import { createRequire as __createRequire } from 'node:module';
+const require = __createRequire(import.meta.url), __filename = import.meta.filename, __dirname = import.meta.dirname;`;
+const common = {
+  bundle: true,
+  platform: 'node',
+  format: 'esm',
+  target: 'node20',
+  banner: { js: banner },
+  logLevel: 'warning',
+};
+
+await build({
+  ...common,
+  entryPoints: { main: 'src/cli/main.ts' },
+  outdir: 'dist',
+  splitting: true,
+  minifySyntax: true,
+});
+writeFileSync('dist/intray.js', "#!/usr/bin/env node\nimport './main.js';\n", { mode: 0o755 });
+
+await build({ ...common, entryPoints: ['src/protocol/json-schema.ts'], outfile: 'dist/schemas.tmp.js' });
+const { SCHEMA_NAMES, jsonSchemaNamed } = await import('../dist/schemas.tmp.js');
+rmSync('dist/schemas.tmp.js');
+mkdirSync('schemas', { recursive: true });
+for (const name of SCHEMA_NAMES)
+  writeFileSync(`schemas/${name}.json`, `${JSON.stringify(jsonSchemaNamed(name), null, 2)}\n`);
