@@ -1,0 +1,90 @@
+import fs from 'node:fs';
+import { join } from 'node:path';
+import lockfile from 'proper-lockfile';
+import { Fault, tolerating } from './errors.ts';
+import { listFolder, makeFolder, parseOwn, readText, remove, statOf } from './files.ts';
+import { endProcesses } from './kill.ts';
+import { isOfThisBoot, livenessOf, SELF } from './owner.ts';
+import type { ProcessId } from './process-table.ts';
+
+const LOCK = { realpath: false, stale: 60_000 };
+
+/** The exclusive right to a task or a workspace. */
+export interface Claim {
+  /** Aborts if the lock is taken away. */
+  lost: AbortSignal;
+  /** Notes a child, so that whoever takes over can end it. */
+  record(child: ProcessId): void;
+  release(): void;
+}
+
+/**
+ * Claims what `folder` guards, or returns undefined when a live process holds it.
+ *
+ * Taking over a stale lock is not exclusive, and a sleeping laptop looks stale. So claims are numbered files: the
+ * next number is won with link(), and only after the last was released (emptied) or its owner is provably dead.
+ */
+export async function tryClaim(folder: string): Promise<Claim | undefined> {
+  const last = lastNumber(folder);
+  const previous = readClaim(join(folder, String(last)));
+  if (previous && isHeld(previous.owner, join(folder, String(last)))) return undefined;
+  // Before the takeover, so that dying here leaves the record of the orphans in place.
+  if (previous && isOfThisBoot(previous.owner)) await endProcesses(`${previous.owner}/`, previous.children);
+
+  const name = String(last + 1);
+  const path = join(makeFolder(folder), name);
+  if (!linkOwner(path)) return undefined;
+  // While this process was held up, others may have used this number and cleared it away.
+  if (lastNumber(folder) !== last + 1) return undefined;
+  for (const other of listFolder(folder)) {
+    if (other !== name && Number.parseInt(other) <= last + 1) remove(join(folder, other));
+  }
+  return hold(path);
+}
+
+function hold(path: string): Claim {
+  const controller = new AbortController();
+  const vacate = (): void => tolerating(['ENOENT'], () => fs.truncateSync(path));
+  const onCompromised = (): void => controller.abort(new Fault('claim_lost', `The lock on ${path} was taken away`));
+  try {
+    const unlock = lockfile.lockSync(path, { ...LOCK, onCompromised });
+    return {
+      lost: controller.signal,
+      record: (child) => fs.appendFileSync(path, `${JSON.stringify(child)}\n`),
+      release() {
+        if (!controller.signal.aborted) unlock();
+        vacate();
+      },
+    };
+  } catch (error) {
+    vacate();
+    throw error;
+  }
+}
+
+function linkOwner(path: string): boolean {
+  const draft = `${path}.${SELF}`;
+  try {
+    fs.writeFileSync(draft, `${JSON.stringify({ owner: SELF })}\n`);
+    return tolerating(['EEXIST', 'ENOENT'], () => (fs.linkSync(draft, path), true)) ?? false;
+  } finally {
+    remove(draft);
+  }
+}
+
+function isHeld(owner: string, path: string): boolean {
+  const liveness = livenessOf(owner);
+  if (liveness !== 'elsewhere') return liveness === 'alive';
+  // Only the lock's heartbeat can speak for a process that this machine cannot see.
+  return lockfile.checkSync(path, LOCK) || Date.now() - (statOf(path)?.mtimeMs ?? 0) < LOCK.stale;
+}
+
+function lastNumber(folder: string): number {
+  return Math.max(0, ...listFolder(folder).map(Number).filter(Number.isInteger));
+}
+
+function readClaim(path: string): { owner: string; children: ProcessId[] } | undefined {
+  const [first, ...rest] = readText(path)?.split('\n') ?? [];
+  const owner = parseOwn<{ owner?: string }>(first)?.owner;
+  return owner ? { owner, children: rest.flatMap((line) => parseOwn<ProcessId>(line) ?? []) } : undefined;
+}

@@ -1,0 +1,109 @@
+import fs from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve, sep } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import { codeOf, tolerating } from './errors.ts';
+
+const ABSENT = ['ENOENT', 'ENOTDIR'];
+
+/** Replaces a file whole or not at all, and durably. */
+export function writeAtomic(path: string, content: string | Uint8Array): void {
+  // The library ignores short writes, and would install a truncated file on a full disk. writeFileSync throws.
+  writeFileAtomic.sync(path, '', { tmpfileCreated: (temporary) => fs.writeFileSync(temporary, content) });
+  flush(dirname(path));
+}
+
+export function writeJson(path: string, value: unknown): void {
+  writeAtomic(path, toJson(value));
+}
+
+export function toJson(value: unknown): string {
+  return `${JSON.stringify(value, null, 2)}\n`;
+}
+
+/** Makes a file's content, or a folder's list of names, survive a power cut. */
+export function flush(path: string): void {
+  const descriptor = fs.openSync(path, 'r');
+  try {
+    fs.fsyncSync(descriptor);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+/** Moves a file so that it appears whole, also onto another file system. */
+export function moveFile(from: string, to: string): void {
+  try {
+    fs.renameSync(from, to);
+  } catch (error) {
+    if (codeOf(error) !== 'EXDEV') throw error;
+    writeAtomic(to, fs.readFileSync(from));
+    fs.rmSync(from);
+  }
+}
+
+/** Renames, unless another process took the source or filled the target folder first. */
+export function tryRename(from: string, to: string): boolean {
+  return tolerating(['ENOENT', 'ENOTEMPTY', 'EEXIST', 'ENOTDIR'], () => (fs.renameSync(from, to), true)) ?? false;
+}
+
+export function readText(path: string): string | undefined {
+  return tolerating(ABSENT, () => fs.readFileSync(path, 'utf8'));
+}
+
+/** Reads JSON that intray wrote for itself and can do without: a missing or damaged file is undefined. */
+export function readCache<T>(path: string): T | undefined {
+  return parseOwn<T>(readText(path));
+}
+
+/** Parses JSON that intray wrote; text that a crash cut short is undefined. */
+export function parseOwn<T>(text: string | undefined): T | undefined {
+  try {
+    return text ? (JSON.parse(text) as T) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Reads `length` bytes from `start`, which counts from the end when negative. */
+export function readSlice(path: string, start: number, length: number): Buffer {
+  const descriptor = fs.openSync(path, 'r');
+  try {
+    const { size } = fs.fstatSync(descriptor);
+    const position = start < 0 ? Math.max(0, size + start) : start;
+    const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(length, size - position)));
+    return buffer.subarray(0, fs.readSync(descriptor, buffer, 0, buffer.length, position));
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+export function readTail(path: string, length: number): string {
+  return tolerating(ABSENT, () => readSlice(path, -length, length).toString()) ?? '';
+}
+
+export function listFolder(path: string): string[] {
+  return tolerating(ABSENT, () => fs.readdirSync(path)) ?? [];
+}
+
+export function statOf(path: string): fs.Stats | undefined {
+  return tolerating(ABSENT, () => fs.lstatSync(path, { throwIfNoEntry: false }));
+}
+
+export function makeFolder(path: string): string {
+  fs.mkdirSync(path, { recursive: true, mode: 0o700 });
+  return path;
+}
+
+export function remove(path: string): void {
+  if (statOf(path)) fs.rmSync(path, { recursive: true, force: true });
+}
+
+/** An absolute path, with `~` expanded. */
+export function expandPath(path: string, from: string): string {
+  return resolve(from, path === '~' || path.startsWith('~/') ? join(homedir(), path.slice(1)) : path);
+}
+
+export function isWithin(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}

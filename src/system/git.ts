@@ -1,0 +1,64 @@
+import { capture, type Captured, type CaptureOptions, findProgram } from './capture.ts';
+import { Fault, QueueFault } from './errors.ts';
+
+/** Where git works. With `gitDir`, `cwd` and `index` stand in for the user's own work tree and index. */
+export interface GitPlace {
+  cwd: string;
+  gitDir?: string;
+  index?: string;
+}
+
+/** Whatever the user's settings are: nothing of theirs runs, nothing is skipped, and what is written is durable. */
+const SETTINGS = [
+  'core.hooksPath=/dev/null',
+  'core.fsmonitor=false',
+  'core.untrackedCache=false',
+  'core.sparseCheckout=false',
+  'core.splitIndex=false',
+  'core.ignoreStat=false',
+  'core.trustctime=true',
+  'core.checkStat=default',
+  'core.safecrlf=false',
+  'core.quotePath=false',
+  'core.fsync=committed',
+  'submodule.recurse=false',
+  'gc.auto=0',
+  'maintenance.auto=false',
+].flatMap((setting) => ['-c', setting]);
+
+/** Set when intray is started from a git hook, where they would point every command at that repository. */
+const LOCATION = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|NAMESPACE)$/;
+const environment = Object.fromEntries(Object.entries(process.env).filter(([name]) => !LOCATION.test(name)));
+let program: string | undefined;
+
+/** Runs git and returns its output without the last newline. */
+export async function git(place: GitPlace, args: readonly string[], options?: CaptureOptions): Promise<string> {
+  return (await gitBytes(place, args, options)).toString().replace(/\n$/, '');
+}
+
+export async function gitBytes(place: GitPlace, args: readonly string[], options?: CaptureOptions): Promise<Buffer> {
+  const { exitCode, stdout, stderr } = await tryGit(place, args, options);
+  if (exitCode !== 0) throw new Fault('git_failed', `git ${args[0]} failed: ${stderr.slice(-2000)}`);
+  return stdout;
+}
+
+/** For commands whose exit code is an answer. */
+export function tryGit(place: GitPlace, args: readonly string[], options: CaptureOptions = {}): Promise<Captured> {
+  program ??= findProgram('git');
+  if (!program) throw new QueueFault('missing_git', 'git is not on PATH', 'Install git 2.38 or later.');
+  const env = {
+    ...environment,
+    LC_ALL: 'C',
+    GIT_TERMINAL_PROMPT: '0',
+    GIT_OPTIONAL_LOCKS: '0',
+    GIT_DIR: place.gitDir,
+    GIT_WORK_TREE: place.gitDir && place.cwd,
+    GIT_INDEX_FILE: place.index,
+    ...options.env,
+  };
+  return capture([program, '-C', place.cwd, ...SETTINGS, ...args], { ...options, env });
+}
+
+export function splitNul(output: string): string[] {
+  return output.split('\0').slice(0, -1);
+}
