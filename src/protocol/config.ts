@@ -1,0 +1,42 @@
+import { availableParallelism } from 'node:os';
+import * as z from 'zod';
+import { FILE_HEADER, Options, word } from './options.ts';
+
+const Backend = z.discriminatedUnion('type', [
+  z.strictObject({ type: z.enum(['codex']), model: word.optional(), reasoning_effort: word.optional() }),
+  z.strictObject({
+    type: z.enum(['openai']),
+    model: word,
+    conversation: word.optional().describe('The id of a lasting conversation'),
+    base_url: z.url({ protocol: /^https?$/ }).optional(),
+    api_key_env: word.default('OPENAI_API_KEY'),
+  }),
+  z.strictObject({ type: z.enum(['command']), command: z.array(z.string()).min(1) }),
+]);
+export type Backend = z.output<typeof Backend>;
+
+const SharedOptions = Options.omit({ depends_on: true });
+const Hook = z.union([word, z.array(z.string()).min(1)]).optional();
+
+export const Config = z.strictObject({
+  ...FILE_HEADER,
+  concurrency: z.int().min(1).max(1024).default(4),
+  gate_concurrency: z
+    .int()
+    .min(1)
+    .default(() => Math.max(1, Math.floor(availableParallelism() / 2))),
+  codex_bin: word.default('codex'),
+  workspaces_dir: word.optional(),
+  allow_full_access: z.boolean().default(false),
+  defaults: SharedOptions.default({}),
+  repos: z.record(z.string(), SharedOptions).default({}),
+  setup_env: z.array(word).default([]),
+  pass_env: z.array(word).default([]),
+  backends: z.record(z.string(), Backend).default({}),
+  hooks: z.strictObject({ report: Hook, escalation: Hook, request: Hook }).default({}),
+  progress_url: z.url({ protocol: /^https?$/ }).optional(),
+  daily_max_tokens: z.int().positive().optional(),
+  retention_days: z.number().min(0).default(30),
+});
+/** The config with its paths made absolute. */
+export type Config = z.output<typeof Config> & { workspaces_dir: string };

@@ -1,0 +1,93 @@
+import * as z from 'zod';
+import { Plan, Review } from './answers.ts';
+
+const names = z.array(z.string());
+
+export const Usage = z.object({ input_tokens: z.number(), cached_input_tokens: z.number(), output_tokens: z.number() });
+export type Usage = z.output<typeof Usage>;
+
+export const Gate = z.object({ name: z.string(), command: z.string(), timeout_seconds: z.number() });
+export type Gate = z.output<typeof Gate>;
+
+export const Tally = z.object({ passed: z.number(), failed: z.number(), skipped: z.number() });
+export type Tally = z.output<typeof Tally>;
+
+export const GateResult = z.object({
+  name: z.string(),
+  command: z.string(),
+  passed: z.boolean(),
+  exit_code: z.number().nullable(),
+  timed_out: z.boolean(),
+  duration_ms: z.number(),
+  output: z.string(),
+  log: z.string(),
+  tests: Tally.nullable(),
+  flaky: z.boolean(),
+  /** How a failure compares with the same gate on the base. */
+  baseline: z
+    .object({ passed: z.boolean(), only_preexisting: z.boolean(), new: names, preexisting: names, fixed: names })
+    .nullable(),
+});
+export type GateResult = z.output<typeof GateResult>;
+
+export const Gates = z.object({
+  overall: z.enum(['PASS', 'FAIL', 'SKIP']),
+  failed_gate: z.string().nullable(),
+  results: z.array(GateResult),
+});
+export type Gates = z.output<typeof Gates>;
+
+export const Finding = z.object({
+  kind: z.enum([
+    'test_removed',
+    'test_disabled',
+    'tests_not_run',
+    'gate_changed',
+    'config_changed',
+    'assertion_edited',
+    'suppression_added',
+    'flaky',
+    'proof',
+  ]),
+  file: z.string().nullable(),
+  line: z.number().nullable(),
+  message: z.string(),
+});
+export type Finding = z.output<typeof Finding>;
+
+export const Diffstat = z.object({ files: z.number(), insertions: z.number(), deletions: z.number() });
+export type Diffstat = z.output<typeof Diffstat>;
+
+export const Reason = z.object({ code: z.string(), message: z.string() });
+export type Reason = z.output<typeof Reason>;
+
+export const SignedPlan = Plan.extend({ by: z.string() });
+export type SignedPlan = z.output<typeof SignedPlan>;
+
+/** `unseen` lists the files that were cut from the diff which the reviewer got. */
+export const SignedReview = Review.extend({ by: z.string(), unseen: names });
+export type SignedReview = z.output<typeof SignedReview>;
+
+export function weakensChecks({ kind }: Finding): boolean {
+  return ['test_removed', 'test_disabled', 'tests_not_run', 'gate_changed', 'config_changed'].includes(kind);
+}
+
+export function describeFinding({ file, line, message }: Finding): string {
+  return file ? `${file}${line ? `:${line}` : ''}: ${message}` : message;
+}
+
+export function sumUsage(parts: Iterable<Usage>): Usage {
+  const total = { input_tokens: 0, cached_input_tokens: 0, output_tokens: 0 };
+  for (const part of parts) {
+    total.input_tokens += part.input_tokens;
+    total.cached_input_tokens += part.cached_input_tokens;
+    total.output_tokens += part.output_tokens;
+  }
+  return total;
+}
+
+/** Cached tokens are part of the input, so they are not added again. */
+export function tokensOf(parts: Iterable<Usage>): number {
+  const total = sumUsage(parts);
+  return total.input_tokens + total.output_tokens;
+}

@@ -1,0 +1,63 @@
+import * as z from 'zod';
+import { Fault, messageOf } from '../system/errors.ts';
+import { Plan, Result, Review } from './answers.ts';
+import { Config } from './config.ts';
+import { ProjectFile } from './options.ts';
+import { Outcome } from './outcome.ts';
+import { Reply } from './reply.ts';
+import { State } from './state.ts';
+import { Task } from './task.ts';
+
+export type JsonSchema = Record<string, unknown>;
+
+const WRITTEN_BY_USERS = {
+  task: z.union([Task, z.array(Task)]),
+  reply: Reply,
+  config: Config,
+  project: ProjectFile,
+  plan: Plan,
+  result: Result,
+  review: Review,
+};
+const WRITTEN_BY_INTRAY = {
+  state: State.extend({ checksum: z.string() }),
+  report: Outcome,
+  escalation: Outcome,
+  request: Outcome,
+};
+const SCHEMAS: Record<string, z.ZodType> = { ...WRITTEN_BY_USERS, ...WRITTEN_BY_INTRAY };
+
+export const SCHEMA_NAMES = Object.keys(SCHEMAS);
+
+export function jsonSchemaNamed(name: string): JsonSchema {
+  const schema = SCHEMAS[name] ?? z.never();
+  return { title: `intray ${name}`, ...z.toJSONSchema(schema, { io: name in WRITTEN_BY_USERS ? 'input' : 'output' }) };
+}
+
+/** The form that OpenAI's strict mode takes: every property required, no others, and no defaults. */
+export function strictSchema(schema: z.ZodType): JsonSchema {
+  const { $schema: _, ...strict } = z.toJSONSchema(schema, {
+    override({ jsonSchema }) {
+      delete jsonSchema.default;
+      delete jsonSchema.minLength;
+    },
+  });
+  return strict;
+}
+
+/** Compiles a task's `output_schema` into a function that says what is wrong with a value, if anything. */
+export async function compileOutputSchema({
+  $schema,
+  ...schema
+}: JsonSchema): Promise<(value: unknown) => string | null> {
+  const isDraft = typeof $schema === 'string' && $schema.includes('/draft-0');
+  const { Ajv } = await import('ajv');
+  const { Ajv2020 } = await import('ajv/dist/2020.js');
+  const ajv = new (isDraft ? Ajv : Ajv2020)({ strict: false, allErrors: true, logger: false });
+  try {
+    const validate = ajv.compile(schema);
+    return (value) => (validate(value) ? null : ajv.errorsText(validate.errors?.slice(0, 10), { dataVar: 'output' }));
+  } catch (error) {
+    throw new Fault('invalid_task', `output_schema: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,105 @@
+import { Fault } from '../system/errors.ts';
+import { isWithin } from '../system/files.ts';
+import type { Backend, Config } from './config.ts';
+import type { Criterion, Options } from './options.ts';
+import type { State } from './state.ts';
+
+const DEFAULTS = {
+  workspace: 'isolated',
+  reasoning_effort: 'high',
+  sandbox: 'workspace-write',
+  network: false,
+  stall_seconds: 300,
+  timeout_seconds: 3600,
+  copy: [],
+  acceptance_criteria: [],
+  constraints: [],
+  non_goals: [],
+  scope: {},
+  plan: 'none',
+  review: 'auto',
+  executor: 'codex',
+  require_approval: [],
+  allow: [],
+  proof: true,
+  depends_on: [],
+  priority: 0,
+} satisfies Options;
+
+/** A task's options once every source has had its say. */
+export type Settings = Options & Required<Pick<Options, keyof typeof DEFAULTS>>;
+
+/** Later wins: the config's defaults, `.intray.json`, the config's `repos`, the task, its replies. */
+export function settingsOf(
+  task: Options & { repo: string },
+  config: Config,
+  state?: Pick<State, 'base' | 'options'>,
+): Settings {
+  const byPath = Object.entries(config.repos)
+    .filter(([path]) => isWithin(task.repo, path))
+    .toSorted(([a], [b]) => a.length - b.length)
+    .map(([, options]) => options);
+  const settings: Settings = Object.assign(
+    {},
+    DEFAULTS,
+    config.defaults,
+    state?.base?.project,
+    ...byPath,
+    task,
+    state?.options,
+  );
+  for (const role of ['plan', 'review', 'executor'] as const) {
+    const known = ['none', 'auto', 'codex', 'lead', ...Object.keys(config.backends)];
+    if (known.includes(settings[role])) continue;
+    settings[role] = known.find((name) => name.toLowerCase() === settings[role].toLowerCase()) ?? settings[role];
+  }
+  // A change to the config cannot move a task that has begun.
+  if (state?.base) settings.workspace = state.base.in_place ? 'in_place' : 'isolated';
+  settings.reasoning_effort = settings.reasoning_effort.toLowerCase();
+  if (/^working[-_ ]?tree$/i.test(settings.base ?? '')) settings.base = 'working-tree';
+  return settings;
+}
+
+/** Refuses what the config does not permit or define. */
+export function checkSettings(settings: Settings, config: Config): void {
+  if (!['none', 'lead'].includes(settings.plan)) backendNamed(settings.plan, config, 'plan');
+  if (!['none', 'auto', 'lead'].includes(settings.review)) backendNamed(settings.review, config, 'review');
+  const executor = backendNamed(settings.executor, config, 'executor');
+  if (executor.type === 'openai') throw invalid('executor: an "openai" backend cannot edit files');
+  if (settings.require_approval.includes('plan') && settings.plan === 'none') {
+    throw invalid('require_approval: "plan" needs a planner; set "plan" to "codex", "lead" or a backend');
+  }
+  if (config.allow_full_access) return;
+  if (settings.sandbox === 'danger-full-access')
+    throw invalid('sandbox: "danger-full-access" needs allow_full_access in the config');
+  if (executor.type === 'command')
+    throw invalid('executor: a "command" backend runs outside the sandbox, and needs allow_full_access in the config');
+}
+
+export function backendNamed(name: string, config: Config, field: string): Backend {
+  const backend = Object.hasOwn(config.backends, name) ? config.backends[name] : undefined;
+  if (backend) return backend;
+  if (name === 'codex') return { type: 'codex' };
+  const known = new Set(['codex', ...Object.keys(config.backends)]);
+  throw invalid(`${field}: the config defines no backend "${name}" (it has ${[...known].join(', ')})`);
+}
+
+/** Gives each criterion an id that no earlier one has. */
+export function numberCriteria(criteria: Settings['acceptance_criteria']): Criterion[] {
+  const drafts = criteria.map((item) => (typeof item === 'string' ? { id: undefined, text: item } : item));
+  const reserved = new Set(drafts.map(({ id }) => id?.toUpperCase()));
+  const used = new Set<string>();
+  let number = 1;
+  return drafts.map(({ id, text }) => {
+    if (id === undefined || used.has(id.toUpperCase())) {
+      while (reserved.has(`AC${number}`)) number++;
+      id = `AC${number++}`;
+    }
+    used.add(id.toUpperCase());
+    return { id, text };
+  });
+}
+
+function invalid(message: string): Fault {
+  return new Fault('invalid_task', message);
+}
