@@ -1,0 +1,34 @@
+import { readFileSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { Config } from '../protocol/config.ts';
+import { readJsonc } from '../protocol/jsonc.ts';
+import { readAs, refuseNewerFormat } from '../protocol/lenient.ts';
+import { Fault, messageOf, tolerating } from '../system/errors.ts';
+import { expandPath } from '../system/files.ts';
+import type { Home } from './home.ts';
+
+export function loadConfig(home: Home): Config {
+  try {
+    const bytes = tolerating(['ENOENT'], () => readFileSync(home.config));
+    return readConfig(home, bytes ? readJsonc(bytes) : {});
+  } catch (error) {
+    throw new Fault('invalid_config', `${home.config}: ${messageOf(error)}`);
+  }
+}
+
+export function readConfig(home: Home, value: unknown): Config {
+  refuseNewerFormat(value, 'The file');
+  const config = readAs(Config, value);
+  const real = (path: string): string => {
+    const absolute = expandPath(path, home.root);
+    return tolerating(['ENOENT', 'ENOTDIR'], () => realpathSync(absolute)) ?? absolute;
+  };
+  const stateHome = process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state');
+  return {
+    ...config,
+    codex_bin: config.codex_bin.includes('/') ? expandPath(config.codex_bin, home.root) : config.codex_bin,
+    workspaces_dir: real(config.workspaces_dir ?? join(stateHome, 'intray')),
+    repos: Object.fromEntries(Object.entries(config.repos).map(([path, options]) => [real(path), options])),
+  };
+}

@@ -1,0 +1,85 @@
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { safeName } from '../protocol/names.ts';
+import { isActive, type State } from '../protocol/state.ts';
+import { Fault } from '../system/errors.ts';
+import { listFolder, statOf } from '../system/files.ts';
+import { attemptPath, type Home, taskPath } from './home.ts';
+import { isStaged, readOutbox, readOutcome, type StoredOutcome } from './outbox.ts';
+import { findTask, readState } from './records.ts';
+
+/** A task, or a file that was rejected, as a lead sees it. */
+export interface Standing {
+  folder: string;
+  /** Absent for a rejected file. */
+  state?: State;
+  /** Absent while the task is queued or running. */
+  stored?: StoredOutcome;
+}
+
+const POLL_MS = 40;
+
+export function requireTask(home: Home, id: string): string {
+  const folder = findTask(home, id);
+  if (!folder) throw unknownTask(home, id);
+  return folder;
+}
+
+export function lookUp(home: Home, id: string): Standing {
+  const folder = findTask(home, id);
+  if (folder) {
+    const state = readState(home, folder);
+    return { folder, state, stored: isActive(state) ? undefined : readOutcome(home, folder) };
+  }
+  const stored = safeName(id) === id ? readOutbox(home, id) : undefined;
+  if (!stored) throw unknownTask(home, id);
+  return { folder: id, stored };
+}
+
+/** Waits until a task has ended or needs its lead, or until `signal` aborts. */
+export async function waitFor(
+  home: Home,
+  id: string,
+  signal: AbortSignal,
+  onState: (state: State) => void,
+): Promise<Standing> {
+  for (let polls = 0; ; polls++) {
+    // The task may be a file that has just been dropped.
+    const isComing =
+      !signal.aborted &&
+      !findTask(home, id) &&
+      listFolder(home.inbox).some((name) => /^[^.].*\.json$|^\.intray~/i.test(name));
+    if (!isComing) {
+      const standing = lookUp(home, id);
+      if (standing.state) onState(standing.state);
+      // The outbox follows the state by a moment, unless the agent died just then.
+      if (signal.aborted || (standing.stored && !isStaged(home, standing.folder))) return standing;
+    }
+    await sleep(Math.min(POLL_MS + polls, 250));
+  }
+}
+
+/** A task's logs, oldest first. */
+export function listLogs(home: Home, folder: string, lastAttempt: number): string[] {
+  const attempts = Array.from({ length: lastAttempt + 1 }, (_, attempt) => attemptPath(home, folder, attempt));
+  return attempts.flatMap((attempt) =>
+    listFolder(attempt)
+      .filter((name) => /(\.log|events\.jsonl)$/.test(name))
+      .map((name) => ({ path: join(attempt, name), stats: statOf(join(attempt, name)) }))
+      .filter(({ stats }) => stats?.size)
+      .toSorted((a, b) => (a.stats?.mtimeMs ?? 0) - (b.stats?.mtimeMs ?? 0))
+      .map(({ path }) => path),
+  );
+}
+
+/** The patch of the task's latest commit, if it has one. */
+export function findPatch(home: Home, folder: string, state: State): string | undefined {
+  const attempts = Array.from({ length: state.attempt + 1 }, (_, back) =>
+    taskPath(home, folder, `attempt-${state.attempt - back}`, 'changes.patch'),
+  );
+  return attempts.find((path) => statOf(path));
+}
+
+function unknownTask(home: Home, id: string): Fault {
+  return new Fault('unknown_task', `There is no task "${id}" in ${home.root}`, '`intray status` lists the tasks.');
+}

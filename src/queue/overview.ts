@@ -1,0 +1,54 @@
+import { join } from 'node:path';
+import { statOf } from '../system/files.ts';
+import type { Home } from './home.ts';
+import { readLedger, type Row } from './ledger.ts';
+import { ensureIndexes, listOpen } from './open-tasks.ts';
+import { isHeld, type Pause, readPause } from './pause.ts';
+import { isAgentRunning } from './presence.ts';
+import { spentToday } from './spending.ts';
+
+/** In the order of the decisions that a lead has to make. `closed` needs none. */
+export const GROUPS = ['answer', 'land', 'failed', 'running', 'queued', 'closed'] as const;
+export type Group = (typeof GROUPS)[number];
+
+export interface Overview {
+  home: string;
+  agent_running: boolean;
+  /** Stopped by `intray pause`. */
+  held: boolean;
+  pause: Pause | null;
+  tokens_today: number;
+  /** Newest first, but for those running and queued, which are oldest first. */
+  groups: Record<Group, Row[]>;
+}
+
+/** Every task at a glance. Only the open ones cost a read of their own. */
+export async function readOverview(home: Home): Promise<Overview> {
+  const exists = statOf(home.state) !== undefined;
+  if (exists) await ensureIndexes(home);
+  // Listed first: a task that ends meanwhile is then in one or both, and never in neither.
+  const open = new Set(listOpen(home).map(({ folder }) => folder));
+  const rows = readLedger(home);
+  const overview: Overview = {
+    home: home.root,
+    agent_running: isAgentRunning(home),
+    held: isHeld(home),
+    pause: readPause(home) ?? null,
+    tokens_today: spentToday(home),
+    groups: { answer: [], land: [], failed: [], running: [], queued: [], closed: [] },
+  };
+  const live = open.size > 0 ? (await import('./live-rows.ts')).readLiveRows(home, open, overview) : [];
+  const stopped = [...rows.values()].filter(
+    ({ folder, repo }) => !open.has(folder) && (repo !== null || statOf(join(home.outbox, folder))),
+  );
+  for (const row of [...live, ...stopped.reverse()]) overview.groups[groupOf(row)].push(row);
+  return overview;
+}
+
+function groupOf({ state, reason, settled, diffstat, in_place }: Row): Group {
+  if (state === 'pending') return 'queued';
+  if (state === 'running') return 'running';
+  if (state === 'waiting') return 'answer';
+  if (state === 'done') return settled || in_place || !diffstat?.files ? 'closed' : 'land';
+  return state === 'canceled' || reason?.code === 'rejected' ? 'closed' : 'failed';
+}

@@ -1,0 +1,39 @@
+import { readDrop } from '../protocol/drop.ts';
+import { readJsonc } from '../protocol/jsonc.ts';
+import { seriesOf } from '../protocol/names.ts';
+import { Fault } from '../system/errors.ts';
+import { remove, writeJson } from '../system/files.ts';
+import { type Acceptance, acceptTasks, checkIds } from './accept.ts';
+import { loadConfig } from './config.ts';
+import { placeFor, type Taken } from './handover.ts';
+import { createHome, type Home } from './home.ts';
+import { ensureIndexes } from './open-tasks.ts';
+import { validateTasks } from './validate.ts';
+
+/**
+ * Drops tasks and takes them in at once, as an agent would, so that the caller learns their ids or what is wrong
+ * whether or not an agent is running.
+ */
+export async function submitTasks(home: Home, name: string, value: unknown): Promise<Acceptance[]> {
+  const drop = readDrop(readJsonc(Buffer.from(JSON.stringify(value))));
+  if (!('tasks' in drop)) throw new Fault('invalid_task', 'This is a reply, not a task');
+  const tasks = await validateTasks(home, loadConfig(home), drop.tasks);
+  await ensureIndexes(createHome(home));
+  checkIds(home, tasks);
+  const file = holdInInbox(
+    home,
+    name,
+    tasks.map(({ task }) => task),
+  );
+  const accepted: Acceptance[] = [];
+  await acceptTasks(home, tasks, file, { isRetaken: false, onAccepted: (acceptance) => accepted.push(acceptance) });
+  remove(file.path);
+  return accepted;
+}
+
+/** Writes a file into the inbox as this process's own. If the process dies, an agent takes the file over. */
+export function holdInInbox(home: Home, name: string, value: unknown): Taken {
+  const file = placeFor(home.inbox, seriesOf(name));
+  writeJson(file.path, value);
+  return file;
+}
