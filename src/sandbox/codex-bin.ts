@@ -1,0 +1,28 @@
+import { realpathSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { findProgram } from '../system/capture.ts';
+import { Fault, tolerating } from '../system/errors.ts';
+import { listFolder } from '../system/files.ts';
+
+/** The Codex binary that `codex_bin` means. */
+export function findCodex(name: string): string {
+  const program = findProgram(name);
+  if (!program) {
+    const cure = 'Install it with `npm install -g @openai/codex`, or set codex_bin in intray.config.json.';
+    throw new Fault('missing_cli', `The Codex CLI ("${name}") was not found`, cure);
+  }
+  return nativeBinaryOf(realpathSync.native(program)) ?? program;
+}
+
+/** npm installs a Node launcher, which adds 55 ms and 41 MB to each run, and leaves Codex running if it is killed. */
+function nativeBinaryOf(launcher: string): string | undefined {
+  if (!launcher.endsWith('/@openai/codex/bin/codex.js')) return undefined;
+  const manifest = `@openai/codex-${process.platform}-${process.arch}/package.json`;
+  const found = tolerating(['MODULE_NOT_FOUND'], () => createRequire(launcher).resolve(manifest));
+  if (!found) return undefined;
+  const vendor = join(dirname(found), 'vendor');
+  return listFolder(vendor)
+    .map((target) => findProgram(join(vendor, target, 'bin', 'codex')))
+    .find(Boolean);
+}

@@ -1,0 +1,56 @@
+import { Fault } from '../system/errors.ts';
+import { tryGit } from '../system/git.ts';
+import { someOf } from '../system/text.ts';
+import { mergeCommits } from './merge.ts';
+import { commitTree, isAncestor, type Repo, resolve, treeOf } from './repo.ts';
+import { snapshot } from './snapshot.ts';
+
+export interface Pinned {
+  commit: string;
+  /** Null when the base is not a local branch. */
+  branch: string | null;
+}
+
+export async function pinRef(repo: Repo, ref: string): Promise<Pinned> {
+  const theirs = { cwd: repo.root };
+  const commit = await resolve(theirs, `${ref}^{commit}`);
+  if (!commit)
+    throw new Fault('base_not_found', `base: "${ref}" is not a commit in ${repo.root}`, 'Create or fetch it.');
+  const isFullName = ref.startsWith('refs/heads/') && !/[~^@]/.test(ref);
+  const fullName = isFullName
+    ? ref
+    : (await tryGit(theirs, ['rev-parse', '--symbolic-full-name', ref])).stdout.toString().trim();
+  return { commit, branch: /^refs\/heads\/(.+)$/.exec(fullName)?.[1] ?? null };
+}
+
+/** The user's folder with its uncommitted work, as a commit on top of their HEAD. */
+export async function pinWorkingTree(repo: Repo, hasGit: boolean, omit: readonly string[]): Promise<Pinned> {
+  const head = hasGit && (await resolve({ cwd: repo.root }, 'HEAD')) ? await pinRef(repo, 'HEAD') : undefined;
+  const tree = await snapshot(repo, omit);
+  if (head && tree === (await treeOf(repo, head.commit))) return head;
+  const commit = await commitTree(repo, tree, head ? [head.commit] : [], 'Uncommitted work, as intray found it');
+  return { commit, branch: head?.branch ?? null };
+}
+
+/** One commit that holds all of `parts`. */
+export async function combine(
+  repo: Repo,
+  first: { name: string; commit: string },
+  rest: { name: string; commit: string }[],
+): Promise<string> {
+  let { commit } = first;
+  const names = [first.name];
+  for (const part of rest) {
+    if (await isAncestor(repo, commit, part.commit)) commit = part.commit;
+    else if (!(await isAncestor(repo, part.commit, commit))) {
+      const merged = await mergeCommits(repo, commit, part.commit);
+      if ('conflicts' in merged) {
+        const message = `${part.name} conflicts with ${names.join(', ')} in ${someOf(merged.conflicts)}`;
+        throw new Fault('dependency_conflict', message, 'Depend on one of them, or redo one on top of the other.');
+      }
+      commit = await commitTree(repo, merged.tree, [commit, part.commit], `Merge ${part.name}`);
+    }
+    names.push(part.name);
+  }
+  return commit;
+}

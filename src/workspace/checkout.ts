@@ -1,0 +1,79 @@
+import { join } from 'node:path';
+import { capture } from '../system/capture.ts';
+import { makeFolder, remove } from '../system/files.ts';
+import { git, gitBytes, type GitPlace, splitNul } from '../system/git.ts';
+
+/**
+ * A folder of files, with an index that only intray can reach and the user's repository as its object store. What a
+ * model does to a `.git` inside the folder (config, excludes, skip-worktree, HEAD) therefore changes nothing here.
+ */
+export type Checkout = Required<GitPlace>;
+
+/** Makes the tracked files exactly those of `commit`. */
+export async function restore(checkout: Checkout, commit: string): Promise<void> {
+  makeFolder(checkout.cwd);
+  await unlocking(checkout, ['read-tree', '--reset', '-u', commit]);
+}
+
+/** Removes every other file, ignored ones and nested repositories too, but for the paths in `keep`. */
+export async function clean(checkout: Checkout, keep: readonly string[]): Promise<void> {
+  await unlocking(checkout, ['clean', '-ffdxq', ...keep.flatMap((path) => ['-e', exactly(path)])]);
+}
+
+/** The topmost untracked paths, ignored or not. */
+export async function listUntracked(checkout: Checkout): Promise<string[]> {
+  const paths = splitNul(await git(checkout, ['ls-files', '-z', '--others', '--directory']));
+  return paths.map((path) => path.replace(/\/$/, ''));
+}
+
+/**
+ * Stages what changed, leaving out what is ignored or matches `exclude`, and returns the tree; undefined if nothing did.
+ * With `unnest`, a repository made inside the folder becomes plain files, since git would commit only its name.
+ */
+export async function stage(
+  checkout: Checkout,
+  exclude: readonly string[],
+  { unnest = false } = {},
+): Promise<string | undefined> {
+  const args = [
+    'ls-files',
+    '-z',
+    '--others',
+    '--modified',
+    '--exclude-standard',
+    ...exclude.flatMap((pattern) => ['-x', pattern]),
+  ];
+  // latin1 keeps the bytes of a name that is not UTF-8.
+  const paths = splitNul((await gitBytes(checkout, args)).toString('latin1'));
+  const nested = paths.filter((path) => path.endsWith('/'));
+  if (unnest && nested.length > 0) {
+    for (const path of nested) remove(join(checkout.cwd, Buffer.from(path, 'latin1').toString(), '.git'));
+    return stage(checkout, exclude, { unnest: nested.every((path) => /^[ -~]*$/.test(path)) });
+  }
+  const files = paths.filter((path) => !path.endsWith('/'));
+  if (files.length === 0) return undefined;
+  const input = Buffer.from(`${files.join('\0')}\0`, 'latin1');
+  await git(checkout, ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], { input });
+  return writeTree(checkout);
+}
+
+export function writeTree(checkout: Checkout): Promise<string> {
+  return git(checkout, ['write-tree']);
+}
+
+/** An ignore pattern that matches this one path. */
+export function exactly(path: string): string {
+  return `/${path.replace(/[\\*?[\] ]/g, '\\$&')}`;
+}
+
+/** Tests and models leave read-only folders behind, which git cannot empty. */
+async function unlocking(checkout: Checkout, args: string[]): Promise<void> {
+  await git(checkout, args).catch(async () => {
+    await makeWritable(checkout.cwd);
+    await git(checkout, args);
+  });
+}
+
+export async function makeWritable(folder: string): Promise<void> {
+  await capture(['chmod', '-R', 'u+rwX', folder]);
+}

@@ -1,0 +1,169 @@
+import { join, posix } from 'node:path';
+import { isObject } from '../../protocol/lenient.ts';
+import { parseOwn } from '../../system/files.ts';
+import { shellQuote } from '../../system/text.ts';
+import { ancestors, type Ecosystem, nearest, pathsIn, type Sources, type Toolchain } from './ecosystem.ts';
+import { chooseManager, LOCKFILES, type Manager } from './node-managers.ts';
+
+export const LIFECYCLE_SCRIPTS = ['preinstall', 'install', 'postinstall', 'prepare'];
+export const DEPENDENCY_FIELDS = ['dependencies', 'devDependencies', 'optionalDependencies', 'peerDependencies'];
+const INSTALL_FIELDS = [...DEPENDENCY_FIELDS, 'name', 'bin', 'overrides', 'resolutions', 'workspaces', 'pnpm'];
+const TYPECHECK_SCRIPTS = ['typecheck', 'type-check', 'check-types', 'check:types', 'test:types', 'tsc'];
+const WATCH =
+  /\s--watch(?:All)?(?:=true)?(?=\s|$)|(?<=\b(?:tsc|vitest|mocha|ava)\b[^&|;]*)\s-w(?=\s|$)|(?<=\bvitest)\s+(?:watch|dev)\b/g;
+
+export const node: Ecosystem = {
+  name: 'node',
+  reads: /^(package|tsconfig)\.json$/,
+  manifests: /(^|\/)(package\.json|pnpm-workspace\.yaml|patches\/.*\.patch)$/,
+  lockfiles: /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?)$/,
+  installerConfig:
+    /(^|\/)(\.npmrc|\.yarnrc(\.yml)?|\.yarn\/(plugins|releases)\/.*|\.?pnpmfile\.[cm]?js|bunfig\.toml|\.corepack\.env)$/,
+
+  essence(path, text) {
+    if (!path.endsWith('package.json')) return text;
+    const manifest = readManifest(text);
+    return JSON.stringify([
+      INSTALL_FIELDS.map((field) => manifest[field]),
+      LIFECYCLE_SCRIPTS.map((name) => textsOf(manifest.scripts)[name]),
+    ]);
+  },
+
+  detect(sources) {
+    const own = nearest(sources, ['package.json']);
+    if (own === undefined) return undefined;
+    const manifestAt = (folder: string): Manifest => readManifest(sources.text(posix.join(folder, 'package.json')));
+    const isMonorepo = (folder: string): boolean =>
+      'workspaces' in manifestAt(folder) || sources.has(posix.join(folder, 'pnpm-workspace.yaml'));
+    const root = nearest(sources, LOCKFILES, own) ?? ancestors(own).find(isMonorepo) ?? own;
+    const has = (file: string): boolean => sources.has(posix.join(root, file));
+    const manager = chooseManager(textsOf(manifestAt(root)).packageManager ?? '', has);
+
+    const members = isMonorepo(root) ? findMembers(sources, root) : [];
+    const needsInstall =
+      members.length > 0 || DEPENDENCY_FIELDS.some((field) => Object.keys(textsOf(manifestAt(root)[field])).length > 0);
+    const isLocked = manager.lockfiles.some(has);
+    const install = isLocked ? manager.frozen : manager.unlocked;
+    const lifecycle = (folders: string[], run: (script: string) => string): string[] =>
+      LIFECYCLE_SCRIPTS.filter((script) => folders.some((folder) => script in textsOf(manifestAt(folder).scripts))).map(
+        run,
+      );
+    return {
+      root,
+      ...(needsInstall && {
+        install,
+        installBare: `${install} ${manager.noScripts}`,
+        fetch: isLocked || manager.program !== 'npm' ? manager.fetch : `${manager.fetch} --no-package-lock`,
+        build: manager.build,
+      }),
+      // preinstall guards the install itself, often by asking the registry, and has nothing to generate.
+      scripts: [
+        ...lifecycle(members, manager.everywhere),
+        ...lifecycle([root], (script) => `${manager.program} run ${script}`),
+      ].filter((command) => !command.includes('preinstall')),
+      gates: detectGates(
+        sources,
+        own,
+        manager,
+        [manifestAt(own), manifestAt(root)],
+        own === root ? members.map(manifestAt) : [],
+      ),
+      bin: [...new Set([own, root])].map((folder) => posix.join(folder, 'node_modules/.bin')),
+      runtime: ['node', manager.program.split(' ')[0] ?? ''],
+    };
+  },
+
+  environment: ({ packages, writable, isInstalling }) => ({
+    npm_config_cache: join(writable, 'npm'),
+    // npm's own update check is a request that the sandbox blocks, which fails the whole command.
+    npm_config_update_notifier: 'false',
+    npm_config_audit: 'false',
+    npm_config_fund: 'false',
+    npm_config_logs_max: '0',
+
+    PNPM_HOME: join(packages, 'pnpm'),
+    pnpm_config_verify_deps_before_run: 'false',
+    YARN_GLOBAL_FOLDER: join(packages, 'yarn'),
+    YARN_ENABLE_TELEMETRY: '0',
+    BUN_INSTALL_CACHE_DIR: join(writable, 'bun'),
+    COREPACK_HOME: join(packages, 'corepack'),
+    COREPACK_ENABLE_DOWNLOAD_PROMPT: '0',
+    COREPACK_ENABLE_AUTO_PIN: '0',
+    CYPRESS_CACHE_FOLDER: join(packages, 'cypress'),
+    PUPPETEER_CACHE_DIR: join(packages, 'puppeteer'),
+    HUSKY: '0',
+    // pnpm's prefix depends on its version. A hard link into its store would let one workspace poison the rest.
+    ...Object.fromEntries(
+      (isInstalling ? ['npm', 'pnpm'] : []).flatMap((prefix) => [
+        [`${prefix}_config_store_dir`, join(packages, 'pnpm', 'store')],
+        [`${prefix}_config_package_import_method`, 'clone-or-copy'],
+      ]),
+    ),
+  }),
+};
+
+export type Manifest = Record<string, unknown>;
+
+export function readManifest(text: string): Manifest {
+  const value = parseOwn(text);
+  return isObject(value) ? value : {};
+}
+
+/** The string members of a manifest's field. */
+export function textsOf(field: unknown): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(isObject(field) ? field : {}).filter(
+      (entry): entry is [string, string] => typeof entry[1] === 'string',
+    ),
+  );
+}
+
+function findMembers(sources: Sources, root: string): string[] {
+  return pathsIn(sources, root)
+    .filter((path) => path.endsWith('/package.json') && !/(^|\/)(_*fixtures?_*|_*tests?_*|node_modules)\//.test(path))
+    .map((path) => posix.join(root, posix.dirname(path)));
+}
+
+function detectGates(
+  sources: Sources,
+  own: string,
+  manager: Manager,
+  [manifest = {}, ...above]: Manifest[],
+  members: Manifest[],
+): Toolchain['gates'] {
+  const find = (from: Manifest, names: string[]): [string, string] | undefined =>
+    names
+      .map((name): [string, string] => [name, textsOf(from.scripts)[name] ?? ''])
+      .find(([, script]) => script.trim() && !script.includes('no test specified'));
+  const gate = (names: string[]): string | undefined => {
+    const [name, script] = find(manifest, names) ?? [];
+    if (name && script) {
+      // CI=true ends the watch modes that are a default. One that the script asks for has to be taken out of it.
+      const once = script.replace(WATCH, '');
+      const folder = posix.relative(sources.folder, own);
+      return once === script ? `${manager.program} run ${name}` : `${folder && `cd ${shellQuote(folder)} && `}${once}`;
+    }
+    const shared = members.map((member) => find(member, names)?.[0]).find(Boolean);
+    return shared && manager.everywhere(shared);
+  };
+  return {
+    tsc: gate(TYPECHECK_SCRIPTS) ?? bareTsc(sources, own, [manifest, ...above]),
+    build: gate(['build']),
+    test: gate(['test']),
+    lint: gate(['lint']),
+  };
+}
+
+function bareTsc(sources: Sources, own: string, manifests: Manifest[]): string | undefined {
+  const config = posix.join(own, 'tsconfig.json');
+  const hasTypeScript = manifests.some((manifest) =>
+    DEPENDENCY_FIELDS.some((field) => 'typescript' in textsOf(manifest[field])),
+  );
+  if (!hasTypeScript || !sources.has(config)) return undefined;
+  // A solution's own tsconfig lists no files, so without --build it would pass whatever the code is.
+  const command = /^\s*"references"\s*:\s*\[\s*\{/m.test(sources.text(config).replace(/[{,]/g, '$&\n'))
+    ? 'tsc --build'
+    : 'tsc --noEmit';
+  const folder = posix.relative(sources.folder, own);
+  return folder ? `cd ${shellQuote(folder)} && ${command}` : command;
+}

@@ -1,0 +1,97 @@
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SCHEMA_VERSION } from '../protocol/format.ts';
+import { type Claim, tryClaim } from '../system/claim.ts';
+import { listFolder, readCache, remove, statOf, writeJson } from '../system/files.ts';
+import type { Repo } from './repo.ts';
+
+/** A folder of the pool that this process has claimed. */
+export interface Slot {
+  path: string;
+  claim: Claim;
+}
+
+/** Written before a model may edit, and removed once its edits are in a commit. Until then the slot is its task's. */
+export interface Editing {
+  /** The path of the task's folder. */
+  task: string;
+  /** The commit, or for an in-place task the snapshot, that the edits began from. */
+  from: string;
+  exclude: string[];
+}
+
+const IN_PLACE = 'in-place';
+
+/** Claims the first free workspace of the repository, adding one to the pool if all are busy. */
+export async function takeSlot(repo: Repo): Promise<Slot> {
+  for (let number = 1; ; number++) {
+    const slot = await trySlot(join(repo.pool, String(number)));
+    if (slot) return slot;
+  }
+}
+
+/** Claims the right to edit the user's own folder, which one task has at a time. */
+export async function takeInPlace(repo: Repo, task: string, signal: AbortSignal): Promise<Slot> {
+  for (;;) {
+    const slot = await trySlot(join(repo.pool, IN_PLACE), task);
+    if (slot) return slot;
+    await pause(signal);
+  }
+}
+
+/** Claims the slot where an earlier run of this task left edits that are in no commit yet. */
+export async function takeUnsaved(repo: Repo, task: string, signal: AbortSignal): Promise<Slot | undefined> {
+  for (;;) {
+    const path = listFolder(repo.pool)
+      .map((name) => join(repo.pool, name))
+      .find((slot) => readEditing(slot)?.task === task);
+    const slot = path && (await trySlot(path, task));
+    if (!path || slot) return slot || undefined;
+    // Another task has claimed it only to find that it is reserved.
+    await pause(signal);
+  }
+}
+
+export async function trySlot(path: string, task?: string): Promise<Slot | undefined> {
+  if (isReserved(path, task)) return undefined;
+  const claim = await tryClaim(join(path, 'claims'));
+  if (!claim) return undefined;
+  if (isReserved(path, task)) {
+    claim.release();
+    return undefined;
+  }
+  if (readEditing(path)?.task !== task) endEditing(path);
+  // A git that was killed leaves its lock behind.
+  for (const name of listFolder(path)) if (name.endsWith('.lock')) remove(join(path, name));
+  return { path, claim };
+}
+
+export function isInPlace(slot: Slot): boolean {
+  return slot.path.endsWith(`/${IN_PLACE}`);
+}
+
+export function beginEditing(slot: string, editing: Editing): void {
+  writeJson(editingPath(slot), { schema_version: SCHEMA_VERSION, ...editing });
+}
+
+export function readEditing(slot: string): Editing | undefined {
+  return statOf(editingPath(slot)) && readCache<Editing>(editingPath(slot));
+}
+
+export function endEditing(slot: string): void {
+  remove(editingPath(slot));
+}
+
+function isReserved(slot: string, task: string | undefined): boolean {
+  const editor = readEditing(slot)?.task;
+  return editor !== undefined && editor !== task && statOf(editor) !== undefined;
+}
+
+function editingPath(slot: string): string {
+  return join(slot, 'editing.json');
+}
+
+async function pause(signal: AbortSignal): Promise<void> {
+  await sleep(50);
+  signal.throwIfAborted();
+}

@@ -1,0 +1,93 @@
+import { basename, join } from 'node:path';
+import { safeName } from '../protocol/names.ts';
+import type { Location } from '../protocol/task.ts';
+import { Fault } from '../system/errors.ts';
+import { isWithin, makeFolder, statOf } from '../system/files.ts';
+import { git, gitBytes, type GitPlace, tryGit } from '../system/git.ts';
+import { digest } from '../system/text.ts';
+
+/** The user's repository. intray adds objects and its own branches to it, and nothing else. */
+export interface Repo {
+  root: string;
+  /** From the root to where the work happens. */
+  folder: string;
+  gitDir: string;
+  /** For commands on objects and refs: with no work tree or index, no `.gitattributes` can hide a diff. */
+  store: GitPlace;
+  /** The folder of this repository's workspaces. */
+  pool: string;
+}
+
+export function repoAt({ root, folder, git_dir }: Location, workspacesDir: string): Repo {
+  const pool = join(workspacesDir, `${safeName(basename(root))}-${digest([root, git_dir], 8)}`);
+  const gitDir = git_dir ?? join(pool, 'git');
+  return { root, folder, gitDir, store: { cwd: gitDir, gitDir, index: join(pool, 'no-index') }, pool };
+}
+
+/** Checks that work can start. A folder without git gets a private repository for its snapshots. */
+export async function openRepo(location: Location, workspacesDir: string): Promise<Repo> {
+  const repo = repoAt(location, workspacesDir);
+  if (!statOf(location.git_dir ?? repo.root))
+    throw new Fault('repo_missing', `The repository ${repo.root} is gone`, 'Put it back.');
+  if (isWithin(workspacesDir, repo.root)) {
+    throw new Fault(
+      'invalid_config',
+      `workspaces_dir lies inside ${repo.root}, whose packages its gates would find`,
+      'Move it out.',
+    );
+  }
+  if (!location.git_dir && !statOf(join(repo.gitDir, 'HEAD')))
+    await git({ cwd: makeFolder(repo.gitDir) }, ['init', '--quiet', '--bare', '--template=']);
+  return repo;
+}
+
+export async function resolve(place: GitPlace, revision: string): Promise<string | undefined> {
+  const { exitCode, stdout } = await tryGit(place, ['rev-parse', '--quiet', '--verify', '--end-of-options', revision]);
+  return exitCode === 0 ? stdout.toString().trim() : undefined;
+}
+
+export function treeOf(repo: Repo, commit: string): Promise<string> {
+  return git(repo.store, ['rev-parse', `${commit}^{tree}`]);
+}
+
+export async function isAncestor(repo: Repo, ancestor: string, commit: string): Promise<boolean> {
+  return (await tryGit(repo.store, ['merge-base', '--is-ancestor', ancestor, commit])).exitCode === 0;
+}
+
+const STAND_IN = {
+  GIT_AUTHOR_NAME: 'intray',
+  GIT_AUTHOR_EMAIL: 'intray@localhost',
+  GIT_COMMITTER_NAME: 'intray',
+  GIT_COMMITTER_EMAIL: 'intray@localhost',
+};
+
+/** Commits with plumbing, so no hook runs and nothing asks for a signature. The author is the user, if git knows them. */
+export async function commitTree(repo: Repo, tree: string, parents: string[], message: string): Promise<string> {
+  const args = ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree];
+  const input = `${message.replaceAll('\0', '')}\n`;
+  return git(repo.store, args, { input }).catch(() => git(repo.store, args, { input, env: STAND_IN }));
+}
+
+/** Reads many blobs in one call, by id or as `commit:path`. A missing one is left out. */
+export async function readBlobs(repo: Repo, names: readonly string[]): Promise<Map<string, Buffer>> {
+  const blobs = new Map<string, Buffer>();
+  if (names.length === 0) return blobs;
+  const output = await gitBytes(repo.store, ['cat-file', '--batch'], { input: `${names.join('\n')}\n` });
+  let at = 0;
+  for (const name of names) {
+    const start = output.indexOf('\n', at) + 1;
+    const size = /^\w+ \w+ (\d+)\n$/.exec(output.toString('utf8', at, start))?.[1];
+    at = size === undefined ? start : start + Number(size) + 1;
+    if (size !== undefined) blobs.set(name, output.subarray(start, at - 1));
+  }
+  return blobs;
+}
+
+/** The folder of the work tree that has this branch checked out, if any has. */
+export async function findCheckout(repo: Repo, ref: string): Promise<string | undefined> {
+  const records = (await git({ cwd: repo.gitDir }, ['worktree', 'list', '--porcelain', '-z'])).split('\0\0');
+  return records
+    .map((record) => record.split('\0'))
+    .find((fields) => fields.includes(`branch ${ref}`))?.[0]
+    ?.slice('worktree '.length);
+}

@@ -1,0 +1,140 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Access } from '../sandbox/profile.ts';
+import type { Script } from '../sandbox/sandbox.ts';
+import { Fault } from '../system/errors.ts';
+import { makeFolder, readText, remove } from '../system/files.ts';
+import { tryGit } from '../system/git.ts';
+import type { Exit, Supervisor } from '../system/supervise.ts';
+import { accessFor, type Job, type Role } from './access.ts';
+import { type Checkout, clean, makeWritable, restore, stage } from './checkout.ts';
+import { listTags, writeGitView } from './git-view.ts';
+import { isInPlace, type Slot } from './pool.ts';
+import type { Project } from './project.ts';
+import { findSubmodules, type Submodule } from './submodules.ts';
+
+/** A claimed slot and its files: a private checkout or, for an in-place task, the user's own folder. */
+export class Workspace {
+  readonly slot: Slot;
+  readonly checkout: Checkout;
+  readonly job: () => Job;
+  submodules: Submodule[] = [];
+  /** What the checked-out commit says about its tools, for the commands' PATH. */
+  project: Project | undefined;
+  /** The commit that is installed and ready for a model, until a command runs. */
+  ready: { commit: string; untracked: string[] } | undefined;
+  /** The commit that the tracked files are known to equal, until a command runs. */
+  #tracked: string | undefined;
+  /** The untracked paths that are known to be the only ones, until a command runs. */
+  #untracked: string | undefined;
+
+  constructor(slot: Slot, job: () => Job) {
+    const { repo } = job();
+    this.slot = slot;
+    this.job = job;
+    this.checkout = {
+      cwd: isInPlace(slot) ? repo.root : join(slot.path, 'tree'),
+      gitDir: repo.gitDir,
+      index: join(slot.path, 'index'),
+    };
+  }
+
+  get tree(): string {
+    return this.checkout.cwd;
+  }
+
+  /** Tells the slot's claim of each child too, since whoever takes the slot next may not be this task. */
+  get supervisor(): Supervisor {
+    const { supervisor } = this.job();
+    return {
+      signal: supervisor.signal,
+      onSpawn: (child, name) => {
+        this.slot.claim.lost.throwIfAborted();
+        this.slot.claim.record(child);
+        supervisor.onSpawn(child, name);
+      },
+    };
+  }
+
+  /** Leaves exactly `commit` and the paths in `keep`. */
+  async reset(commit: string, project: Project, keep: readonly string[]): Promise<void> {
+    const { repo } = this.job();
+    this.project = project;
+    if (this.#tracked === commit && this.#untracked === keep.join('\0')) return;
+    if (project.usesLfs) await requireLfs(this.checkout);
+    const isTracked = this.#tracked === commit;
+    this.touch();
+    if (!isTracked) await restore(this.checkout, commit).catch(() => this.#restoreAfresh(commit));
+    await clean(this.checkout, keep);
+    this.submodules = await findSubmodules(repo.root, this.checkout, project.submodules);
+    for (const submodule of this.submodules) {
+      await restore(submodule.checkout, submodule.commit);
+      await clean(submodule.checkout, []);
+    }
+    writeGitView(this.checkout, commit, readText(join(this.slot.path, 'tags')) ?? (await this.refreshTags()));
+    await erase(join(this.slot.path, 'tmp'));
+    makeFolder(join(this.tree, repo.folder));
+    this.#tracked = commit;
+    this.#untracked = keep.join('\0');
+  }
+
+  async refreshTags(): Promise<string> {
+    const tags = await listTags(this.job().repo);
+    writeFileSync(join(this.slot.path, 'tags'), tags);
+    return tags;
+  }
+
+  /** Stages the files as they are; undefined if nothing changed since the index was last written. */
+  stage(exclude: readonly string[]): Promise<string | undefined> {
+    return stage(this.checkout, exclude, { unnest: true });
+  }
+
+  /** Notes that the staged files have become this commit. */
+  committedAs(commit: string): void {
+    this.#tracked = commit;
+  }
+
+  /** Forgets what is known of the files. */
+  touch(): void {
+    this.#tracked = this.#untracked = this.ready = undefined;
+  }
+
+  access(role: Role): Access {
+    const access = accessFor(this.job(), role, this.slot.path, this.tree, this.project?.toolchains ?? []);
+    if (access.mode !== 'read-only') this.touch();
+    return access;
+  }
+
+  run(role: Role, script: Script): Promise<Exit> {
+    return this.job().sandbox.run(script, this.access(role), this.supervisor);
+  }
+
+  /** A power cut can leave the index unreadable; the checkout is only a cache, and starts again. */
+  async #restoreAfresh(commit: string): Promise<void> {
+    remove(this.checkout.index);
+    await restore(this.checkout, commit);
+  }
+}
+
+export async function erase(folder: string): Promise<void> {
+  try {
+    remove(folder);
+  } catch {
+    await makeWritable(folder);
+    remove(folder);
+  }
+}
+
+/** Without its filter, git would check out pointers in place of the files, and say nothing. */
+async function requireLfs({ gitDir }: Checkout): Promise<void> {
+  if (
+    (await tryGit({ cwd: gitDir, gitDir }, ['config', '--get-regexp', String.raw`^filter\.lfs\.(smudge|process)$`]))
+      .exitCode === 0
+  )
+    return;
+  throw new Fault(
+    'setup_failed',
+    'The repository uses Git LFS, which is not set up',
+    'Install git-lfs, and run `git lfs install` and `git lfs pull`.',
+  );
+}
