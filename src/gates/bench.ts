@@ -1,0 +1,115 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Gate } from '../protocol/evidence.ts';
+import { SCHEMA_VERSION } from '../protocol/format.ts';
+import { numbered, safeName } from '../protocol/names.ts';
+import { requireSpace } from '../system/disk.ts';
+import { makeFolder, readCache, statOf, toJson } from '../system/files.ts';
+import type { Exit } from '../system/supervise.ts';
+import { digest } from '../system/text.ts';
+import { copyPaths, readCopies } from '../workspace/copies.ts';
+import { surveyProject } from '../workspace/project.ts';
+import { installKey, provision, type Provisioned } from '../workspace/provision.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import { mayBuild } from './names.ts';
+import { type Reading, readLog } from './reading.ts';
+
+export interface GateRun extends Exit, Reading {
+  passed: boolean;
+  log: string;
+}
+
+/** A commit to run gates on; `label` tells its logs from the others'. */
+export interface Subject {
+  commit: string;
+  label: string;
+}
+
+const BASELINE_LIFE_MS = 86_400_000;
+
+/** Runs gates on any commit in one workspace, and sees to it that each finds that commit, installed and built. */
+export class Bench {
+  readonly workspace: Workspace;
+  readonly #trusted: string;
+  readonly #logs: string;
+  #current: { commit: string; provisioned: Provisioned; ran: Set<string> } | undefined;
+
+  constructor(workspace: Workspace, trusted: string, logs: string) {
+    this.workspace = workspace;
+    this.#trusted = trusted;
+    this.#logs = logs;
+  }
+
+  /** Makes the workspace hold nothing but the commit and its dependencies. */
+  async load({ commit, label }: Subject): Promise<Provisioned> {
+    this.#current = undefined;
+    const provisioned = await provision(
+      this.workspace,
+      { commit, trusted: this.#trusted, log: this.#freshLog(`${label}-install`) },
+      'gates',
+    );
+    this.#current = { commit, provisioned, ran: new Set() };
+    return provisioned;
+  }
+
+  /** Runs `gate`, after those of the `earlier` gates that may build something and have not run on this checkout. */
+  async run(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
+    if (this.#current?.commit !== subject.commit) await this.load(subject);
+    for (const needed of earlier.filter(mayBuild))
+      if (!this.#current?.ran.has(needed.name)) await this.#runOne(subject, needed);
+    return this.#runOne(subject, gate);
+  }
+
+  /** As `run`, but what is already known of this commit and these commands is not found out again. */
+  async baseline(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
+    const known = await this.recall(subject, gate, earlier);
+    if (known) return known;
+    const run = await this.run(subject, gate, earlier);
+    if (!run.timedOut && !run.obstacle) await this.remember(subject, gate, earlier, run);
+    return run;
+  }
+
+  async recall(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun | undefined> {
+    const path = await this.#cachePath(subject, gate, earlier);
+    return Date.now() - (statOf(path)?.mtimeMs ?? 0) < BASELINE_LIFE_MS ? readCache<GateRun>(path) : undefined;
+  }
+
+  async remember(subject: Subject, gate: Gate, earlier: readonly Gate[], run: GateRun): Promise<void> {
+    makeFolder(join(this.workspace.job().repo.pool, 'baselines'));
+    writeFileSync(await this.#cachePath(subject, gate, earlier), toJson({ schema_version: SCHEMA_VERSION, ...run }));
+  }
+
+  async #runOne({ label }: Subject, { name, command, timeout_seconds }: Gate): Promise<GateRun> {
+    const log = this.#freshLog(`${label}-${safeName(name)}`);
+    const exit = await this.workspace.run('gate', {
+      name: label === 'gate' ? name : `${name} (${label})`,
+      command,
+      log,
+      timeoutSeconds: timeout_seconds,
+    });
+    const passed = exit.exitCode === 0;
+    // A gate that failed for want of disk says nothing about the work.
+    if (!passed) requireSpace(this.workspace.tree);
+    this.#current?.ran.add(name);
+    return { ...exit, ...(await readLog(log, this.workspace.tree, passed)), passed, log };
+  }
+
+  async #cachePath({ commit }: Subject, gate: Gate, earlier: readonly Gate[]): Promise<string> {
+    const { repo, settings, config } = this.workspace.job();
+    const commands = [...earlier.filter(mayBuild), gate].map(({ command }) => command);
+    const install = installKey(this.workspace, await surveyProject(repo, this.#trusted));
+    const inputs = [readCopies(repo, copyPaths(repo, settings.copy)), config.pass_env.map((name) => process.env[name])];
+    return join(
+      repo.pool,
+      'baselines',
+      `${digest([commit, repo.folder, commands, install, inputs, settings.network, settings.sandbox], 24)}.json`,
+    );
+  }
+
+  #freshLog(name: string): string {
+    for (let number = 1; ; number++) {
+      const path = join(this.#logs, `${numbered(name, number)}.log`);
+      if (!statOf(path)) return path;
+    }
+  }
+}

@@ -1,0 +1,84 @@
+import type { Finding } from '../../protocol/evidence.ts';
+
+/** A changed file's text on both sides; empty where it does not exist. */
+export interface Edit {
+  path: string;
+  before: string;
+  after: string;
+  isNew: boolean;
+  isDeleted: boolean;
+}
+
+export interface Occurrence {
+  file: string;
+  line: number;
+  /** The whole line, trimmed. */
+  text: string;
+  match: RegExpExecArray;
+}
+
+export function occurrences(file: string, text: string, pattern: RegExp): Occurrence[] {
+  let [line, counted] = [1, 0];
+  return [...text.matchAll(pattern)].map((match) => {
+    for (; counted < match.index; counted++) if (text[counted] === '\n') line++;
+    const end = text.indexOf('\n', match.index);
+    return {
+      file,
+      line,
+      text: text.slice(text.lastIndexOf('\n', match.index) + 1, end < 0 ? undefined : end).trim(),
+      match,
+    };
+  });
+}
+
+/** Splits `after` into what `before` already had, by `keyOf`, and the rest; and gives what is left of `before`. */
+export function pairUp<T>(
+  before: readonly T[],
+  after: readonly T[],
+  keyOf: (item: T) => string,
+): { pairs: [T, T][]; gone: T[]; added: T[] } {
+  const waiting = new Map<string, T[]>();
+  for (const item of before) {
+    const key = keyOf(item);
+    if (!waiting.get(key)?.push(item)) waiting.set(key, [item]);
+  }
+  const pairs: [T, T][] = [];
+  const added = after.filter((item) => {
+    const earlier = waiting.get(keyOf(item))?.shift();
+    if (earlier !== undefined) pairs.push([earlier, item]);
+    return earlier === undefined;
+  });
+  return { pairs, gone: [...waiting.values()].flat(), added };
+}
+
+/** Text as a formatter cannot change it. */
+export function unformatted(text: string): string {
+  return text.replace(/[\s;,]/g, '').replaceAll("'", '"');
+}
+
+export function firstChangedLine({ before, after }: Edit): number {
+  const old = before.split('\n');
+  return (
+    Math.max(
+      0,
+      after.split('\n').findIndex((line, index) => line !== old[index]),
+    ) + 1
+  );
+}
+
+export function lineWith(text: string, needle: string): number {
+  return (
+    Math.max(
+      0,
+      text.split('\n').findIndex((line) => line.includes(needle)),
+    ) + 1
+  );
+}
+
+export function findingAt(
+  kind: Finding['kind'],
+  { file, line }: { file: string; line: number },
+  message: string,
+): Finding {
+  return { kind, file, line, message };
+}

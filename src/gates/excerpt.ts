@@ -1,0 +1,86 @@
+import { readTail, statOf } from '../system/files.ts';
+import { clipBytes, plain } from '../system/text.ts';
+import { scanLog } from './reading.ts';
+
+/** With its instructions, a repair request stays under 8 KB. */
+const BUDGET_BYTES = 6000;
+const [BEFORE, AFTER, TAIL] = [3, 25, 12];
+const MOST_CANDIDATES = 3000;
+
+const ASSERTION =
+  /^E {2,}\S|^> {2,}\S|Assertion(Error|Failed)|\bassertion\b.*failed|panicked at|^panic: |^\s*(Expected|Received|expected|actual|left|right):|^\s*\w*(Error|Exception)( \[\w+\])?: |^\s+\w+_test\.go:\d+: /;
+const TROUBLE = /\b(error|fail(ed|ure)?|fatal|exception|not ok)\b/i;
+const NOISE =
+  /^\s*(at .*(node:|node_modules\/)|\S* ?\(?node:internal|duration_ms|type: 'test'|failureType|[-=⎯_.]{3,}$)|^\s*$/;
+
+interface Candidate {
+  number: number;
+  text: string;
+  /** The lower, the sooner it is chosen. */
+  cost: number;
+}
+
+/**
+ * The part of a failed gate's log that explains the failure: all of a short log, and of a long one the assertions and
+ * diagnostics with their surroundings, the first ones most fully. Failures in `known` give way to the others.
+ */
+export async function excerpt(log: string, tree: string, known: readonly string[] = []): Promise<string> {
+  if ((statOf(log)?.size ?? 0) <= BUDGET_BYTES / 2) return tailOf(log, tree, BUDGET_BYTES);
+  const knownIds = new Set(known);
+  // pytest and Go print a failure's details under its bare name, before the line that identifies it.
+  const knownNames = new Set(known.map((id) => id.split('::').slice(1).join('.') || id));
+  let candidates: Candidate[] = [];
+  const recent: Candidate[] = [];
+  const seen = new Set<string>();
+  let [number, marks, penalty] = [0, 0, 0];
+  let anchor = { number: -Infinity, cost: 0 };
+
+  await scanLog(log, tree, (line, failures) => {
+    const heading = /^(?:_{3,} (.+) _{3,}|=== RUN +(\S+))$/.exec(line);
+    if (heading) penalty = knownNames.has(heading[1] ?? heading[2] ?? '') ? 1000 : 0;
+    else if (failures.length > 0) penalty = failures.every((id) => knownIds.has(id)) ? 1000 : 0;
+    if (NOISE.test(line)) return;
+    const candidate = { number: ++number, text: clipBytes(line, 400), cost: Infinity };
+    const isMark = failures.length > 0 || ASSERTION.test(line);
+    if (isMark || TROUBLE.test(line)) {
+      // A line that was seen before, as in a log that prints one error a thousand times, says little.
+      const cost =
+        penalty +
+        (seen.has(line) ? 500 : 0) +
+        (failures.length > 0 ? Math.min(marks++, 30) : isMark ? Math.min(marks, 30) - 2 : 60);
+      if (seen.size < MOST_CANDIDATES) seen.add(line);
+      candidate.cost = cost;
+      if (cost <= anchor.cost + (number - anchor.number) || number - anchor.number > AFTER || penalty > 0)
+        anchor = { number, cost };
+      for (const earlier of recent.slice(-BEFORE))
+        earlier.cost = Math.min(earlier.cost, cost + 3 * (number - earlier.number));
+    }
+    if (number - anchor.number <= AFTER)
+      candidate.cost = Math.min(candidate.cost, anchor.cost + number - anchor.number);
+    recent.push(candidate);
+    const settled = recent.length > TAIL ? recent.shift() : undefined;
+    if (settled && (settled.cost < Infinity || settled.number <= 40))
+      candidates.push({ ...settled, cost: Math.min(settled.cost, 2000) });
+    if (candidates.length > MOST_CANDIDATES) candidates = cheapest(candidates);
+  });
+
+  const tail = recent.map((candidate) => ({
+    ...candidate,
+    cost: Math.min(candidate.cost, 15 + number - candidate.number),
+  }));
+  const chosen = cheapest([...candidates, ...tail]).toSorted((a, b) => a.number - b.number);
+  return chosen
+    .map(({ number: at, text }, index) => (at > (chosen[index - 1]?.number ?? 0) + 1 ? `[…]\n${text}` : text))
+    .join('\n');
+}
+
+export function tailOf(log: string, tree: string, bytes: number): string {
+  return plain(readTail(log, bytes)).replaceAll(`${tree}/`, '').trim();
+}
+
+function cheapest(candidates: Candidate[]): Candidate[] {
+  let room = BUDGET_BYTES;
+  return candidates
+    .toSorted((a, b) => a.cost - b.cost || a.number - b.number)
+    .filter(({ text }) => (room -= Buffer.byteLength(text) + 7) >= 0);
+}

@@ -1,0 +1,152 @@
+import type { Gate, GateResult } from '../protocol/evidence.ts';
+import { Fault } from '../system/errors.ts';
+import { clip, oneLine } from '../system/text.ts';
+import type { FailedCommand } from '../workspace/install.ts';
+import type { Bench, GateRun, Subject } from './bench.ts';
+import { excerpt, tailOf } from './excerpt.ts';
+import { isTestGate } from './names.ts';
+import { compareFailures } from './reading.ts';
+
+export interface Trial {
+  bench: Bench;
+  subject: Subject;
+  base: Subject;
+}
+
+const MOST_LISTED = 50;
+
+/** Runs the gates in order, and stops at the first failure that the base does not share. */
+export async function runGates(
+  trial: Trial,
+  given: readonly Gate[],
+): Promise<{ gates: readonly Gate[]; results: GateResult[] }> {
+  const results: GateResult[] = [];
+  for (const [index, gate] of given.entries()) {
+    const earlier = given.slice(0, index);
+    const { run, flaky } = await runSteadily(trial, gate, earlier);
+    if (!run.passed && (await needsBuildFirst(trial, gate, given))) {
+      await trial.bench.load(trial.subject);
+      return runGates(
+        trial,
+        given.toSorted((a, b) => Number(b.name === 'build') - Number(a.name === 'build')),
+      );
+    }
+    const result = await describe(trial, gate, earlier, run, flaky);
+    results.push(result);
+    if (isNewFailure(result)) break;
+  }
+  return { gates: given, results };
+}
+
+export function isNewFailure({ passed, baseline }: GateResult): boolean {
+  return !passed && !baseline?.only_preexisting;
+}
+
+/** A commit whose own manifests or install scripts fail is judged as if that were its first gate. */
+export async function installResult(
+  { command, exitCode, timedOut, durationMs, log }: FailedCommand,
+  tree: string,
+): Promise<GateResult> {
+  const output = await excerpt(log, tree);
+  return {
+    name: 'install',
+    command,
+    passed: false,
+    exit_code: exitCode,
+    timed_out: timedOut,
+    duration_ms: durationMs,
+    output,
+    log,
+    tests: null,
+    flaky: false,
+    baseline: null,
+  };
+}
+
+/** A failed test gate is tried again. It then needs two passes in a row, the second from a clean checkout. */
+async function runSteadily(
+  { bench, subject }: Trial,
+  gate: Gate,
+  earlier: readonly Gate[],
+): Promise<{ run: GateRun; flaky: boolean }> {
+  const first = await bench.run(subject, gate, earlier);
+  const mayBeFlaky = !first.passed && !first.timedOut && (isTestGate(gate) || first.tally !== null);
+  if (!mayBeFlaky || !(await bench.run(subject, gate, earlier)).passed) return { run: first, flaky: false };
+  await bench.load(subject);
+  const last = await bench.run(subject, gate, earlier);
+  return { run: last, flaky: last.passed };
+}
+
+/** In many monorepos a package's types exist only once its siblings are built. */
+async function needsBuildFirst({ bench, base }: Trial, gate: Gate, gates: readonly Gate[]): Promise<boolean> {
+  const build = gates.find(({ name }) => name === 'build');
+  if (gate.name !== 'tsc' || gate !== gates[0] || !build || bench.workspace.job().settings.gates) return false;
+  return !(await bench.baseline(base, gate, [])).passed && (await bench.baseline(base, gate, [build])).passed;
+}
+
+async function describe(
+  { bench, base, subject }: Trial,
+  gate: Gate,
+  earlier: readonly Gate[],
+  run: GateRun,
+  flaky: boolean,
+): Promise<GateResult> {
+  const { tree } = bench.workspace;
+  const { passed, log } = run;
+  const facts = {
+    name: gate.name,
+    command: gate.command,
+    passed,
+    exit_code: run.exitCode,
+    timed_out: run.timedOut,
+    duration_ms: run.durationMs,
+    log,
+    tests: run.tally,
+    flaky,
+  };
+  if (passed) {
+    // The next task of a chain has this commit as its base.
+    if (run.tally) await bench.remember(subject, gate, earlier, run);
+    return { ...facts, output: tailOf(log, tree, 600), baseline: null };
+  }
+  const before = base.commit === subject.commit || run.timedOut ? undefined : await bench.baseline(base, gate, earlier);
+  const reference = base.commit === subject.commit ? run : before;
+  if (reference) refuseIfUnrunnable(gate, run, reference);
+  const sorted = compareFailures(run.failures, reference?.failures ?? []);
+  const isComparable =
+    !run.timedOut && run.failures.length > 0 && (run.tally?.failed ?? 0) <= (reference?.tally?.failed ?? 0);
+  const listed = (ids: string[]): string[] => ids.slice(0, MOST_LISTED).map((id) => clip(id, 300));
+  const only_preexisting = isComparable && sorted.new.length === 0;
+  return {
+    ...facts,
+    output: await excerpt(log, tree, only_preexisting ? [] : sorted.preexisting),
+    baseline: reference
+      ? {
+          passed: reference.passed,
+          only_preexisting,
+          new: listed(sorted.new),
+          preexisting: listed(sorted.preexisting),
+          fixed: listed(sorted.fixed),
+        }
+      : null,
+  };
+}
+
+/** A gate that meets the same obstacle on the base is the machine's problem, and no repair can help. */
+export function refuseIfUnrunnable(gate: Gate, run: GateRun, base: GateRun): void {
+  const { obstacle } = run;
+  if (!obstacle || obstacle.kind !== base.obstacle?.kind) return;
+  // "./made-by-the-task: not found" is the work's to cure, and so is a test that expects some program to be missing.
+  if (obstacle.kind === 'tool' && (run.tally !== null || /\/[^\s:]*: (command )?not found$/.test(obstacle.line)))
+    return;
+  if (obstacle.kind === 'network' && compareFailures(run.failures, base.failures).new.length > 0) return;
+  const cure =
+    obstacle.kind === 'tool'
+      ? "Install the missing program, put it on the agent's PATH, or name other gates."
+      : 'If the gate needs the network or a unix socket, set "network": true.';
+  throw new Fault(
+    `gate_needs_${obstacle.kind}`,
+    `The ${gate.name} gate cannot run, on the base either: ${oneLine(obstacle.line)} (${run.log})`,
+    cure,
+  );
+}

@@ -1,0 +1,105 @@
+import type { Finding, Gate, GateResult, Tally } from '../protocol/evidence.ts';
+import type { State } from '../protocol/state.ts';
+import { Fault } from '../system/errors.ts';
+import { plural } from '../system/text.ts';
+import { listChanges } from '../workspace/diff.ts';
+import type { Provisioned } from '../workspace/provision.ts';
+import { commitTree } from '../workspace/repo.ts';
+import { overlay } from '../workspace/snapshot.ts';
+import { isTestPath, languageOf } from './checks/languages.ts';
+import { installResult, isNewFailure, runGates, type Trial } from './judge.ts';
+import { isTestGate } from './names.ts';
+
+export type Verification = NonNullable<State['gates']>;
+
+const BARE = "A package's install script failed, so the packages were installed without theirs.";
+
+/** Runs a commit's gates on a bench that has it loaded, and then asks what a green run is worth. */
+export async function verify(trial: Trial, loaded: Provisioned, given: readonly Gate[]): Promise<Verification> {
+  const { gates, results } = loaded.failed
+    ? { gates: [], results: [await installResult(loaded.failed, trial.bench.workspace.tree)] }
+    : await runGates(trial, given);
+  const redOnBase = results.find(({ baseline }) => baseline?.passed === false);
+  if (loaded.isBare && redOnBase) {
+    throw new Fault(
+      'setup_failed',
+      `${BARE} The ${redOnBase.name} gate then fails on the base too`,
+      'Read setup.log; "setup" overrides the detected command.',
+    );
+  }
+  const findings = results
+    .filter(({ flaky }) => flaky)
+    .map(({ name }) => finding('flaky', `The ${name} gate failed once, then passed twice`));
+  if (!results.some(isNewFailure) && trial.base.commit !== trial.subject.commit) {
+    findings.push(...(await compareTallies(trial, gates, results)));
+    if (trial.bench.workspace.job().settings.proof) findings.push(...(await prove(trial, gates, results)));
+  }
+  const failed = results.find(isNewFailure) ?? results.find(({ passed }) => !passed);
+  return {
+    overall: failed ? 'FAIL' : results.length > 0 ? 'PASS' : 'SKIP',
+    failed_gate: failed?.name ?? null,
+    results,
+    findings,
+    not_verified: [
+      ...(loaded.isStale ? ["Setup needs the network, so what it generates comes from the base's source."] : []),
+      ...(loaded.isBare ? [BARE] : []),
+    ],
+  };
+}
+
+/** The runner's own count shows tests that stopped running in ways that no diff reveals. */
+async function compareTallies(
+  { bench, base }: Trial,
+  gates: readonly Gate[],
+  results: GateResult[],
+): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  const ran = (tally: Tally | null): number => (tally ? tally.passed + tally.failed : 0);
+  for (const [index, gate] of gates.entries()) {
+    const now = results[index]?.tests ?? null;
+    const before = now || isTestGate(gate) ? (await bench.baseline(base, gate, gates.slice(0, index))).tally : null;
+    if (!before) continue;
+    if (ran(now) < ran(before)) {
+      findings.push(
+        finding(
+          'tests_not_run',
+          `The ${gate.name} gate ran ${plural(ran(now), 'test')}, and ${ran(before)} on the base`,
+        ),
+      );
+    } else if (now && now.skipped > before.skipped && ran(before) > 0) {
+      findings.push(
+        finding(
+          'test_disabled',
+          `The ${gate.name} gate skipped ${plural(now.skipped, 'test')}, and ${before.skipped} on the base`,
+        ),
+      );
+    }
+  }
+  return findings;
+}
+
+/** Runs the change's tests on the base's source: tests that pass there too prove nothing about the change. */
+async function prove(
+  { bench, base, subject }: Trial,
+  gates: readonly Gate[],
+  results: GateResult[],
+): Promise<Finding[]> {
+  const { repo } = bench.workspace.job();
+  const index = gates.findIndex((gate, at) => isTestGate(gate) && results[at]?.passed);
+  const gate = gates[index];
+  const paths = (await listChanges(repo, base.commit, subject.commit)).map(({ path }) => path);
+  const source = paths.filter((path) => languageOf(path) && !isTestPath(path));
+  if (!gate || source.length === 0 || !paths.some(isTestPath)) return [];
+
+  const tree = await overlay(repo, subject.commit, subject.commit, base.commit, source);
+  const commit = await commitTree(repo, tree, [base.commit], "The change's tests on the base's source");
+  const run = await bench.run({ commit, label: 'proof' }, gate, gates.slice(0, index));
+  const verdict = run.passed
+    ? 'also pass without its source changes, so they do not prove it'
+    : 'fail without its source changes, as they should';
+  return [finding('proof', `The change's tests ${verdict}`)];
+}
+
+function finding(kind: Finding['kind'], message: string): Finding {
+  return { kind, file: null, line: null, message };
+}
