@@ -1,0 +1,41 @@
+import { ask } from '../backends/ask.ts';
+import type { Answer, Turn } from '../backends/turn.ts';
+import type { Backend } from '../protocol/config.ts';
+import { nextMidnight, spentToday } from '../queue/spending.ts';
+import { QueueFault } from '../system/errors.ts';
+import { plural } from '../system/text.ts';
+import type { TaskRun } from './run.ts';
+
+type Question = Pick<Turn, 'role' | 'prompt' | 'schema' | 'files' | 'thread' | 'timeoutSeconds' | 'workspace'>;
+
+/** One turn with a backend, within the day's budget, with its progress shown and its tokens counted. */
+export async function converse(run: TaskRun, backend: Backend, question: Question): Promise<Answer> {
+  requireBudget(run);
+  const answer = await ask(backend, {
+    ...question,
+    settings: run.settings,
+    signal: run.signal,
+    onThread(id) {
+      if (question.role === 'execute' && id !== run.state.thread_id) run.note({ thread_id: id });
+    },
+    onActivity(words) {
+      run.say(words);
+      run.services.onModelHeard();
+    },
+  });
+  run.count(answer);
+  return answer;
+}
+
+export function requireBudget({ services: { home, config } }: TaskRun): void {
+  const limit = config.daily_max_tokens;
+  const spent = limit ? spentToday(home) : 0;
+  if (!limit || spent < limit) return;
+  const cure = 'Wait for tomorrow, or raise daily_max_tokens and run `intray resume`.';
+  throw new QueueFault(
+    'daily_budget',
+    `${plural(spent, 'token')} used today, and daily_max_tokens is ${limit}`,
+    cure,
+    nextMidnight(),
+  );
+}

@@ -1,0 +1,153 @@
+import { hostname } from 'node:os';
+import { isActive, type State } from '../protocol/state.ts';
+import { taskPath } from '../queue/home.ts';
+import { appendRow } from '../queue/ledger.ts';
+import { listMail, type Mail } from '../queue/mailbox.ts';
+import { queueNotice } from '../queue/notices.ts';
+import { markerPath, markOpen, unmarkBefore } from '../queue/open-tasks.ts';
+import { deliverOutcome, withdrawOutcome } from '../queue/outbox.ts';
+import { rowOf } from '../queue/rows.ts';
+import { tryClaim } from '../system/claim.ts';
+import { requireSpace } from '../system/disk.ts';
+import { Fault } from '../system/errors.ts';
+import { statOf } from '../system/files.ts';
+import { loadTask } from './load.ts';
+import { applyMail, screenMail } from './mail.ts';
+import type { TaskEvent } from './next.ts';
+import { report } from './phases/report.ts';
+import { type Services, TaskRun } from './run.ts';
+import { rescueEdits } from './save.ts';
+import { guarded, step } from './step.ts';
+
+export interface Errand {
+  folder: string;
+  /** Without a slot only the paperwork is done: replies, outcomes and tidying. */
+  hasSlot: boolean;
+  /** How many replies the task had when it was chosen to run. Another may have changed what it waits for. */
+  generation?: number;
+  /** What the scheduler has concluded from the time or from other tasks, if it still holds for the state as claimed. */
+  ruling?: (state: State) => TaskEvent | undefined;
+}
+
+/** Whether an agent must keep an eye on the task. */
+export function isOpen(state: State): boolean {
+  return (
+    isActive(state) ||
+    state.reason?.code === 'dependency_failed' ||
+    (state.state === 'waiting' && Boolean(state.request?.deadline))
+  );
+}
+
+/** Claims one task and takes it as far as it can go. */
+export class Driver {
+  readonly errand: Errand;
+  readonly #services: Services;
+  readonly #stop = new AbortController();
+  #run: TaskRun | undefined;
+
+  constructor(services: Services, errand: Errand) {
+    this.#services = services;
+    this.errand = errand;
+  }
+
+  /** False when another process holds the task. */
+  async drive(): Promise<boolean> {
+    const { home } = this.#services;
+    const { folder } = this.errand;
+    const claim = await tryClaim(taskPath(home, folder, 'claims'));
+    if (!claim) return false;
+    try {
+      claim.lost.addEventListener('abort', () => this.#stop.abort(claim.lost.reason));
+      const { task, state, damage } = loadTask(home, folder);
+      const run = new TaskRun(this.#services, folder, task, state, claim, this.#stop.signal);
+      try {
+        await this.#advance(run, damage);
+      } finally {
+        run.close();
+      }
+      return true;
+    } finally {
+      this.#run = undefined;
+      claim.release();
+    }
+  }
+
+  /** Stops the work, and leaves the task resumable. */
+  interrupt(): void {
+    this.#stop.abort(new Fault('interrupted', 'The task was interrupted'));
+  }
+
+  /** A reply has come while the task is at work. A cancel stops it; no other reply can fit. */
+  offer(mail: Mail): void {
+    const run = this.#run;
+    if (
+      run?.state.state === 'running' &&
+      run.state.phase !== 'report' &&
+      !this.#stop.signal.aborted &&
+      screenMail(run, mail)
+    )
+      this.interrupt();
+  }
+
+  async #advance(run: TaskRun, damage: string | undefined): Promise<void> {
+    const { home } = this.#services;
+    const { hasSlot, ruling } = this.errand;
+    // Without room to record anything, each try would count as a death of the agent.
+    if (hasSlot) requireSpace(home.state);
+    if (isActive(run.state)) await guarded(run, () => rescueEdits(run));
+    else this.#deliver(run);
+    const event = ruling?.(run.state);
+    if (event) {
+      withdrawOutcome(home, run.folder);
+      run.apply(event);
+    }
+    await this.#doPaperwork(run);
+
+    if (damage && isActive(run.state)) {
+      run.apply({
+        type: 'stopped',
+        reason: { code: 'state_corrupt', message: damage, cure: 'Restore the file, or drop the task again.' },
+      });
+    } else if (
+      hasSlot &&
+      isActive(run.state) &&
+      run.state.replies.length === this.errand.generation &&
+      !run.signal.aborted
+    ) {
+      run.apply({ type: 'started', owner: { pid: process.pid, host: hostname() } });
+      this.#run = run;
+      while (run.state.state === 'running' && run.state.phase !== 'report') await step(run, run.state.phase);
+      this.#run = undefined;
+    }
+    await this.#doPaperwork(run);
+    this.#updateMarkers(run);
+  }
+
+  /** Writes the outcome if one is due, and applies the replies that are waiting, each of which may make one due. */
+  async #doPaperwork(run: TaskRun): Promise<void> {
+    for (;;) {
+      if (isActive(run.state) && run.state.phase === 'report') {
+        await report(run);
+        this.#deliver(run);
+      }
+      const mail = listMail(this.#services.home).find(({ folder }) => folder === run.folder);
+      if (!mail) return;
+      await applyMail(run, mail);
+    }
+  }
+
+  #deliver(run: TaskRun): void {
+    const { home } = this.#services;
+    deliverOutcome(home, run.folder, ({ outcome, path }) => {
+      appendRow(home, rowOf(run.folder, run.task, run.state));
+      queueNotice(home, outcome, path);
+    });
+  }
+
+  #updateMarkers({ folder, state }: TaskRun): void {
+    const { home } = this.#services;
+    const marker = { folder, generation: state.replies.length };
+    if (isOpen(state) && !statOf(markerPath(home, marker))) markOpen(home, marker);
+    unmarkBefore(home, { folder, generation: marker.generation + (isOpen(state) ? 0 : 1) });
+  }
+}

@@ -1,0 +1,77 @@
+import { renameSync } from 'node:fs';
+import { basename } from 'node:path';
+import { Base, type State } from '../protocol/state.ts';
+import type { AcceptedTask } from '../protocol/task.ts';
+import { type Home, taskPath } from '../queue/home.ts';
+import { withdrawOutcome } from '../queue/outbox.ts';
+import { initialState, readHistory, readState, readTask, writeState } from '../queue/records.ts';
+import { codeOf, messageOf, tolerating } from '../system/errors.ts';
+import { listFolder, remove } from '../system/files.ts';
+import { stop } from './moves.ts';
+
+export interface Loaded {
+  task: AcceptedTask;
+  state: State;
+  /** Set while `task.json` cannot be read: the task can only be escalated. */
+  damage?: string;
+}
+
+/** Reads a claimed task. A damaged state is set aside and rebuilt from the history, and the task is escalated. */
+export function loadTask(home: Home, folder: string): Loaded {
+  const record = tolerateDamage(() => readTask(home, folder));
+  const task = typeof record === 'string' ? standIn(home, folder) : record;
+  const stored = tolerateDamage(() => readState(home, folder));
+  const state = typeof stored === 'string' ? rebuildState(home, folder, task, stored) : stored;
+  if (state.state === 'running') {
+    // What a write that was cut short leaves behind.
+    for (const name of listFolder(taskPath(home, folder)))
+      if (/\.json\.\d+$/.test(name)) remove(taskPath(home, folder, name));
+  }
+  return { task, state, damage: typeof record === 'string' ? record : undefined };
+}
+
+function tolerateDamage<T>(read: () => T): T | string {
+  try {
+    return read();
+  } catch (error) {
+    if (codeOf(error) === 'state_corrupt') return messageOf(error);
+    throw error;
+  }
+}
+
+/** Keeps the base and the commits, which git can vouch for, and none of the evidence. */
+function rebuildState(home: Home, folder: string, task: AcceptedTask, problem: string): State {
+  const history = readHistory(home, folder);
+  const base = Base.safeParse(history.findLast((line) => line.base)?.base).data ?? null;
+  const attempts = listFolder(taskPath(home, folder)).map((name) => Number(/^attempt-(\d+)$/.exec(name)?.[1] ?? -1));
+  const kept = taskPath(home, folder, `state.damaged-${Date.now()}.txt`);
+  const state = stop(
+    {
+      ...initialState(task.task_id, task.accepted.at),
+      updated_at: new Date().toISOString(),
+      base,
+      commits: base ? [...new Set(history.flatMap(({ commit }) => commit ?? []))] : [],
+      attempt: Math.max(-1, ...attempts) + 1,
+    },
+    {
+      code: 'state_corrupt',
+      message: `${problem}. It is kept as ${basename(kept)}`,
+      cure: 'A retry goes on from the last commit, and checks everything again.',
+    },
+  );
+  withdrawOutcome(home, folder);
+  tolerating(['ENOENT'], () => renameSync(taskPath(home, folder, 'state.json'), kept));
+  writeState(taskPath(home, folder), state, 'rebuilt');
+  return state;
+}
+
+function standIn(home: Home, folder: string): AcceptedTask {
+  const root = taskPath(home, folder);
+  const location = { root, folder: '', git_dir: null, head: null };
+  return {
+    task_id: folder,
+    prompt: '(task.json cannot be read)',
+    repo: root,
+    accepted: { at: new Date().toISOString(), series: '', drop: '', location },
+  };
+}

@@ -1,0 +1,58 @@
+import { Plan, Review } from '../../protocol/answers.ts';
+import { describeFinding } from '../../protocol/evidence.ts';
+import { strictSchema } from '../../protocol/json-schema.ts';
+import type { Outcome } from '../../protocol/outcome.ts';
+import { clip, fenced, oneLine, paragraphs, plain, plural, section } from '../../system/text.ts';
+import { gateLine } from '../prompts/parts.ts';
+
+/** `summary.md`: the outcome for a person. A request's can be pasted into a chat with a model as it is. */
+export function summaryOf(outcome: Outcome, objective: string): string {
+  return `${plain(outcome.kind ? requestText(outcome, outcome.kind) : outcomeText(outcome, objective))}\n`;
+}
+
+function outcomeText(outcome: Outcome, objective: string): string {
+  const { diffstat, gates, review, files_modified: files } = outcome;
+  const failed = gates.results.find(({ name }) => name === gates.failed_gate);
+  const size = `${plural(diffstat.files, 'file')}, +${diffstat.insertions} -${diffstat.deletions}`;
+  const listed = (items: string[] | undefined): string => (items?.length ? fenced(items.join('\n')) : '');
+  return paragraphs(
+    `# ${oneLine(outcome.task_id).replace(/[<[`]/g, '\\$&')}: ${outcome.verdict}${outcome.reason ? ` (${outcome.reason.code})` : ''}`,
+    fenced(outcome.summary),
+    section('Questions', listed(outcome.questions)),
+    section('Asked for', fenced(clip(objective, 2000))),
+    outcome.commit &&
+      section(
+        'Change',
+        `\`${outcome.branch}\` at ${outcome.commit.slice(0, 12)}: ${size}\n\n${listed([...files.slice(0, 50), ...(files.length > 50 ? ['…'] : [])])}`,
+      ),
+    outcome.plan && !outcome.result && section(`Plan, by ${outcome.plan.by}`, listed(outcome.plan.steps)),
+    section('Gates', gates.results.map(gateLine)),
+    failed && `${fenced(failed.output)}\n\nThe whole log: \`${failed.log}\``,
+    review &&
+      section(
+        `Review, by ${review.by}: ${review.verdict}`,
+        listed([
+          ...review.criteria.map(({ id, status, evidence }) => `${id} ${status}: ${evidence}`),
+          ...review.risks.map((risk) => `Risk: ${risk}`),
+        ]),
+      ),
+    outcome.output !== null && section('Output', fenced(JSON.stringify(outcome.output, null, 2), 'json')),
+    section('Findings', listed(outcome.findings.map(describeFinding))),
+    section('Not verified', outcome.not_verified),
+    outcome.next_steps && section('Next', fenced(outcome.next_steps.join('\n'), 'sh')),
+  );
+}
+
+function requestText({ prompt, task_id, request_id }: Outcome, kind: 'plan' | 'review'): string {
+  const envelope = JSON.stringify({ reply_to: task_id, request_id, action: kind, [kind]: {} }, null, 2);
+  return paragraphs(
+    prompt,
+    section(
+      'How to answer',
+      `Reply with this JSON in one code block. Keep its first three fields as they are, and fill in "${kind}".`,
+    ),
+    fenced(envelope, 'json'),
+    `The schema of "${kind}":`,
+    fenced(JSON.stringify(strictSchema(kind === 'plan' ? Plan : Review)), 'json'),
+  );
+}

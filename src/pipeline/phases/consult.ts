@@ -1,0 +1,110 @@
+import { join } from 'node:path';
+import type * as z from 'zod';
+import { recall } from '../../backends/ask.ts';
+import type { Answer } from '../../backends/turn.ts';
+import { Plan, Review } from '../../protocol/answers.ts';
+import { strictSchema } from '../../protocol/json-schema.ts';
+import { readAnswer } from '../../protocol/model-text.ts';
+import { backendNamed } from '../../protocol/settings.ts';
+import { commitOf } from '../../protocol/state.ts';
+import { redactAll } from '../../sandbox/redact.ts';
+import { codeOf, Fault, messageOf } from '../../system/errors.ts';
+import { oneLine, paragraphs } from '../../system/text.ts';
+import { checkOut } from '../../workspace/provision.ts';
+import { archive } from '../archive.ts';
+import { criteriaOf, flawIn, reviewerOf } from '../contract.ts';
+import { converse } from '../converse.ts';
+import type { TaskEvent } from '../next.ts';
+import { composeQuestion } from '../requests.ts';
+import type { TaskRun } from '../run.ts';
+
+const REPLY_TIMEOUT_SECONDS = 600;
+const TRIES = 2;
+/** Failures of one call, which a second may not meet. */
+const PASSING_FAULTS = ['codex_failed', 'backend_failed'];
+
+export async function plan(run: TaskRun): Promise<TaskEvent> {
+  const by = run.settings.plan;
+  const { answer } = await consult(run, 'plan', by, Plan, () => null);
+  archive(run, 'plan.json', { ...answer, by });
+  return { type: 'planned', plan: { ...answer, by } };
+}
+
+export async function review(run: TaskRun): Promise<TaskEvent> {
+  const by = reviewerOf(run.settings, run.state) ?? 'codex';
+  const { answer, unseen } = await consult(run, 'review', by, Review, (given) =>
+    flawIn(criteriaOf(run.settings, run.state), given),
+  );
+  archive(run, 'review.json', { ...answer, by, unseen });
+  return { type: 'reviewed', review: { ...answer, by, unseen } };
+}
+
+/** Asks in a fresh read-only thread, and once more if the reply is not valid. */
+async function consult<Schema extends z.ZodType>(
+  run: TaskRun,
+  role: 'plan' | 'review',
+  by: string,
+  schema: Schema,
+  flawOf: (answer: z.output<Schema>) => string | null,
+): Promise<{ answer: z.output<Schema>; unseen: string[] }> {
+  const { prompt, unseen } = await composeQuestion(run, role);
+  archive(run, `${role}-request.json`, {
+    request_id: run.state.request?.id,
+    kind: role,
+    to: by,
+    commit: commitOf(run.state),
+  });
+  let flaw = '';
+  for (let tries = 1; ; tries++) {
+    // Named for the request, so that an answer to an earlier one is never recalled for this.
+    const files = join(run.attemptPath, `${role}-${run.state.requests_made}.${tries}-`);
+    const again = flaw && `An earlier reply to this was not valid: ${flaw}. Answer with one JSON object.`;
+    let text: string;
+    try {
+      ({ text } = await askOnce(run, role, by, {
+        prompt: paragraphs(prompt, again),
+        schema: strictSchema(schema),
+        files,
+      }));
+    } catch (error) {
+      if (codeOf(error) === 'timed_out')
+        throw new Fault('reply_timeout', `No ${role} came from ${by}: ${messageOf(error)}`);
+      if (tries === TRIES || !PASSING_FAULTS.includes(codeOf(error) ?? '')) throw error;
+      continue;
+    }
+    try {
+      const answer = readAnswer(schema, text);
+      flaw = flawOf(answer) ?? '';
+      if (!flaw) return { answer: redactAll(run.redact, answer), unseen };
+    } catch (error) {
+      if (!(error instanceof Fault)) throw error;
+      flaw = error.message;
+    }
+    if (tries === TRIES)
+      throw new Fault(`${role}_invalid`, `${by} gave no valid ${role}. ${flaw}. It said: ${oneLine(text, 300)}`);
+  }
+}
+
+async function askOnce(
+  run: TaskRun,
+  role: 'plan' | 'review',
+  by: string,
+  question: { prompt: string; schema: Record<string, unknown>; files: string },
+): Promise<Answer> {
+  const recalled = await recall(question.files);
+  if (recalled) {
+    run.count(recalled);
+    return recalled;
+  }
+  const backend = backendNamed(by, run.services.config, role);
+  const workspace = await run.pooled();
+  if (backend.type !== 'openai')
+    await checkOut(workspace, { commit: commitOf(run.state) ?? run.base.commit, trusted: run.base.trusted });
+  return converse(run, backend, {
+    ...question,
+    role,
+    thread: null,
+    workspace,
+    timeoutSeconds: run.settings.reply_timeout_seconds ?? REPLY_TIMEOUT_SECONDS,
+  });
+}

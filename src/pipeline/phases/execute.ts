@@ -1,0 +1,112 @@
+import { join } from 'node:path';
+import * as z from 'zod';
+import { recall } from '../../backends/ask.ts';
+import { type Answer, THREAD_FAULTS } from '../../backends/turn.ts';
+import { Result } from '../../protocol/answers.ts';
+import { compileOutputSchema, strictSchema } from '../../protocol/json-schema.ts';
+import { findJson, readResult } from '../../protocol/model-text.ts';
+import { backendNamed } from '../../protocol/settings.ts';
+import { commitOf } from '../../protocol/state.ts';
+import { redactAll } from '../../sandbox/redact.ts';
+import { codeOf } from '../../system/errors.ts';
+import { exactly } from '../../workspace/checkout.ts';
+import { copyPaths } from '../../workspace/copies.ts';
+import { beginEditing } from '../../workspace/pool.ts';
+import { surveyProject } from '../../workspace/project.ts';
+import { checkOut, provisionForModel } from '../../workspace/provision.ts';
+import { snapshot } from '../../workspace/snapshot.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { archive } from '../archive.ts';
+import { converse, requireBudget } from '../converse.ts';
+import type { TaskEvent } from '../next.ts';
+import { executorPrompt } from '../prompts/repair.ts';
+import type { TaskRun } from '../run.ts';
+import { saveEdits } from '../save.ts';
+
+const MOST_THREADS = 3;
+const RESULT_SCHEMA = strictSchema(Result);
+/** A task's own schema need not meet strict mode, so its answer travels as text and is checked here. */
+const RESULT_WITH_OUTPUT_SCHEMA = strictSchema(
+  Result.extend({ output: z.string().describe('The answer, as JSON text') }),
+);
+
+export async function execute(run: TaskRun): Promise<TaskEvent> {
+  const files = `${run.attemptPath}/`;
+  const recalled = await recall(files);
+  if (recalled) run.count(recalled);
+  const answer = recalled ?? (await runExecutor(run, files));
+
+  const read = await readAnswer(run, answer.text);
+  const result = redactAll(run.redact, read.result);
+  archive(run, 'result.json', result);
+  return { type: 'executed', ...read, result };
+}
+
+/** The executor's workspace, holding the work so far. Returns the patterns of what must stay out of a commit. */
+export async function readyWorkspace(run: TaskRun): Promise<{ workspace: Workspace; exclude: string[] }> {
+  const { settings, repo, base } = run;
+  const workspace = await run.editable();
+  const target = {
+    commit: commitOf(run.state) ?? base.commit,
+    trusted: base.trusted,
+    log: join(run.attemptPath, 'setup.log'),
+  };
+  if (settings.workspace === 'in_place') workspace.project = await surveyProject(repo, base.commit);
+  else if (settings.sandbox === 'read-only' && !settings.setup) await checkOut(workspace, target);
+  else return { workspace, exclude: (await provisionForModel(workspace, target)).map(exactly) };
+  return { workspace, exclude: [] };
+}
+
+async function runExecutor(run: TaskRun, files: string): Promise<Answer> {
+  requireBudget(run);
+  const { settings, repo } = run;
+  const backend = backendNamed(settings.executor, run.services.config, 'executor');
+  const { workspace, exclude } = await readyWorkspace(run);
+  const commit = commitOf(run.state) ?? run.base.commit;
+  const instruction = run.state.instruction ?? { kind: 'handoff', problem: null, text: null };
+  let wasInterrupted = run.state.attempt_began_at !== null;
+  run.assume({ attempt_began_at: run.state.attempt_began_at ?? commit });
+
+  if (settings.sandbox !== 'read-only') {
+    const from = settings.workspace === 'in_place' ? await snapshot(repo, copyPaths(repo, settings.copy)) : commit;
+    beginEditing(workspace.slot.path, { task: run.path, from, exclude });
+  }
+  try {
+    for (let threads = 1; ; threads++) {
+      const thread = backend.type === 'codex' ? run.state.thread_id : null;
+      const prompt = executorPrompt(run.brief, instruction, { hasThread: thread !== null, wasInterrupted });
+      const schema = settings.output_schema ? RESULT_WITH_OUTPUT_SCHEMA : RESULT_SCHEMA;
+      try {
+        return await converse(run, backend, {
+          role: 'execute',
+          prompt,
+          schema,
+          files,
+          thread,
+          workspace,
+          timeoutSeconds: settings.timeout_seconds,
+        });
+      } catch (error) {
+        if (!THREAD_FAULTS.includes(codeOf(error) ?? '')) throw error;
+        run.note({ thread_id: null });
+        if (threads === MOST_THREADS) throw error;
+        wasInterrupted ||= codeOf(error) === 'context_full';
+      }
+    }
+  } finally {
+    if (codeOf(run.signal.reason) !== 'claim_lost') await saveEdits(run, workspace);
+  }
+}
+
+async function readAnswer(run: TaskRun, text: string): Promise<Omit<Extract<TaskEvent, { type: 'executed' }>, 'type'>> {
+  const { result, output } = readResult(text);
+  const schema = run.settings.output_schema;
+  if (!schema) return { result, output: null, outputProblem: null };
+  const check = await compileOutputSchema(schema);
+  // The answer is JSON text inside the result; a string that merely looks like JSON stays a string if the schema wants one.
+  const candidates = typeof output === 'string' ? [findJson(output), output] : [output];
+  const fitting = candidates.find((candidate) => candidate !== undefined && check(candidate) === null);
+  if (fitting !== undefined) return { result, output: redactAll(run.redact, fitting), outputProblem: null };
+  const given = candidates.find((candidate) => candidate !== undefined);
+  return { result, output: null, outputProblem: given === undefined ? 'there is no output' : check(given) };
+}

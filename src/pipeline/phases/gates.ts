@@ -1,0 +1,59 @@
+import { copyFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Bench } from '../../gates/bench.ts';
+import { type Verification, verify } from '../../gates/verify.ts';
+import type { Gate } from '../../protocol/evidence.ts';
+import { commitOf } from '../../protocol/state.ts';
+import { redactAll } from '../../sandbox/redact.ts';
+import { listChanges } from '../../workspace/diff.ts';
+import { isInstallInput } from '../../workspace/ecosystems/index.ts';
+import { surveyProject } from '../../workspace/project.ts';
+import { archive } from '../archive.ts';
+import { gatesOf } from '../contract.ts';
+import type { TaskEvent } from '../next.ts';
+import type { TaskRun } from '../run.ts';
+import { commitWork, describeChange } from '../save.ts';
+
+const SKIPPED: Verification = { overall: 'SKIP', failed_gate: null, results: [], findings: [], not_verified: [] };
+
+export async function gates(run: TaskRun): Promise<TaskEvent> {
+  const list = await gatesFor(run);
+  const mayNeedLock = run.settings.sandbox !== 'read-only' && run.state.change?.files.some(isInstallInput);
+  const verification =
+    list.length > 0 || mayNeedLock
+      ? await run.services.gateTurns.take(run.signal, () => runOnCommit(run, list))
+      : SKIPPED;
+  const commit = commitOf(run.state);
+  // A reply may have named other gates, and with them other scripts to guard.
+  const change = commit && run.state.options.gates ? await describeChange(run, commit) : run.state.change;
+  const redacted = redactAll(run.redact, verification);
+  archive(run, 'gates.json', redacted);
+  return { type: 'gated', gates: redacted, change };
+}
+
+/** The base's gates, and any of a kind that the change is the first to give the project. */
+async function gatesFor(run: TaskRun): Promise<Gate[]> {
+  const { settings, state, repo } = run;
+  const own = gatesOf(settings, state);
+  const commit = commitOf(state);
+  if (settings.gates || !commit || (own.length > 0 && !state.change?.files.some(isInstallInput))) return own;
+  return [
+    ...own,
+    ...(await surveyProject(repo, commit)).gates.filter(({ name }) => !own.some((gate) => gate.name === name)),
+  ];
+}
+
+async function runOnCommit(run: TaskRun, list: Gate[]): Promise<Verification> {
+  const { base } = run;
+  const bench = new Bench(await run.pooled(), base.trusted, run.attemptPath);
+  let subject = { commit: commitOf(run.state) ?? base.commit, label: 'gate' };
+  let loaded = await bench.load(subject);
+  if (loaded.updatedTree) {
+    const before = subject.commit;
+    subject = { ...subject, commit: await commitWork(run, loaded.updatedTree) };
+    loaded = await bench.load(subject);
+    const lockfiles = run.settings.workspace === 'in_place' ? await listChanges(run.repo, before, subject.commit) : [];
+    for (const { path } of lockfiles) copyFileSync(join(bench.workspace.tree, path), join(run.repo.root, path));
+  }
+  return verify({ bench, subject, base: { commit: base.commit, label: 'base' } }, loaded, list);
+}

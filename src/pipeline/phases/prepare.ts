@@ -1,0 +1,83 @@
+import { type Base, commitOf } from '../../protocol/state.ts';
+import { readState, readTask } from '../../queue/records.ts';
+import { readRow } from '../../queue/rows.ts';
+import { findDependency } from '../../queue/series.ts';
+import { Fault } from '../../system/errors.ts';
+import { combine, type Pinned, pinRef, pinWorkingTree } from '../../workspace/base.ts';
+import { copyPaths } from '../../workspace/copies.ts';
+import { surveyProject } from '../../workspace/project.ts';
+import { openRepo } from '../../workspace/repo.ts';
+import type { TaskEvent } from '../next.ts';
+import type { TaskRun } from '../run.ts';
+import { readyWorkspace } from './execute.ts';
+
+/** Pins the base, and installs it before any model is paid for. */
+export async function prepare(run: TaskRun): Promise<TaskEvent> {
+  const { config, sandbox, delegate } = run.services;
+  await openRepo(run.task.accepted.location, config.workspaces_dir);
+  // The folder is claimed first, so that the snapshot is not of another task's half-made edits.
+  if (run.settings.workspace === 'in_place') await run.editable();
+  const pinned = await pin(run);
+  const project = await surveyProject(run.repo, pinned.commit);
+  const base: Base = {
+    ...pinned,
+    in_place: run.settings.workspace === 'in_place',
+    project: project.readOptions(),
+    detected_gates: project.gates,
+  };
+  run.assume({ base });
+  if (!delegate) {
+    if (run.settings.sandbox !== 'danger-full-access') await sandbox.ensureWorks();
+    await readyWorkspace(run);
+  }
+  return { type: 'prepared', base };
+}
+
+async function pin(run: TaskRun): Promise<Omit<Base, 'in_place' | 'project' | 'detected_gates'>> {
+  const { settings, repo } = run;
+  const { head, git_dir } = run.task.accepted.location;
+  const own: Pinned =
+    settings.workspace === 'in_place' || settings.base === 'working-tree'
+      ? await pinWorkingTree(repo, git_dir !== null, copyPaths(repo, settings.copy))
+      : await pinRef(repo, settings.base ?? head ?? 'HEAD');
+  const all = settings.workspace === 'in_place' ? [] : readDependencies(run);
+  // What has landed is in the branch already, and may have been changed there since.
+  const unlanded = all.filter(({ isLanded, branch }) => !isLanded || branch !== own.branch);
+  const dependencies = unlanded.map(({ name, commit }) => ({ task_id: name, commit }));
+  const [first, ...rest] = unlanded;
+  if (!first) return { ...own, trusted: own.commit, dependencies };
+  if (settings.base === undefined && unlanded.length === all.length) {
+    return { commit: await combine(repo, first, rest), trusted: first.trusted, branch: first.branch, dependencies };
+  }
+  return {
+    commit: await combine(repo, { name: 'the base', commit: own.commit }, unlanded),
+    trusted: own.commit,
+    branch: own.branch,
+    dependencies,
+  };
+}
+
+/** The passed work of the dependencies in this repository. The others only had to finish first. */
+function readDependencies(
+  run: TaskRun,
+): { name: string; commit: string; trusted: string; branch: string | null; isLanded: boolean }[] {
+  const { home } = run.services;
+  return run.settings.depends_on.flatMap((name) => {
+    const folder = findDependency(home, name, run.folder);
+    const state = folder ? readState(home, folder) : undefined;
+    if (!folder || state?.state !== 'done' || !state.base)
+      throw new Fault('dependency_failed', `It depends on ${name}, which has not passed`);
+    const hasWork = state.commits.length > 0 || state.base.dependencies.length > 0;
+    if (!hasWork || readTask(home, folder).accepted.location.git_dir !== run.repo.gitDir) return [];
+    const { trusted, branch } = state.base;
+    return [
+      {
+        name: state.task_id,
+        commit: commitOf(state) ?? state.base.commit,
+        trusted,
+        branch,
+        isLanded: readRow(home, folder).settled === 'landed',
+      },
+    ];
+  });
+}

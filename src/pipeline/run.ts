@@ -1,0 +1,195 @@
+import type { Logger } from 'pino';
+import type { Answer } from '../backends/turn.ts';
+import type { Config } from '../protocol/config.ts';
+import { tokensOf } from '../protocol/evidence.ts';
+import { type Settings, settingsOf } from '../protocol/settings.ts';
+import type { Base, State } from '../protocol/state.ts';
+import type { AcceptedTask } from '../protocol/task.ts';
+import { attemptPath, type Home, taskPath } from '../queue/home.ts';
+import { writeState } from '../queue/records.ts';
+import { noteSpending } from '../queue/spending.ts';
+import { type Redact, redactor } from '../sandbox/redact.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { Claim } from '../system/claim.ts';
+import { makeFolder } from '../system/files.ts';
+import { digest } from '../system/text.ts';
+import type { Turns } from '../system/turns.ts';
+import type { Job } from '../workspace/access.ts';
+import { copyPaths, readCopies } from '../workspace/copies.ts';
+import { type Slot, takeInPlace, takeSlot } from '../workspace/pool.ts';
+import { type Repo, repoAt } from '../workspace/repo.ts';
+import { Workspace } from '../workspace/workspace.ts';
+import { next, type TaskEvent } from './next.ts';
+import type { Brief } from './prompts/parts.ts';
+
+/** What the agent gives every task. */
+export interface Services {
+  home: Home;
+  config: Config;
+  sandbox: Sandbox;
+  gateTurns: Turns;
+  log: Logger;
+  onTransition(state: State, event: TaskEvent['type']): void;
+  onModelHeard(): void;
+  /** Does a phase in this agent's place, as a fleet's hub has its workers do. */
+  delegate?: (run: TaskRun) => Promise<TaskEvent | undefined>;
+}
+
+const ACTIVITY_DELAY_MS = 250;
+
+/** One task, for as long as this process holds its claim. */
+export class TaskRun {
+  readonly services: Services;
+  readonly folder: string;
+  readonly task: AcceptedTask;
+  readonly repo: Repo;
+  readonly signal: AbortSignal;
+  state: State;
+  /** The patch of a commit that this run has put on its branch. */
+  saved: { commit: string; patch: string } | undefined;
+  readonly #claim: Claim;
+  readonly #workspaces = new Map<'pooled' | 'in_place', Workspace>();
+  #activityTimer: NodeJS.Timeout | undefined;
+
+  constructor(services: Services, folder: string, task: AcceptedTask, state: State, claim: Claim, signal: AbortSignal) {
+    this.services = services;
+    this.folder = folder;
+    this.task = task;
+    this.state = state;
+    this.repo = repoAt(task.accepted.location, services.config.workspaces_dir);
+    this.#claim = claim;
+    this.signal = signal;
+  }
+
+  get settings(): Settings {
+    return settingsOf(this.task, this.services.config, this.state);
+  }
+
+  get path(): string {
+    return taskPath(this.services.home, this.folder);
+  }
+
+  get attemptPath(): string {
+    return makeFolder(attemptPath(this.services.home, this.folder, this.state.attempt));
+  }
+
+  get base(): Base {
+    if (!this.state.base) throw new Error('The task has no base before it is prepared');
+    return this.state.base;
+  }
+
+  get brief(): Brief {
+    return { objective: this.task.prompt, folder: this.repo.folder, settings: this.settings, state: this.state };
+  }
+
+  get redact(): Redact {
+    const { setup_env, pass_env, backends } = this.services.config;
+    const keys = Object.values(backends).flatMap((backend) => (backend.type === 'openai' ? [backend.api_key_env] : []));
+    return redactor(
+      [...setup_env, ...pass_env, ...keys],
+      readCopies(this.repo, copyPaths(this.repo, this.settings.copy)),
+    );
+  }
+
+  after(event: TaskEvent): State {
+    return next(
+      this.state,
+      event,
+      (state) => settingsOf(this.task, this.services.config, state),
+      new Date().toISOString(),
+    );
+  }
+
+  /** Takes a transition. It is on disk before anything acts on it. */
+  apply(event: TaskEvent, state = this.after(event)): void {
+    this.store(state, event.type);
+    this.services.onTransition(state, event.type);
+  }
+
+  /** Records a fact that is no transition. */
+  note(facts: Partial<State>): void {
+    this.store({ ...this.state, ...facts, updated_at: new Date().toISOString() });
+  }
+
+  /** Records facts with the next write. */
+  assume(facts: Partial<State>): void {
+    this.state = { ...this.state, ...facts };
+  }
+
+  /** Shows what is going on, without a write for every word. */
+  say(activity: string): void {
+    this.assume({ activity });
+    this.#activityTimer ??= setTimeout(() => {
+      try {
+        this.note({});
+      } catch (error) {
+        this.services.log.warn({ task: this.state.task_id, err: error }, 'Could not record the latest activity');
+      }
+    }, ACTIVITY_DELAY_MS);
+  }
+
+  count({ usage }: Answer): void {
+    if (!usage) return;
+    const earlier = this.state.usage[usage.key];
+    const total = tokensOf([usage.tokens]);
+    noteSpending(this.services.home, digest([this.path, usage.key, total]), total - tokensOf(earlier ? [earlier] : []));
+    this.assume({ usage: { ...this.state.usage, [usage.key]: usage.tokens } });
+  }
+
+  /** A private checkout, claimed until the run ends. */
+  async pooled(): Promise<Workspace> {
+    return this.#workspaces.get('pooled') ?? this.adopt('pooled', await takeSlot(this.repo));
+  }
+
+  /** Where the executor works. */
+  async editable(): Promise<Workspace> {
+    if (this.settings.workspace !== 'in_place') return this.pooled();
+    return (
+      this.#workspaces.get('in_place') ?? this.adopt('in_place', await takeInPlace(this.repo, this.path, this.signal))
+    );
+  }
+
+  adopt(kind: 'pooled' | 'in_place', slot: Slot): Workspace {
+    const workspace = new Workspace(slot, () => this.#job());
+    this.#workspaces.set(kind, workspace);
+    return workspace;
+  }
+
+  /** Frees the workspaces, and drops any write that is still to come. */
+  close(): void {
+    this.#cancelActivity();
+    for (const { slot } of this.#workspaces.values()) slot.claim.release();
+    this.#workspaces.clear();
+  }
+
+  store(state: State, event?: string): void {
+    this.#cancelActivity();
+    this.#claim.lost.throwIfAborted();
+    writeState(this.path, state, event);
+    this.state = state;
+  }
+
+  #cancelActivity(): void {
+    clearTimeout(this.#activityTimer);
+    this.#activityTimer = undefined;
+  }
+
+  #job(): Job {
+    const { home, config, sandbox } = this.services;
+    return {
+      home,
+      config,
+      sandbox,
+      settings: this.settings,
+      taskId: this.state.task_id,
+      repo: this.repo,
+      supervisor: {
+        signal: this.signal,
+        onSpawn: (child, name) => {
+          this.#claim.record(child);
+          this.note({ command: { name, pid: child.pid }, activity: `Running ${name}` });
+        },
+      },
+    };
+  }
+}

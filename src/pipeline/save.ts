@@ -1,0 +1,101 @@
+import { join } from 'node:path';
+import { inspectChange } from '../gates/checks/inspect.ts';
+import { type Change, commitOf } from '../protocol/state.ts';
+import { Fault } from '../system/errors.ts';
+import { oneLine, paragraphs } from '../system/text.ts';
+import { publish } from '../workspace/branch.ts';
+import { stage, writeTree } from '../workspace/checkout.ts';
+import { copyPaths } from '../workspace/copies.ts';
+import { diffstatOf, listChanges, writePatch } from '../workspace/diff.ts';
+import { type Editing, endEditing, isInPlace, readEditing, takeUnsaved } from '../workspace/pool.ts';
+import { commitTree, treeOf } from '../workspace/repo.ts';
+import { overlay, snapshot } from '../workspace/snapshot.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import { gatesOf } from './contract.ts';
+import type { TaskRun } from './run.ts';
+
+/** Commits whatever the executor has edited, finished or not, and frees the workspace of it. */
+export async function saveEdits(run: TaskRun, workspace: Workspace, { isRescue = false } = {}): Promise<void> {
+  const editing = readEditing(workspace.slot.path);
+  if (!editing) return;
+  const tree = await editedTree(run, workspace, editing, isRescue);
+  const isSame =
+    tree === undefined || (isRescue && tree === (await treeOf(run.repo, commitOf(run.state) ?? run.base.commit)));
+  if (!isSame) workspace.committedAs(await commitWork(run, tree));
+  const stray = await saveSubmoduleEdits(run, workspace);
+  endEditing(workspace.slot.path);
+  if (stray)
+    throw new Fault(
+      'submodule_edited',
+      `The executor edited a submodule, which one commit cannot hold. Those edits are in ${stray}`,
+      "Give the submodule's own repository a task.",
+    );
+}
+
+/** Saves the edits that a dead agent left in a workspace. */
+export async function rescueEdits(run: TaskRun): Promise<void> {
+  const slot = run.state.base && (await takeUnsaved(run.repo, run.path, run.signal));
+  if (slot) await saveEdits(run, run.adopt(isInPlace(slot) ? 'in_place' : 'pooled', slot), { isRescue: true });
+}
+
+/** Makes `tree` the task's one commit on its base. */
+export async function commitWork(run: TaskRun, tree: string): Promise<string> {
+  const { prompt, task_id } = run.task;
+  const subject = oneLine(prompt.trim().split('\n', 1)[0] ?? '', 72);
+  const commit = await commitTree(
+    run.repo,
+    tree,
+    [run.base.commit],
+    paragraphs(run.redact(subject), `Intray-Task: ${oneLine(task_id, 1000)}`),
+  );
+  run.apply({ type: 'committed', commit, change: await describeChange(run, commit) });
+  await publishWork(run, commit);
+  return commit;
+}
+
+/** Puts the commit on the task's branch, and its patch with the attempt. */
+export async function publishWork(run: TaskRun, commit: string): Promise<void> {
+  const patch = join(run.attemptPath, 'changes.patch');
+  const [name] = await Promise.all([
+    publish(run.repo, run.folder, commit, run.state.commits),
+    writePatch(run.repo, run.base.commit, commit, patch),
+  ]);
+  run.assume({ branch: { name, commit } });
+  run.saved = { commit, patch };
+}
+
+export async function describeChange(run: TaskRun, commit: string): Promise<Change> {
+  const changes = await listChanges(run.repo, run.base.commit, commit);
+  const findings = await inspectChange(run.repo, run.base.commit, changes, gatesOf(run.settings, run.state));
+  const { redact } = run;
+  return {
+    files: changes.map(({ path }) => path),
+    diffstat: diffstatOf(changes),
+    findings: findings.map((finding) => ({ ...finding, message: redact(finding.message) })),
+  };
+}
+
+async function editedTree(
+  run: TaskRun,
+  workspace: Workspace,
+  { from, exclude }: Editing,
+  isRescue: boolean,
+): Promise<string | undefined> {
+  // An agent that died may have staged the edits already.
+  if (!isInPlace(workspace.slot))
+    return (await workspace.stage(exclude)) ?? (isRescue ? writeTree(workspace.checkout) : undefined);
+  // Only what changed while the executor ran is the task's; the user may have edited the folder between its attempts.
+  const now = await snapshot(run.repo, copyPaths(run.repo, run.settings.copy));
+  return now === from ? undefined : overlay(run.repo, commitOf(run.state) ?? run.base.commit, from, now);
+}
+
+async function saveSubmoduleEdits(run: TaskRun, { submodules }: Workspace): Promise<string | undefined> {
+  let saved: string | undefined;
+  for (const [index, { commit, checkout }] of submodules.entries()) {
+    const tree = await stage(checkout, []);
+    if (!tree) continue;
+    saved = run.attemptPath;
+    await writePatch({ store: checkout }, commit, tree, join(saved, `submodule-${index + 1}.patch`));
+  }
+  return saved;
+}
