@@ -1,0 +1,82 @@
+import type { Config } from '../protocol/config.ts';
+import { type Standing, standingOf } from '../queue/dependencies.ts';
+import type { Home } from '../queue/home.ts';
+import { lastChangeMs, listOpen, type Marker, markerPath } from '../queue/open-tasks.ts';
+import { findDependency } from '../queue/series.ts';
+import { statOf } from '../system/files.ts';
+import { type Card, readCard } from './card.ts';
+
+/** A change within one tick of the clock may not move a folder's time, so a recent time proves nothing. */
+const RECENT_MS = 100;
+
+/** The open tasks as this agent knows them. The files are the truth; this only saves reading them again. */
+export class Board {
+  readonly cards = new Map<string, Card>();
+  /** Whether a task with dependencies has come since this was last reset. */
+  hasNewEdges = false;
+  readonly #home: Home;
+  readonly #config: () => Config;
+  readonly #folders = new Map<string, string | undefined>();
+  readonly #standings = new Map<string, Standing>();
+  #listedChange: number | undefined;
+
+  constructor(home: Home, config: () => Config) {
+    this.#home = home;
+    this.#config = config;
+  }
+
+  /** Catches up with what other processes have done. */
+  refresh(): void {
+    const change = lastChangeMs(this.#home);
+    if (change === this.#listedChange) return;
+    this.#listedChange = Date.now() - change > RECENT_MS ? change : undefined;
+    const newest = new Map<string, Marker>();
+    for (const marker of listOpen(this.#home)) {
+      if (marker.generation >= (newest.get(marker.folder)?.generation ?? 0)) newest.set(marker.folder, marker);
+    }
+    for (const folder of this.cards.keys()) if (!newest.has(folder)) this.cards.delete(folder);
+    for (const marker of newest.values()) {
+      // A marker comes just before its folder, so one without a folder is looked at again.
+      if (this.cards.get(marker.folder)?.generation !== marker.generation && !this.#read(marker))
+        this.#listedChange = undefined;
+    }
+    this.#standings.clear();
+    for (const [name, folder] of this.#folders) if (!folder || !this.cards.has(folder)) this.#folders.delete(name);
+  }
+
+  /** Reads one task again, after this agent has accepted it or worked on it. */
+  update(marker: Marker): void {
+    this.#standings.delete(marker.folder);
+    this.cards.delete(marker.folder);
+    if (statOf(markerPath(this.#home, marker))) this.#read(marker);
+  }
+
+  /** Has the next refresh read a task again, whose marker may have changed. */
+  forget(folder: string): void {
+    this.cards.delete(folder);
+    this.#listedChange = undefined;
+  }
+
+  /** The task that a name in `depends_on` means; undefined while there is none. */
+  resolve(name: string, dependent: Card): string | undefined {
+    const key = dependent.names.includes(name) ? `${name}\0${dependent.folder}` : name;
+    if (!this.#folders.has(key)) this.#folders.set(key, findDependency(this.#home, name, dependent.folder));
+    return this.#folders.get(key);
+  }
+
+  standing(folder: string | undefined): Standing {
+    if (!folder || this.cards.get(folder)?.need === 'slot') return 'unfinished';
+    const standing = this.#standings.get(folder) ?? standingOf(this.#home, folder);
+    this.#standings.set(folder, standing);
+    return standing;
+  }
+
+  #read(marker: Marker): boolean {
+    const card = readCard(this.#home, this.#config(), marker);
+    if (!card) return false;
+    this.cards.set(card.folder, card);
+    for (const name of card.names) this.#folders.delete(name);
+    this.hasNewEdges ||= card.dependsOn.length > 0;
+    return true;
+  }
+}

@@ -1,0 +1,31 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Config } from '../protocol/config.ts';
+import { expireLogs, sweepLeftovers } from '../queue/expire.ts';
+import type { Home } from '../queue/home.ts';
+import { statOf } from '../system/files.ts';
+import { pruneWorkspaces } from '../workspace/prune.ts';
+
+const EVERY_MS = 3_600_000;
+
+export function isHousekeepingDue(home: Home): boolean {
+  return Date.now() - (statOf(stampPath(home))?.mtimeMs ?? 0) > EVERY_MS;
+}
+
+/** Bounds the idle workspaces and expires old logs. Branches, task records and the outbox are never touched. */
+export async function keepHouse(
+  home: Home,
+  config: Config,
+  { keep = Math.max(8, config.concurrency * 3) } = {},
+): Promise<{ workspaces: number; logs: number }> {
+  writeFileSync(stampPath(home), new Date().toISOString());
+  sweepLeftovers(home);
+  return {
+    workspaces: await pruneWorkspaces(config.workspaces_dir, keep),
+    logs: await expireLogs(home, config.retention_days),
+  };
+}
+
+function stampPath(home: Home): string {
+  return join(home.agent, 'housekeeping');
+}

@@ -1,0 +1,76 @@
+import type { Logger } from 'pino';
+import type { Home } from '../queue/home.ts';
+import { sweepInbox, type Unfinished } from '../queue/inbox.ts';
+import { messageOf } from '../system/errors.ts';
+import type { LiveConfig } from './live-config.ts';
+
+interface Parts {
+  home: Home;
+  log: Logger;
+  live: LiveConfig;
+  signal: AbortSignal;
+  onAccepted(folder: string): void;
+  onSwept(): void;
+}
+
+/** Takes in the inbox beside the running of tasks, so that a burst of files holds none of them up. */
+export class IntakeLoop {
+  /** The sweep that is under way, if one is. */
+  sweeping: Promise<void> | undefined;
+  readonly #parts: Parts;
+  readonly #unfinished: Unfinished = new Map();
+  readonly #mentioned = new Set<string>();
+  #isAskedAgain = false;
+  #lastProblem = '';
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Any number of calls during a sweep make one more. */
+  sweep(): void {
+    this.#isAskedAgain = true;
+    this.sweeping ??= this.#sweepWhileAsked();
+  }
+
+  async #sweepWhileAsked(): Promise<void> {
+    do {
+      this.#isAskedAgain = false;
+      await this.#sweepOnce();
+    } while (this.#isAskedAgain && !this.#parts.signal.aborted);
+    this.sweeping = undefined;
+    this.#parts.onSwept();
+  }
+
+  async #sweepOnce(): Promise<void> {
+    const { home, log, live, signal } = this.#parts;
+    try {
+      live.reload(log);
+      await sweepInbox(
+        {
+          home,
+          config: live.config,
+          locations: new Map(),
+          onAccepted: ({ task_id, folder, repeated }) => {
+            log.info({ task: task_id }, repeated ? 'Accepted before; nothing to do' : 'Accepted');
+            if (!repeated) this.#parts.onAccepted(folder);
+          },
+          onRejected: (folder, { message }) => log.warn({ task: folder }, `Rejected: ${message}`),
+        },
+        this.#unfinished,
+        signal,
+      );
+      this.#lastProblem = '';
+    } catch (error) {
+      // The files stay where they are, and the next sweep tries again.
+      if (this.#lastProblem !== messageOf(error).split(',')[0]) log.error({ err: error }, 'Cannot take in the inbox');
+      this.#lastProblem = messageOf(error).split(',')[0] ?? '';
+      this.#isAskedAgain = false;
+    }
+    for (const name of this.#mentioned) if (!this.#unfinished.has(name)) this.#mentioned.delete(name);
+    for (const name of this.#unfinished.keys()) {
+      if (!this.#mentioned.has(name)) log.info(`${name} does not parse yet, so it is left for its writer to finish`);
+      this.#mentioned.add(name);
+    }
+  }
+}

@@ -1,0 +1,73 @@
+import { fstatSync, renameSync } from 'node:fs';
+import { join } from 'node:path';
+import pino, { type DestinationStream, type Logger } from 'pino';
+import type { Home } from '../queue/home.ts';
+import { tolerating } from '../system/errors.ts';
+import { parseOwn, statOf } from '../system/files.ts';
+import { paint } from '../system/terminal.ts';
+import { oneLine } from '../system/text.ts';
+
+const LARGEST_LOG = 8 * 1024 * 1024;
+const MOST_BUFFERED = 1024 * 1024;
+const LINES_BETWEEN_CHECKS = 100;
+
+/** Logs to `state/_agent/agent.log` and, if `echo`, to stdout: readable lines on a terminal, JSON otherwise. */
+export function createLog(home: Home, { echo }: { echo: boolean }): Logger {
+  const streams = [rotatingFile(join(home.agent, 'agent.log')), ...(echo ? [standardOutput()] : [])];
+  const options = {
+    base: { pid: process.pid },
+    timestamp: pino.stdTimeFunctions.isoTime,
+    formatters: { level: (level: string) => ({ level }) },
+  };
+  return pino(options, { write: (line) => streams.forEach((stream) => stream.write(line)) });
+}
+
+/** Synchronous, so that a SIGKILL loses nothing; on a full disk lines are dropped, and the agent goes on. */
+function rotatingFile(path: string): DestinationStream {
+  const file = pino.destination({ dest: path, sync: true, mkdir: true, maxLength: MOST_BUFFERED });
+  file.on('error', () => {});
+  let lines = 0;
+  return {
+    write(line) {
+      if (lines++ % LINES_BETWEEN_CHECKS === 0) {
+        if ((statOf(path)?.size ?? 0) > LARGEST_LOG) tolerating(['ENOENT'], () => renameSync(path, `${path}.1`));
+        // Another agent of the home may have been the one to move it.
+        if ('fd' in file && statOf(path)?.ino !== fstatSync(Number(file.fd)).ino)
+          tolerating(['ENOSPC', 'EDQUOT'], () => file.reopen());
+      }
+      file.write(line);
+    },
+  };
+}
+
+/** A reader that has stalled or gone costs lines, and never holds the agent up. */
+function standardOutput(): DestinationStream {
+  process.stdout.removeAllListeners('error').on('error', () => {});
+  return {
+    write(line) {
+      if (process.stdout.writableLength < MOST_BUFFERED)
+        process.stdout.write(process.stdout.isTTY ? readable(line) : line);
+    },
+  };
+}
+
+function readable(line: string): string {
+  const {
+    time = '',
+    level,
+    task,
+    msg = '',
+    verdict,
+    err,
+  } = parseOwn<{
+    time?: string;
+    level?: string;
+    task?: string;
+    msg?: string;
+    verdict?: string;
+    err?: { message: string };
+  }>(line) ?? {};
+  const words = oneLine(err ? `${msg}: ${err.message}` : msg, 300);
+  const colour = verdict === 'PASS' ? 'green' : level === 'error' ? 'red' : level === 'warn' ? 'yellow' : undefined;
+  return `${paint('dim', new Date(time).toTimeString().slice(0, 8))} ${task ? `${paint('bold', oneLine(task, 60))} ` : ''}${colour ? paint(colour, words) : words}\n`;
+}

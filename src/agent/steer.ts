@@ -1,0 +1,72 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Driver } from '../pipeline/drive.ts';
+import { refusalOf } from '../pipeline/replies.ts';
+import { readAs } from '../protocol/lenient.ts';
+import { Reply } from '../protocol/reply.ts';
+import { checkSettings, settingsOf } from '../protocol/settings.ts';
+import { isActive, type State } from '../protocol/state.ts';
+import { loadConfig } from '../queue/config.ts';
+import { createHome, type Home } from '../queue/home.ts';
+import { requireTask } from '../queue/lookup.ts';
+import { listMail, postMail } from '../queue/mailbox.ts';
+import { ensureIndexes } from '../queue/open-tasks.ts';
+import { isStaged } from '../queue/outbox.ts';
+import { isAgentRunning } from '../queue/presence.ts';
+import { readState, readTask } from '../queue/records.ts';
+import { holdInInbox } from '../queue/submit.ts';
+import { Sandbox } from '../sandbox/sandbox.ts';
+import { Fault } from '../system/errors.ts';
+import { Turns } from '../system/turns.ts';
+import { createLog } from './log.ts';
+
+const PATIENCE_MS = 15_000;
+const logs = new Map<string, ReturnType<typeof createLog>>();
+
+/** The id of the request that the task is waiting on. */
+export function openRequestOf(home: Home, id: string): string {
+  const state = readState(home, requireTask(home, id));
+  if (!state.request || isActive(state))
+    throw new Fault('invalid_reply', `${id} is ${state.state}, and has asked nothing`);
+  return state.request.id;
+}
+
+/**
+ * Drops a reply and sees it applied: by a running agent, or else by this process, which does the paperwork and runs
+ * no model. A reply that cannot apply is refused here, and leaves no file. Returns the state after it.
+ */
+export async function sendReply(home: Home, value: unknown): Promise<State> {
+  const reply = readAs(Reply, value);
+  const folder = requireTask(home, reply.reply_to);
+  const config = loadConfig(home);
+  const [task, before] = [readTask(home, folder), readState(home, folder)];
+  const refusal = refusalOf(before, reply, settingsOf(task, config, before));
+  if (refusal) throw new Fault('invalid_reply', refusal);
+  if (reply.options)
+    checkSettings(settingsOf(task, config, { ...before, options: { ...before.options, ...reply.options } }), config);
+
+  await ensureIndexes(createHome(home));
+  const file = holdInInbox(home, `${reply.action}-${folder}`, reply);
+  postMail(home, file, folder);
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(15)) {
+    if (!isAgentRunning(home)) {
+      const log = logs.get(home.root) ?? createLog(home, { echo: false });
+      logs.set(home.root, log);
+      const services = {
+        home,
+        config,
+        log,
+        sandbox: new Sandbox(config.codex_bin, config.workspaces_dir),
+        gateTurns: new Turns(() => 1),
+        onTransition() {},
+        onModelHeard() {},
+      };
+      await new Driver(services, { folder, hasSlot: false }).drive();
+    }
+    const isWaiting = listMail(home).some(({ key }) => key === file.key);
+    const state = readState(home, folder);
+    if (!isWaiting && !state.replies.includes(file.key))
+      throw new Fault('invalid_reply', `${state.task_id} moved on before the reply reached it; it is ${state.state}`);
+    if (!isWaiting && !(isActive(state) && state.phase === 'report') && !isStaged(home, folder)) return state;
+  }
+  throw new Fault('reply_pending', 'The reply is stored, but the agent that holds the task has not applied it yet');
+}

@@ -1,0 +1,76 @@
+import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
+import { readJsonc } from '../../protocol/jsonc.ts';
+import { fold, isObject } from '../../protocol/lenient.ts';
+import { nameForPrompt } from '../../protocol/names.ts';
+import { findHome } from '../../queue/home.ts';
+import { isAgentRunning } from '../../queue/presence.ts';
+import { submitTasks } from '../../queue/submit.ts';
+import { Fault } from '../../system/errors.ts';
+import { expandPath } from '../../system/files.ts';
+import { oneLine } from '../../system/text.ts';
+import { parseSettings, readInput } from '../input.ts';
+import { type Common, NO_AGENT, present, warn } from '../output.ts';
+
+interface Options extends Common {
+  repo?: string;
+  id?: string;
+  set?: string[];
+  wait?: boolean;
+  timeout?: number;
+}
+
+export async function add(options: Options, given: string): Promise<void> {
+  const home = findHome(options.home);
+  const { name, value } = await readGiven(given);
+  if (options.id && Array.isArray(value)) throw new Fault('usage', '--id names one task, and this is a list');
+  const flags = {
+    ...parseSettings(options.set),
+    ...(options.id && { task_id: options.id }),
+    ...(options.repo && { repo: expandPath(options.repo, '.') }),
+  };
+  const accepted = await submitTasks(
+    home,
+    name,
+    Array.isArray(value) ? value.map((task) => withFlags(task, flags)) : withFlags(value, flags),
+  );
+
+  if (options.wait) {
+    for (const { task_id } of accepted) warn(`Queued ${oneLine(task_id)}`);
+    return (await import('./wait.ts')).wait(
+      options,
+      accepted.map(({ task_id }) => task_id),
+    );
+  }
+  present(options, Array.isArray(value) ? accepted : accepted[0], () =>
+    accepted.map(({ task_id }) => oneLine(task_id, 1000)).join('\n'),
+  );
+  if (!isAgentRunning(home)) warn(NO_AGENT);
+}
+
+async function readGiven(given: string): Promise<{ name: string; value: unknown }> {
+  // "Fix the typo in package.json" is a prompt; a path with spaces is a file only if it is there.
+  const isFile = /\.jsonc?$/i.test(given) && (!/\s/.test(given) || existsSync(given));
+  if (given !== '-' && !isFile) return { name: nameForPrompt(given), value: { prompt: given } };
+  const value = readJsonc(await readInput(given));
+  const prompt = isObject(value) ? (value.prompt ?? value.objective) : undefined;
+  return {
+    name: isFile ? basename(given).replace(/c$/i, '') : nameForPrompt(typeof prompt === 'string' ? prompt : ''),
+    value,
+  };
+}
+
+/** A flag replaces the file's field however that is spelt. A task that names no repository means this folder. */
+function withFlags(task: unknown, flags: Record<string, unknown>): unknown {
+  if (!isObject(task)) return task;
+  const canonical = (key: string): string => fold(key).replace(/^cwd$/, 'repo').replace(/^id$/, 'taskid');
+  const replaced = Object.keys(flags).map(canonical);
+  const fields = {
+    ...Object.fromEntries(Object.entries(task).filter(([key]) => !replaced.includes(canonical(key)))),
+    ...flags,
+  };
+  const isPlaced = Object.entries(fields).some(
+    ([key, value]) => value !== null && ['repo', 'replyto'].includes(canonical(key)),
+  );
+  return isPlaced ? fields : { ...fields, repo: process.cwd() };
+}

@@ -1,0 +1,42 @@
+import { once } from 'node:events';
+import { createReadStream, readFileSync } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
+import { commitOf } from '../../protocol/state.ts';
+import { findHome } from '../../queue/home.ts';
+import { findPatch, requireTask } from '../../queue/lookup.ts';
+import { readState } from '../../queue/records.ts';
+import { LineSplitter } from '../../system/lines.ts';
+import { paint } from '../../system/terminal.ts';
+import { plain } from '../../system/text.ts';
+import { type Common, printJson, warn } from '../output.ts';
+
+export async function diff(options: Common, id: string): Promise<void> {
+  const home = findHome(options.home);
+  const folder = requireTask(home, id);
+  const state = readState(home, folder);
+  const patch = findPatch(home, folder, state);
+  if (options.json) {
+    const facts = {
+      task_id: state.task_id,
+      base_commit: state.base?.commit ?? null,
+      commit: commitOf(state),
+      files_modified: state.change?.files ?? [],
+    };
+    return printJson({ ...facts, diff: patch ? readFileSync(patch, 'utf8') : '' });
+  }
+  if (!patch) return warn('The task has changed nothing.');
+  // Into a pipe it goes byte for byte, for `git apply`.
+  if (!process.stdout.isTTY) return pipeline(createReadStream(patch), process.stdout, { end: false });
+  const lines = new LineSplitter(10_000, (line) => process.stdout.write(`${colour(plain(line))}\n`));
+  await once(
+    createReadStream(patch).on('data', (chunk) => lines.write(Buffer.from(chunk))),
+    'end',
+  );
+  lines.end();
+}
+
+function colour(line: string): string {
+  if (/^(diff |--- |\+\+\+ )/.test(line)) return paint('bold', line);
+  if (line.startsWith('@@')) return paint('cyan', line);
+  return line.startsWith('+') ? paint('green', line) : line.startsWith('-') ? paint('red', line) : line;
+}

@@ -1,0 +1,82 @@
+import { openRequestOf, sendReply } from '../../agent/steer.ts';
+import { decode } from '../../protocol/jsonc.ts';
+import { isObject } from '../../protocol/lenient.ts';
+import { findJson } from '../../protocol/model-text.ts';
+import type { State } from '../../protocol/state.ts';
+import { findHome, type Home } from '../../queue/home.ts';
+import { requireTask } from '../../queue/lookup.ts';
+import { isAgentRunning } from '../../queue/presence.ts';
+import { readState } from '../../queue/records.ts';
+import { Fault } from '../../system/errors.ts';
+import { oneLine } from '../../system/text.ts';
+import { parseSettings, readInput } from '../input.ts';
+import { type Common, NO_AGENT, paintVerdict, present, warn } from '../output.ts';
+
+interface Options extends Common {
+  request?: string;
+  text?: string;
+  set?: string[];
+}
+
+const respond =
+  (action: 'approve' | 'reject' | 'answer') =>
+  (options: Options, id: string, text?: string): Promise<void> =>
+    sendEach(options, [id], (home) => ({ action, text, request_id: options.request ?? openRequestOf(home, id) }));
+
+export const approve = respond('approve');
+export const reject = respond('reject');
+export const answer = respond('answer');
+
+export function retry(options: Options, ids: string[]): Promise<void> {
+  return sendEach(options, ids, () => ({ action: 'retry', text: options.text }));
+}
+
+export function cancel(options: Options, ids: string[]): Promise<void> {
+  return sendEach(options, ids, () => ({ action: 'cancel' }));
+}
+
+/** Takes a chat's answer as it was copied, prose and code fence included. */
+export async function reply(options: Options, id: string, file = '-'): Promise<void> {
+  const pasted = findJson(decode(await readInput(file)));
+  if (!isObject(pasted)) throw new Fault('invalid_reply', 'The text holds no JSON object');
+  await sendEach(options, [id], (home) => {
+    const { task_id, request } = readState(home, requireTask(home, id));
+    if ('reply_to' in pasted && pasted.reply_to !== task_id)
+      throw new Fault('invalid_reply', 'The text answers another task');
+    const { request_id = options.request, ...rest } = pasted;
+    // Without the id, an answer copied from earlier in the chat could pass a commit that it never saw.
+    if (!request_id)
+      throw new Fault(
+        'invalid_reply',
+        `The text has no request_id. If it does answer the open request, add --request ${openRequestOf(home, id)}`,
+      );
+    const kind = request?.subject.startsWith('plan') ? 'plan' : 'review';
+    return 'action' in rest ? { ...rest, request_id } : { request_id, action: kind, [kind]: rest };
+  });
+}
+
+/** One task that cannot take the reply does not keep it from the others. */
+async function sendEach(options: Options, ids: string[], fieldsFor: (home: Home) => object): Promise<void> {
+  const home = findHome(options.home);
+  const changed = options.set && { options: parseSettings(options.set) };
+  const states: State[] = [];
+  for (const id of ids) {
+    try {
+      states.push(await sendReply(home, { ...fieldsFor(home), ...changed, reply_to: id }));
+    } catch (error) {
+      if (!(error instanceof Fault) || ids.length === 1) throw error;
+      warn(`intray: ${oneLine(error.message, 500)}`);
+      process.exitCode = 1;
+    }
+  }
+  const brief = states.map(({ task_id, state, verdict }) => ({ task_id, state, verdict }));
+  present(options, ids.length === 1 ? brief[0] : brief, () =>
+    brief
+      .map(
+        ({ task_id, state, verdict }) =>
+          `${oneLine(task_id)} is ${state}${verdict ? `: ${paintVerdict(verdict)}` : ''}`,
+      )
+      .join('\n'),
+  );
+  if (states.some(({ state }) => state === 'pending') && !isAgentRunning(home)) warn(NO_AGENT);
+}

@@ -1,0 +1,74 @@
+import { describeFinding, tokensOf } from '../protocol/evidence.ts';
+import type { Outcome } from '../protocol/outcome.ts';
+import type { State } from '../protocol/state.ts';
+import type { Standing } from '../queue/lookup.ts';
+import { paint } from '../system/terminal.ts';
+import { clip, oneLine, plain, plural, someOf } from '../system/text.ts';
+import { compact, duration, paintVerdict } from './output.ts';
+
+type Field = [label: string, value: string | false | null | undefined];
+
+export function describeStanding({ stored, state }: Standing): string {
+  return stored ? describeOutcome(stored.outcome, stored.path) : state ? describeState(state) : '';
+}
+
+function describeState(state: State): string {
+  const heading = `${paint('bold', oneLine(state.task_id))}  ${state.state}, ${state.progress}%`;
+  return layOut(heading, [
+    ['Phase', `${state.phase}, attempt ${state.attempt}`],
+    ['Now', state.waiting_for ? `Waits for ${state.waiting_for}` : state.activity],
+    ['Command', state.command && `${state.command.name} (pid ${state.command.pid})`],
+    ['Worker', state.worker],
+    ['Branch', state.branch?.name],
+  ]);
+}
+
+function describeOutcome(outcome: Outcome, path: string): string {
+  const { diffstat, gates, review, reason, started_at, finished_at } = outcome;
+  const seconds = started_at && finished_at ? (Date.parse(finished_at) - Date.parse(started_at)) / 1000 : 0;
+  const gateWords = gates.results.map(
+    ({ name, passed, flaky, duration_ms }) =>
+      `${name} ${passed ? (flaky ? 'flaky' : 'passed') : 'FAILED'} (${duration(duration_ms / 1000)})`,
+  );
+  const failed = gates.results.find(({ name }) => name === gates.failed_gate);
+  return layOut(
+    `${paint('bold', oneLine(outcome.task_id))}  ${paintVerdict(outcome.verdict)}${reason ? ` (${reason.code})` : ''}`,
+    [
+      ['Summary', clip(outcome.summary, 4000)],
+      ['Asks', outcome.questions?.join('\n')],
+      ['Plan', !outcome.result && outcome.plan?.steps.join('\n')],
+      ['Branch', outcome.branch && `${outcome.branch} at ${outcome.commit?.slice(0, 10)}`],
+      [
+        'Change',
+        diffstat.files > 0 && `+${diffstat.insertions} -${diffstat.deletions} in ${someOf(outcome.files_modified, 5)}`,
+      ],
+      ['Gates', gateWords.join(', ')],
+      ['Output', failed?.output ?? (outcome.output !== null && JSON.stringify(outcome.output, null, 2))],
+      [
+        'Review',
+        review &&
+          [
+            `${review.verdict} by ${review.by}`,
+            ...review.criteria.map(({ id, status, evidence }) => `${id} ${status} ${oneLine(evidence)}`),
+          ].join('\n'),
+      ],
+      ['Findings', outcome.findings.map(describeFinding).join('\n')],
+      ['Unverified', outcome.not_verified.join('\n')],
+      [
+        'Cost',
+        outcome.attempts > 0 &&
+          `${plural(outcome.attempts, 'attempt')}, ${duration(seconds)}, ${compact(tokensOf([outcome.usage]))} tokens`,
+      ],
+      ['Worker', outcome.worker],
+      ['File', path],
+      ['Next', outcome.next_steps?.join('\n')],
+    ],
+  );
+}
+
+function layOut(heading: string, fields: Field[]): string {
+  const lines = fields.flatMap(([label, value]) =>
+    value ? [`  ${paint('dim', label.padEnd(11))}${plain(value).replace(/\n(?=.)/g, `\n${' '.repeat(13)}`)}`] : [],
+  );
+  return [heading, ...lines].join('\n');
+}

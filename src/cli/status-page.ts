@@ -1,0 +1,122 @@
+import type { Row } from '../queue/ledger.ts';
+import type { Overview } from '../queue/overview.ts';
+import { paint, type Style } from '../system/terminal.ts';
+import { plural } from '../system/text.ts';
+import { compact, duration, fit, NO_AGENT, widthOf } from './output.ts';
+
+const MOST_ROWS = 30;
+const FIGURES_WIDTH = 24;
+
+/** The morning page: what needs a decision comes first. */
+export function statusPage({ groups, ...queue }: Overview, { all, width }: { all: boolean; width: number }): string {
+  const first = <T>(items: T[], most = MOST_ROWS): T[] => (all ? items : items.slice(0, most));
+  const listed = [
+    groups.answer,
+    groups.land,
+    groups.failed,
+    groups.running,
+    groups.queued,
+    all ? groups.closed : [],
+  ].flatMap((rows) => first(rows));
+  const idWidth = Math.min(
+    Math.floor(width * 0.35),
+    listed.reduce((widest, row) => Math.max(widest, widthOf(row.task_id)), 4),
+  );
+
+  const line = (row: Row, words: string): string => {
+    const figures = row.state === 'pending' || row.repo === null ? '' : figuresOf(row);
+    const room = Math.max(8, width - idWidth - 4 - (figures ? FIGURES_WIDTH : 0));
+    return `  ${fit(row.task_id, idWidth)}  ${figures ? fit(words, room) + paint('dim', figures) : fit(words, room).trimEnd()}`;
+  };
+  const wide = (text: string): string => `    ${fit(text, width - 4).trimEnd()}`;
+  const rest = (count: number, shown: number): string[] =>
+    count > shown ? [paint('dim', `  and ${(count - shown).toLocaleString('en')} more (--all)`)] : [];
+  const list = (rows: Row[], render: (row: Row) => string, most = MOST_ROWS): string[] => [
+    ...first(rows, most).map(render),
+    ...rest(rows.length, first(rows, most).length),
+  ];
+  const block = (title: string, style: Style, rows: Row[], lines: string[]): string[] =>
+    rows.length > 0 ? [[paint(style, `${title} (${rows.length.toLocaleString('en')})`), ...lines].join('\n')] : [];
+
+  const causes = byCause(groups.failed);
+  const failures = first(causes).flatMap(([cause, rows]) => [
+    `  ${paint('bold', fit(`${rows.length > 1 ? `${rows.length} × ` : ''}${cause}`, width - 2).trimEnd())}`,
+    ...list(rows, (row) => line(row, row.title), 8),
+  ]);
+  const blocks = [
+    ...block(
+      'Needs your answer',
+      'yellow',
+      groups.answer,
+      list(groups.answer, (row) => `${line(row, row.title)}\n${wide(row.reason?.message ?? '')}`),
+    ),
+    ...block(
+      'Ready to land',
+      'green',
+      groups.land,
+      list(groups.land, (row) => line(row, row.title)),
+    ),
+    ...block('Failed', 'red', groups.failed, [...failures, ...rest(causes.length, first(causes).length)]),
+    ...block(
+      'Running',
+      'cyan',
+      groups.running,
+      list(groups.running, (row) => line(row, `${row.progress}% ${row.activity}`)),
+    ),
+    ...block(
+      'Queued',
+      'bold',
+      groups.queued,
+      list(groups.queued, (row) => line(row, row.activity ?? '')),
+    ),
+    ...block(
+      'Closed',
+      'dim',
+      all ? groups.closed : [],
+      groups.closed
+        .slice(0, all ? undefined : 0)
+        .map((row) => line(row, `${row.settled ?? row.reason?.code ?? 'passed'}: ${row.title}`)),
+    ),
+  ];
+  const footer = [
+    !all && groups.closed.length > 0 && `${groups.closed.length.toLocaleString('en')} closed (--all)`,
+    `${plural(queue.tokens_today, 'token')} today`,
+  ];
+  const isEmpty = blocks.length === 0 && groups.closed.length === 0;
+  return [
+    ...banners(queue, width),
+    ...blocks,
+    isEmpty ? 'No tasks yet. Try: intray add "what to do"' : paint('dim', footer.filter(Boolean).join(', ')),
+  ].join('\n\n');
+}
+
+function banners({ agent_running, held, pause }: Omit<Overview, 'groups'>, width: number): string[] {
+  const lines = [
+    ...(agent_running ? [] : [NO_AGENT]),
+    ...(held ? ['The queue is paused by hand. Go on with `intray resume`.'] : []),
+    ...(pause
+      ? [
+          `The queue is paused (${pause.code}) until ${new Date(pause.resume_at).toString().slice(0, 21)}.`,
+          pause.message,
+          pause.cure,
+        ]
+      : []),
+  ];
+  return lines.length > 0 ? [lines.map((line) => paint('yellow', fit(line, width).trimEnd())).join('\n')] : [];
+}
+
+function figuresOf({ diffstat, seconds, tokens }: Row): string {
+  const size = diffstat?.files ? `+${compact(diffstat.insertions)} -${compact(diffstat.deletions)}` : '';
+  return `${size.padStart(12)}${duration(seconds).padStart(6)}${compact(tokens).padStart(6)}`;
+}
+
+/** Failures with the same message have one cure. The commonest cause comes first. */
+function byCause(rows: Row[]): [string, Row[]][] {
+  const causes = new Map<string, Row[]>();
+  for (const row of rows) {
+    const cause = `${row.verdict} ${row.reason?.code}: ${row.reason?.message}`;
+    const key = cause.slice(0, 100);
+    if (!causes.get(key)?.push(row)) causes.set(key, [row]);
+  }
+  return [...causes].toSorted(([, a], [, b]) => b.length - a.length);
+}

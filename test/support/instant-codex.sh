@@ -1,0 +1,16 @@
+#!/bin/sh
+# A stand-in for Codex that answers at once, for load and fault tests and the benchmark. It has no sandbox.
+# A prompt's line that starts with "run: " is the work; without one it writes a file named for the task.
+if [ "$1" = sandbox ]; then
+  while [ "$1" != -- ]; do shift; done
+  shift
+  exec "$@"
+fi
+echo "{\"type\":\"thread.started\",\"thread_id\":\"thread-$INTRAY_TASK_ID\"}"
+work='echo done > "$INTRAY_TASK_ID.txt"'
+while IFS= read -r line; do
+  case $line in 'run: '*) work=${line#run: } ;; esac
+done
+eval "$work" >&2 || exit 1
+printf '%s\n' '{"type":"item.completed","item":{"id":"item_0","type":"agent_message","text":"{\"status\":\"DONE\",\"summary\":\"Done\"}"}}' \
+  '{"type":"turn.completed","usage":{"input_tokens":100,"cached_input_tokens":0,"output_tokens":10}}'

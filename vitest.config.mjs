@@ -1,0 +1,22 @@
+import { defineConfig } from 'vitest/config';
+
+// Each folder here needs more than Node and git, and has a script of its own.
+const suites = ['ecosystems', 'browser', 'fleet'];
+const test = { testTimeout: 120_000, hookTimeout: 60_000, expect: { poll: { timeout: 60_000, interval: 25 } } };
+
+export default defineConfig({
+  test: {
+    maxWorkers: 3,
+    projects: [
+      {
+        test: {
+          ...test,
+          name: 'core',
+          include: ['test/**/*.test.ts'],
+          exclude: suites.map((name) => `test/${name}/**`),
+        },
+      },
+      ...suites.map((name) => ({ test: { ...test, name, include: [`test/${name}/**/*.test.ts`] } })),
+    ],
+  },
+});
