@@ -66,7 +66,7 @@ export async function excerpt(log: string, tree: string, known: readonly string[
 
   const tail = recent.map((candidate) => ({
     ...candidate,
-    cost: Math.min(candidate.cost, 15 + number - candidate.number),
+    cost: Math.min(candidate.cost, 2 + 3 * (number - candidate.number)),
   }));
   const chosen = cheapest([...candidates, ...tail]).toSorted((a, b) => a.number - b.number);
   return chosen
