@@ -118,7 +118,7 @@ export class Agent {
     timers.forEach(clearInterval);
     await stopWatching();
     await this.#finish();
-    return !this.#hasFailed;
+    return !once || !(this.#hasFailed || this.#intake.hasFailed);
   }
 
   /** Ends the running commands, saves their work, and leaves the tasks for the next agent. */

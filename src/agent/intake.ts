@@ -27,6 +27,10 @@ export class IntakeLoop {
     this.#parts = parts;
   }
 
+  get hasFailed(): boolean {
+    return this.#lastProblem !== '';
+  }
+
   /** Any number of calls during a sweep make one more. */
   sweep(): void {
     this.#isAskedAgain = true;

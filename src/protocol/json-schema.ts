@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { Fault, messageOf } from '../system/errors.ts';
 import { Plan, Result, Review } from './answers.ts';
 import { Config } from './config.ts';
 import { ProjectFile } from './options.ts';
@@ -43,21 +42,4 @@ export function strictSchema(schema: z.ZodType): JsonSchema {
     },
   });
   return strict;
-}
-
-/** Compiles a task's `output_schema` into a function that says what is wrong with a value, if anything. */
-export async function compileOutputSchema({
-  $schema,
-  ...schema
-}: JsonSchema): Promise<(value: unknown) => string | null> {
-  const isDraft = typeof $schema === 'string' && $schema.includes('/draft-0');
-  const { Ajv } = await import('ajv');
-  const { Ajv2020 } = await import('ajv/dist/2020.js');
-  const ajv = new (isDraft ? Ajv : Ajv2020)({ strict: false, allErrors: true, logger: false });
-  try {
-    const validate = ajv.compile(schema);
-    return (value) => (validate(value) ? null : ajv.errorsText(validate.errors?.slice(0, 10), { dataVar: 'output' }));
-  } catch (error) {
-    throw new Fault('invalid_task', `output_schema: ${messageOf(error)}`);
-  }
 }

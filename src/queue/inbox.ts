@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { isReply } from '../protocol/drop.ts';
 import { UNREADABLE } from '../protocol/jsonc.ts';
 import { seriesOf } from '../protocol/names.ts';
+import { asDiskFault } from '../system/disk.ts';
 import { codeOf, Fault, tolerating } from '../system/errors.ts';
 import { makeFolder } from '../system/files.ts';
 import { placeFor, takeLeftovers } from './handover.ts';
@@ -24,17 +25,25 @@ export async function sweepInbox(intake: Intake, unfinished: Unfinished, signal:
   const names = entries.map(String);
   const present = new Set(names);
   for (const name of unfinished.keys()) if (!present.has(name)) unfinished.delete(name);
-  for (const file of takeLeftovers(inbox, names)) await takeIn(intake, file, true);
+  // One file that cannot be taken in must not keep out those behind it. It stays, and is tried again.
+  const errors: unknown[] = [];
+  const attempt = async (work: () => Promise<void>): Promise<void> => {
+    await work().catch((error: unknown) => (asDiskFault(error) ? Promise.reject(error) : errors.push(error)));
+  };
+  for (const file of takeLeftovers(inbox, names)) await attempt(() => takeIn(intake, file, true));
 
   const replies: Dropped[] = [];
   for (const file of listDropped(inbox, entries)) {
     if (signal.aborted) return;
-    const kind = peek(file, unfinished);
-    // A reply may have been dropped together with the task that it names.
-    if (kind === 'reply') replies.push(file);
-    else if (kind === 'other') await take(intake, file);
+    await attempt(async () => {
+      const kind = peek(file, unfinished);
+      // A reply may have been dropped together with the task that it names.
+      if (kind === 'reply') replies.push(file);
+      else if (kind === 'other') await take(intake, file);
+    });
   }
-  for (const file of replies) await take(intake, file);
+  for (const file of replies) await attempt(() => take(intake, file));
+  if (errors.length > 0) throw errors[0];
 }
 
 function listDropped(inbox: string, entries: Buffer[]): Dropped[] {

@@ -52,7 +52,7 @@ async function validateTask(home: Home, config: Config, given: Task, known: Loca
   } else if (!location.head && !settings.base) {
     throw invalid(`repo: ${task.repo} has no commit yet. Make one, or set "base": "working-tree"`);
   }
-  if (task.output_schema) await (await import('../protocol/json-schema.ts')).compileOutputSchema(task.output_schema);
+  if (task.output_schema) (await import('../protocol/output-schema.ts')).compileOutputSchema(task.output_schema);
   return { task, location };
 }
 

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { recall } from '../../backends/ask.ts';
 import { type Answer, THREAD_FAULTS } from '../../backends/turn.ts';
 import { Result } from '../../protocol/answers.ts';
-import { compileOutputSchema, strictSchema } from '../../protocol/json-schema.ts';
+import { strictSchema } from '../../protocol/json-schema.ts';
 import { findJson, readResult } from '../../protocol/model-text.ts';
 import { backendNamed } from '../../protocol/settings.ts';
 import { commitOf } from '../../protocol/state.ts';
@@ -102,7 +102,7 @@ async function readAnswer(run: TaskRun, text: string): Promise<Omit<Extract<Task
   const { result, output } = readResult(text);
   const schema = run.settings.output_schema;
   if (!schema) return { result, output: null, outputProblem: null };
-  const check = await compileOutputSchema(schema);
+  const check = (await import('../../protocol/output-schema.ts')).compileOutputSchema(schema);
   // The answer is JSON text inside the result; a string that merely looks like JSON stays a string if the schema wants one.
   const candidates = typeof output === 'string' ? [findJson(output), output] : [output];
   const fitting = candidates.find((candidate) => candidate !== undefined && check(candidate) === null);
