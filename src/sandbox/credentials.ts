@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 
@@ -54,7 +54,5 @@ export function credentialFiles(mayReadRegistries: boolean): string[] {
       under(folder, ['auth.json', '.credentials.json', 'config.toml', '.env']),
     ),
   ];
-  return [...others, ...(mayReadRegistries ? [] : registries)]
-    .filter((path) => existsSync(path))
-    .map((path) => realpathSync.native(path));
+  return [...others, ...(mayReadRegistries ? [] : registries)].filter((path) => existsSync(path));
 }

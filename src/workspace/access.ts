@@ -12,6 +12,7 @@ import { makeFolder, statOf } from '../system/files.ts';
 import type { Supervisor } from '../system/supervise.ts';
 import type { Toolchain } from './ecosystems/ecosystem.ts';
 import { ECOSYSTEMS } from './ecosystems/index.ts';
+import { blankDeniedFiles } from './ecosystems/yarn-rc.ts';
 import type { Repo } from './repo.ts';
 
 /** Whose work a workspace is doing, and under what rules. */
@@ -52,6 +53,8 @@ export function accessFor(job: Job, role: Role, slot: string, tree: string, tool
   };
   const inTree = (key: 'bin' | 'pythonPath'): string[] =>
     toolchains.flatMap((toolchain) => toolchain[key] ?? []).map((path) => join(tree, path));
+  const denied = credentialFiles(isSetup);
+  const usesYarn = toolchains.some(({ runtime }) => runtime.includes('yarn'));
   const env = {
     ...inheritedEnvironment(isSetup ? config.setup_env : config.pass_env, isSetup),
     ...Object.fromEntries(ECOSYSTEMS.flatMap((ecosystem) => Object.entries(ecosystem.environment?.(caches) ?? {}))),
@@ -65,6 +68,7 @@ export function accessFor(job: Job, role: Role, slot: string, tree: string, tool
       join(homedir(), process.platform === 'darwin' ? 'Library/Caches' : '.cache', 'ms-playwright'),
     // Install scripts set up git hooks. They succeed, and reach nothing.
     ...(caches.isInstalling && { GIT_CONFIG: join(temp, 'gitconfig') }),
+    ...(usesYarn && blankDeniedFiles(slot, denied)),
     CI: 'true',
     NO_COLOR: '1',
     INTRAY_TASK_ID: job.taskId,
@@ -93,7 +97,7 @@ export function accessFor(job: Job, role: Role, slot: string, tree: string, tool
       isSetup && packages,
       caches.isInstalling && join(tree, '.git', 'hooks'),
     ]),
-    ...grant('deny', [home.config, ...credentialFiles(isSetup)]),
+    ...grant('deny', [home.config, ...denied]),
   };
   const mode = isReadOnly ? 'read-only' : settings.sandbox === 'danger-full-access' ? 'none' : 'workspace-write';
   return { cwd: join(tree, repo.folder), mode, paths, network, env };

@@ -49,7 +49,7 @@ export function simple(repo, more = {}) {
 /** A shell command that writes these files; null deletes one. */
 export function writing(files) {
   const commands = Object.entries(files).map(([path, content]) => {
-    if (content === null) return `rm -rf '${path}'`;
+    if (content === null) return `rm '${path}'`;
     const data = Buffer.from(typeof content === 'string' ? content : `${JSON.stringify(content, null, 2)}\n`).toString(
       'base64',
     );

@@ -7,7 +7,7 @@ import { isTestPath, languageOf } from './languages.ts';
 
 /** A file in the place of a program: after an interpreter, or as ./name. */
 const PROGRAM =
-  /(?:\b(?:sh|bash|zsh|node|tsx|ts-node|bun|python3?|ruby|perl)\s+(?:-[\w=-]+\s+)*|(?:^|[;&|(]\s*|^\t@?)(?=\.?\w*\/))([\w./-]+)/gm;
+  /(?:\b(?:sh|bash|zsh|node|tsx|ts-node|bun|python3?|ruby|perl) +(?:-[\w=-]+ +)*|(?:^|[;&|(] *|^\t@?)(?=\.?\w*\/))([\w./-]+)/gm;
 /** A gate may run the product itself, whose code is the task's to change. */
 const PRODUCT = /(^|\/)(src|lib|bin|app|dist)\/|(^|\/)(index|main|cli|app|server)\.\w+$/;
 

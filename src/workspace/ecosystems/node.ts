@@ -69,7 +69,7 @@ export const node: Ecosystem = {
         own === root ? members.map(manifestAt) : [],
       ),
       bin: [...new Set([own, root])].map((folder) => posix.join(folder, 'node_modules/.bin')),
-      runtime: ['node', manager.program.split(' ')[0] ?? ''],
+      runtime: ['node', ...manager.program.split(' ')],
     };
   },
 

@@ -1,0 +1,20 @@
+# Sourced by .ci/run, or by hand: installs what the wider test suites need, and puts it on PATH.
+tools="${XDG_CACHE_HOME:-$HOME/.cache}/intray-ci/$(cksum < "${BASH_SOURCE[0]}" | cut -d' ' -f1)"
+
+if [ ! -e "$tools/ready" ]; then
+  rm -rf "$tools"
+  rust=$(command -v cargo > /dev/null || echo rust)
+  micromamba create --yes --quiet --prefix "$tools/conda" --channel conda-forge \
+    go uv pytest mypy ruff bun git-lfs valkey-server pueue $rust
+  npm install --prefix "$tools/npm" --no-audit --no-fund \
+    pnpm@10 yarn@1 jest@30 mocha@11 eslint@9 vitest@4 typescript@5
+  npm install --prefix "$tools/berry" --no-audit --no-fund @yarnpkg/cli-dist@4
+  ln -s "$tools/berry/node_modules/@yarnpkg/cli-dist/bin/yarn.js" "$tools/conda/bin/yarn-berry"
+  touch "$tools/ready"
+fi
+export PATH="$tools/conda/bin:$tools/npm/node_modules/.bin:$PATH"
+
+if ! command -v chromium > /dev/null; then
+  apt-get update -qq
+  apt-get install -y -qq chromium > /dev/null
+fi
