@@ -1,4 +1,3 @@
-import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { DONE, obedient, reviewOf, simple, test } from './support/world.ts';

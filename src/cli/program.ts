@@ -92,7 +92,32 @@ export function createProgram(): Command {
   command('pause', 'start no more tasks', async () => (await import('./commands/pause.ts')).pause);
   command('resume', 'lift any pause', async () => (await import('./commands/pause.ts')).resume);
 
+  program.commandsGroup('Land:');
+  command(
+    'land [id...]',
+    'gate passed tasks together, and fast-forward',
+    async () => (await import('./commands/land.ts')).land,
+  )
+    .option('--all', 'every task that is ready to land')
+    .option('--preview', 'only say what would happen');
+  command(
+    'redo <id...>',
+    "do a task again on its branch's new tip",
+    async () => (await import('./commands/redo.ts')).redo,
+  );
+
   program.commandsGroup('Set up:');
+  command(
+    'doctor',
+    'rehearse the night, spending no tokens',
+    async () => (await import('./commands/doctor.ts')).doctor,
+  ).option('--repo <dir>', 'also try this repository; may be repeated', collect);
+  command(
+    'service',
+    'run the agent under systemd or launchd',
+    async () => (await import('./commands/service.ts')).service,
+  ).addArgument(new Argument('<action>').choices(['install', 'uninstall', 'print']));
+  command('gc', 'remove idle workspaces and expired logs', async () => (await import('./commands/gc.ts')).gc);
   command(
     'validate <file>',
     'check a task, reply or config file',

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { inspectChange } from '../gates/checks/inspect.ts';
 import { type Change, commitOf } from '../protocol/state.ts';
 import { Fault } from '../system/errors.ts';
-import { oneLine, paragraphs } from '../system/text.ts';
+import { oneLine, paragraphs, titleOf } from '../system/text.ts';
 import { publish } from '../workspace/branch.ts';
 import { stage, writeTree } from '../workspace/checkout.ts';
 import { copyPaths } from '../workspace/copies.ts';
@@ -41,7 +41,7 @@ export async function rescueEdits(run: TaskRun): Promise<void> {
 /** Makes `tree` the task's one commit on its base. */
 export async function commitWork(run: TaskRun, tree: string): Promise<string> {
   const { prompt, task_id } = run.task;
-  const subject = oneLine(prompt.trim().split('\n', 1)[0] ?? '', 72);
+  const subject = titleOf(prompt, 72);
   const commit = await commitTree(
     run.repo,
     tree,

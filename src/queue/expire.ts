@@ -5,7 +5,7 @@ import { listFolder, parseOwn, readCache, readText, remove, statOf } from '../sy
 import { readLines } from '../system/lines.ts';
 import { draftsPath } from './accept.ts';
 import { takeLeftovers } from './handover.ts';
-import { type Home, taskPath } from './home.ts';
+import { type Home, taskPath, trialsPath } from './home.ts';
 import { ledgerPath, type Row } from './ledger.ts';
 import { listOpen, markerPath } from './open-tasks.ts';
 import { listAgents, retireAgent } from './presence.ts';
@@ -43,6 +43,9 @@ export async function expireLogs(home: Home, days: number): Promise<number> {
 /** Removes what dead processes left half-made. */
 export function sweepLeftovers(home: Home): void {
   const isOld = (path: string): boolean => Date.now() - (statOf(path)?.mtimeMs ?? Infinity) > 60_000;
+  for (const path of listFolder(trialsPath(home)).map((name) => join(trialsPath(home), name))) {
+    if (Date.now() - (statOf(path)?.mtimeMs ?? Infinity) > 7 * DAY_MS) remove(path);
+  }
   for (const { path } of takeLeftovers(draftsPath(home))) remove(path);
   for (const { owner, isRunning } of listAgents(home)) if (!isRunning) retireAgent(home, owner);
   for (const marker of listOpen(home))

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expandPath, makeFolder } from '../system/files.ts';
+import { shellQuote } from '../system/text.ts';
 
 export interface Home {
   root: string;
@@ -41,6 +42,20 @@ export function taskPath(home: Home, folder: string, ...parts: string[]): string
   return join(home.state, folder, ...parts);
 }
 
+/** The logs of gates that `land` and `doctor` ran. */
+export function trialsPath(home: Home): string {
+  return join(home.agent, 'trials');
+}
+
 export function attemptPath(home: Home, folder: string, attempt: number): string {
   return taskPath(home, folder, `attempt-${attempt}`);
+}
+
+/** A command about a task, ready to paste into any shell. */
+export function commandLine(home: Home, verb: string, taskId: string, rest = ''): string {
+  const id = shellQuote(taskId);
+  const where = home.root === defaultHome() ? '' : ` --home ${shellQuote(home.root)}`;
+  return id.startsWith('-')
+    ? `intray ${verb}${rest.startsWith(' -') ? `${rest}${where} -- ${id}` : `${where} -- ${id}${rest}`}`
+    : `intray ${verb} ${id}${rest}${where}`;
 }

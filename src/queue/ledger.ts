@@ -18,6 +18,7 @@ export interface Row {
   /** The repository's root; null for a file that was rejected. */
   repo: string | null;
   base_branch: string | null;
+  branch: string | null;
   commit: string | null;
   diffstat: Diffstat | null;
   /** Its change is in the user's folder already. */
@@ -25,8 +26,8 @@ export interface Row {
   seconds: number;
   tokens: number;
   updated_at: string;
-  /** Landed, or replaced by a task that redoes it. */
-  settled?: 'landed' | 'redone';
+  /** Landed, replaced by a task that redoes it, or with its branch merged or deleted by the user. */
+  settled?: 'landed' | 'redone' | 'handled';
   /** For a task that is running or queued: what it does or waits for. */
   activity?: string;
   progress?: number;

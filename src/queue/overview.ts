@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { statOf } from '../system/files.ts';
+import { tryGit } from '../system/git.ts';
 import type { Home } from './home.ts';
 import { readLedger, type Row } from './ledger.ts';
 import { ensureIndexes, listOpen } from './open-tasks.ts';
@@ -10,6 +11,8 @@ import { spentToday } from './spending.ts';
 /** In the order of the decisions that a lead has to make. `closed` needs none. */
 export const GROUPS = ['answer', 'land', 'failed', 'running', 'queued', 'closed'] as const;
 export type Group = (typeof GROUPS)[number];
+
+const MOST_CHECKED = 100;
 
 export interface Overview {
   home: string;
@@ -41,8 +44,28 @@ export async function readOverview(home: Home): Promise<Overview> {
   const stopped = [...rows.values()].filter(
     ({ folder, repo }) => !open.has(folder) && (repo !== null || statOf(join(home.outbox, folder))),
   );
+  await markHandled(stopped.filter((row) => groupOf(row) === 'land').slice(-MOST_CHECKED));
   for (const row of [...live, ...stopped.reverse()]) overview.groups[groupOf(row)].push(row);
   return overview;
+}
+
+/** Asks git, once for each base branch, which of these the user has merged or deleted by hand. */
+async function markHandled(rows: Row[]): Promise<void> {
+  const bases = new Map(rows.map(({ repo, base_branch }) => [`${repo} ${base_branch}`, { repo, base_branch }]));
+  await Promise.all(
+    [...bases.values()].map(async ({ repo, base_branch }) => {
+      const own = rows.filter((row) => row.repo === repo && row.base_branch === base_branch);
+      const input = [
+        ...own.map(({ branch }) => `refs/heads/${branch}\n`),
+        base_branch && `^refs/heads/${base_branch}\n`,
+      ].join('');
+      const { exitCode, stdout } = await tryGit({ cwd: repo ?? '' }, ['rev-list', '--ignore-missing', '--stdin'], {
+        input,
+      });
+      const unmerged = new Set(stdout.toString().split('\n'));
+      if (exitCode === 0) for (const row of own) if (!unmerged.has(row.commit ?? '')) row.settled = 'handled';
+    }),
+  );
 }
 
 function groupOf({ state, reason, settled, diffstat, in_place }: Row): Group {

@@ -5,7 +5,7 @@ import { commitOf, isActive, type State } from '../protocol/state.ts';
 import type { AcceptedTask } from '../protocol/task.ts';
 import { codeOf, messageOf } from '../system/errors.ts';
 import { readCache, writeJson } from '../system/files.ts';
-import { oneLine } from '../system/text.ts';
+import { oneLine, titleOf } from '../system/text.ts';
 import { type Home, taskPath } from './home.ts';
 import { appendRow, type Row } from './ledger.ts';
 import { readState, readTask } from './records.ts';
@@ -20,7 +20,7 @@ export function rowOf(folder: string, task: AcceptedTask, state: State): Row {
   return {
     task_id: state.task_id,
     folder,
-    title: oneLine(task.prompt, 80),
+    title: titleOf(task.prompt, 80),
     state: state.state,
     verdict: state.verdict,
     reason: state.reason && {
@@ -29,6 +29,7 @@ export function rowOf(folder: string, task: AcceptedTask, state: State): Row {
     },
     repo: task.accepted.location.root,
     base_branch: state.base?.branch ?? null,
+    branch: state.branch?.name ?? null,
     commit: commitOf(state),
     diffstat: state.change?.diffstat ?? null,
     ...(state.base?.in_place && { in_place: true }),
@@ -50,6 +51,7 @@ export function faultRow(folder: string, reason: Outcome['reason'], at: string):
     reason: reason ? { code: reason.code, message: oneLine(reason.message) } : null,
     repo: null,
     base_branch: null,
+    branch: null,
     commit: null,
     diffstat: null,
     seconds: 0,
@@ -74,7 +76,10 @@ export function readRow(home: Home, folder: string): Row {
 }
 
 /** Records that a passed commit needs no more attention. */
-export function settle(home: Home, row: Row, how: Row['settled']): void {
+export function settle(home: Home, folder: string, commit: string | null, how: Row['settled']): void {
+  const row = readRow(home, folder);
+  // A retry may have moved the task on meanwhile.
+  if (row.state !== 'done' || row.commit !== commit) return;
   writeJson(taskPath(home, row.folder, 'settled.json'), { schema_version: SCHEMA_VERSION, commit: row.commit, how });
   appendRow(home, { ...row, settled: how });
 }

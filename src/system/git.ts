@@ -8,10 +8,20 @@ export interface GitPlace {
   index?: string;
 }
 
-/** Whatever the user's settings are: nothing of theirs runs, nothing is skipped, and what is written is durable. */
-const SETTINGS = [
+const asFlags = (settings: string[]): string[] => settings.flatMap((setting) => ['-c', setting]);
+
+/** Whatever the user's settings are, no hook of theirs runs, and what is written is durable. */
+const ALWAYS = asFlags([
   'core.hooksPath=/dev/null',
   'core.fsmonitor=false',
+  'core.quotePath=false',
+  'core.fsync=committed',
+  'submodule.recurse=false',
+  'gc.auto=0',
+  'maintenance.auto=false',
+]);
+/** With intray's own index, no file is left out and no change goes unseen. */
+const IN_PRIVATE = asFlags([
   'core.untrackedCache=false',
   'core.sparseCheckout=false',
   'core.splitIndex=false',
@@ -19,12 +29,7 @@ const SETTINGS = [
   'core.trustctime=true',
   'core.checkStat=default',
   'core.safecrlf=false',
-  'core.quotePath=false',
-  'core.fsync=committed',
-  'submodule.recurse=false',
-  'gc.auto=0',
-  'maintenance.auto=false',
-].flatMap((setting) => ['-c', setting]);
+]);
 
 /** Set when intray is started from a git hook, where they would point every command at that repository. */
 const LOCATION = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|NAMESPACE)$/;
@@ -56,7 +61,10 @@ export function tryGit(place: GitPlace, args: readonly string[], options: Captur
     GIT_INDEX_FILE: place.index,
     ...options.env,
   };
-  return capture([program, '-C', place.cwd, ...SETTINGS, ...args], { ...options, env });
+  return capture([program, '-C', place.cwd, ...ALWAYS, ...(place.index ? IN_PRIVATE : []), ...args], {
+    ...options,
+    env,
+  });
 }
 
 export function splitNul(output: string): string[] {

@@ -28,6 +28,11 @@ export function oneLine(text: string, length = 200): string {
   );
 }
 
+/** The first line of a text. */
+export function titleOf(text: string, length: number): string {
+  return oneLine(text.trimStart().split('\n', 1)[0] ?? '', length);
+}
+
 export function shellQuote(word: string): string {
   return /^[\p{L}\p{N}_./:=@%+,-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

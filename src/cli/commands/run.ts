@@ -2,6 +2,7 @@ import { Agent } from '../../agent/agent.ts';
 import { createLog } from '../../agent/log.ts';
 import { createHome, findHome } from '../../queue/home.ts';
 import type { Common } from '../output.ts';
+import { exitSoon, onStopSignal } from '../signals.ts';
 
 export async function run(options: Common & { once?: boolean }): Promise<void> {
   const home = createHome(findHome(options.home));
@@ -13,16 +14,4 @@ export async function run(options: Common & { once?: boolean }): Promise<void> {
   });
   // A post or a log line that nobody takes must not keep the process alive.
   exitSoon((await agent.run()) ? 0 : 1);
-}
-
-export function onStopSignal(stop: (name: string) => void): void {
-  // Not `once`: with no listener left, the lock library's exit hook would kill the process as it drains.
-  for (const name of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(name, stop);
-  // A file size limit is then a failed write, like a full disk.
-  process.on('SIGXFSZ', () => {});
-}
-
-export function exitSoon(code: number): void {
-  process.exitCode = code;
-  setTimeout(() => process.exit(), 200).unref();
 }

@@ -1,7 +1,6 @@
 import { tokensOf } from '../../protocol/evidence.ts';
 import type { State } from '../../protocol/state.ts';
-import { defaultHome, type Home } from '../../queue/home.ts';
-import { shellQuote } from '../../system/text.ts';
+import { commandLine, type Home } from '../../queue/home.ts';
 import { actionsFor } from '../replies.ts';
 
 /** The option that lifts a reason, where the lead may judge that right. */
@@ -14,11 +13,7 @@ const WAYS_OUT: Record<string, string> = {
 /** Commands to paste. */
 export function nextSteps(home: Home, state: State): string[] {
   const { request, reason } = state;
-  const command = (verb: string, rest = ''): string => {
-    const id = shellQuote(state.task_id);
-    const where = home.root === defaultHome() ? '' : ` --home ${shellQuote(home.root)}`;
-    return id.startsWith('-') ? `intray ${verb}${where} -- ${id}${rest}` : `intray ${verb} ${id}${rest}${where}`;
-  };
+  const command = (verb: string, rest = ''): string => commandLine(home, verb, state.task_id, rest);
   const diff = state.change?.files.length ? [command('diff')] : [];
   if (request && state.state === 'waiting') {
     const actions = new Set(

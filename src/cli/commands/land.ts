@@ -1,0 +1,38 @@
+import type { Fate } from '../../land/candidate.ts';
+import { type Landing, landTasks } from '../../land/land.ts';
+import { loadConfig } from '../../queue/config.ts';
+import { findHome } from '../../queue/home.ts';
+import { Fault } from '../../system/errors.ts';
+import { paint } from '../../system/terminal.ts';
+import { oneLine, plain } from '../../system/text.ts';
+import { type Common, present } from '../output.ts';
+import { stopSignal } from '../signals.ts';
+import { toolsFor } from '../tools.ts';
+
+export async function land(options: Common & { all?: boolean; preview?: boolean }, ids: string[]): Promise<void> {
+  if (Boolean(options.all) === ids.length > 0) throw new Fault('usage', 'Name the tasks to land, or give --all');
+  const home = findHome(options.home);
+  const report = await landTasks(toolsFor(home, loadConfig(home), stopSignal()), options.all ? 'all' : ids, {
+    preview: options.preview ?? false,
+  });
+  present(
+    options,
+    report,
+    () =>
+      report.landings.map((landing) => describe(landing, report.preview)).join('\n\n') || 'Nothing is ready to land.',
+  );
+  if (!report.complete) process.exitCode = 1;
+}
+
+function describe({ repo, branch, from, to, moved, tasks }: Landing, preview: boolean): string {
+  const motion = moved ? `${from?.slice(0, 8)} -> ${to?.slice(0, 8)}` : preview ? 'preview' : 'not moved';
+  const heading = repo ? `${paint('bold', oneLine(`${repo} ${branch}`))} (${motion})` : paint('bold', 'Other tasks');
+  const green = tasks.filter(({ result }) => result === 'green' || result === 'landed');
+  return [heading, ...[...green, ...tasks.filter((fate) => !green.includes(fate))].flatMap(describeFate)].join('\n');
+}
+
+function describeFate({ task_id, result, detail, log, redo }: Fate): string[] {
+  const colour = ['landed', 'green', 'already'].includes(result) ? 'green' : 'red';
+  const more = [detail, log, redo].flatMap((line) => (line ? [`${' '.repeat(12)}${plain(line)}`] : []));
+  return [`  ${paint(colour, result.padEnd(9))} ${oneLine(task_id)}`, ...more];
+}

@@ -1,0 +1,55 @@
+import { dirname } from 'node:path';
+import { createHome, findHome } from '../../queue/home.ts';
+import { manager } from '../../service/manager.ts';
+import { secretsPath, serviceFor, serviceName } from '../../service/service.ts';
+import { capture, findProgram } from '../../system/capture.ts';
+import { makeFolder, remove, statOf, writeAtomic } from '../../system/files.ts';
+import { oneLine, shellQuote } from '../../system/text.ts';
+import { type Common, present, warn } from '../output.ts';
+
+export async function service(options: Common, action: 'install' | 'uninstall' | 'print'): Promise<void> {
+  const home = findHome(options.home);
+  const name = serviceName(home);
+  const path = manager.path(name);
+  const text = manager.write(name, serviceFor(home));
+  if (action === 'print') return present(options, { name, path, text }, () => text.trimEnd());
+
+  const wasInstalled = statOf(path) !== undefined;
+  const isStopped = !wasInstalled || (await runAll(manager.stop(name), { quietly: action === 'install' }));
+  if (action === 'uninstall') {
+    remove(path);
+    return present(options, { name, path, removed: wasInstalled, stopped: isStopped }, () =>
+      wasInstalled ? `Removed ${path}` : 'No service is installed for this home.',
+    );
+  }
+  createHome(home);
+  makeFolder(dirname(path));
+  writeAtomic(path, text);
+  const started = await runAll(manager.start(name));
+  const lines = [
+    `Wrote ${path}${started ? ', and started it' : ''}.`,
+    manager.advice,
+    `The file holds no secret. Put any that the agent needs in ${secretsPath()}.`,
+  ];
+  present(options, { name, path, started }, () => lines.join('\n'));
+  if (!started) process.exitCode = 1;
+}
+
+async function runAll(commands: string[][], { quietly = false } = {}): Promise<boolean> {
+  for (const [index, argv] of commands.entries()) {
+    const result = findProgram(argv[0] ?? '')
+      ? await capture(argv, { timeoutSeconds: 90 })
+      : { exitCode: 127, stderr: 'not found' };
+    if (result.exitCode === 0) continue;
+    if (!quietly)
+      warn(
+        [
+          `${argv[0]}: ${oneLine(result.stderr)}`,
+          'These are left to run:',
+          ...commands.slice(index).map((rest) => `  ${rest.map(shellQuote).join(' ')}`),
+        ].join('\n'),
+      );
+    return false;
+  }
+  return true;
+}

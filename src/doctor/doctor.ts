@@ -1,0 +1,22 @@
+import type { Tools } from '../gates/borrow.ts';
+import { settingsOf } from '../protocol/settings.ts';
+import type { Check } from './check.ts';
+import { checkMachine } from './machine.ts';
+import { rehearse } from './rehearse.ts';
+import { checkService } from './service.ts';
+import { listTonight } from './tonight.ts';
+
+/** Everything that the night's tasks need, but for the model. */
+export async function examine(tools: Tools, repos: readonly string[]): Promise<Check[]> {
+  const { planned, checks: queued } = await listTonight(tools, repos);
+  const tasks = planned.length > 0 ? planned.map(({ task }) => task) : [{ repo: '' }];
+  const machine = await checkMachine(tools, {
+    needsSandbox: tasks.some((task) => settingsOf(task, tools.config).sandbox !== 'danger-full-access'),
+  });
+  // Each repository would only repeat the machine's problem.
+  const canRun = !machine.some(
+    ({ name, status }) => status === 'fail' && ['codex', 'sandbox', 'git', 'disk'].includes(name),
+  );
+  const { checks, programs } = await rehearse(tools, canRun ? planned : []);
+  return [...machine, ...(await checkService(tools, programs)), ...queued, ...checks];
+}

@@ -1,0 +1,107 @@
+import { randomUUID } from 'node:crypto';
+import { execFlags } from '../backends/codex.ts';
+import type { Tools } from '../gates/borrow.ts';
+import { isHeld, readPause } from '../queue/pause.ts';
+import { isAgentRunning } from '../queue/presence.ts';
+import { inheritedEnvironment } from '../sandbox/environment.ts';
+import { capture, findProgram } from '../system/capture.ts';
+import { freeBytes, requireSpace } from '../system/disk.ts';
+import { makeFolder } from '../system/files.ts';
+import { git } from '../system/git.ts';
+import { oneLine } from '../system/text.ts';
+import { type Check, checking, failure, ok, warning } from './check.ts';
+
+const GIB = 2 ** 30;
+const UPGRADE = 'Upgrade it with `npm install -g @openai/codex`, or mend its config.toml.';
+
+export async function checkMachine(tools: Tools, { needsSandbox }: { needsSandbox: boolean }): Promise<Check[]> {
+  const codex = await checking('codex', () => checkCodex(tools));
+  const sandbox =
+    codex[0]?.status === 'fail'
+      ? []
+      : await checking(
+          'sandbox',
+          async () => (await tools.sandbox.ensureWorks(), ok('sandbox', 'A command started in it, and wrote a file')),
+        );
+  return [
+    ...codex,
+    ...sandbox.map((check): Check => (check.status === 'fail' && !needsSandbox ? { ...check, status: 'warn' } : check)),
+    ...(await checking('git', checkGit)),
+    ...(await checking('disk', () => checkDisk(tools))),
+    ...checkBackends(tools),
+    checkQueue(tools),
+  ];
+}
+
+async function checkCodex({ sandbox, config }: Tools): Promise<Check[]> {
+  const run = (args: string[], input?: string): ReturnType<typeof capture> =>
+    capture([sandbox.codex, ...args], { input, timeoutSeconds: 60 });
+  const cwd = makeFolder(config.workspaces_dir);
+  const flags = execFlags(
+    { cwd, mode: 'read-only', paths: {}, network: false, env: inheritedEnvironment([], false) },
+    undefined,
+    'high',
+  );
+  // Codex reads every flag before it finds that the thread does not exist, and so asks no model.
+  const [version, trial, login] = await Promise.all([
+    run(['--version']),
+    run([...flags, 'resume', randomUUID(), '-'], 'none'),
+    run(['login', 'status']),
+  ]);
+  if (version.exitCode !== 0)
+    return [failure('codex', `${sandbox.codex} does not start: ${oneLine(version.stderr)}`, UPGRADE)];
+  return [
+    ok('codex', `${oneLine(version.stdout.toString())} at ${sandbox.codex}`),
+    trial.stderr.includes('no rollout found')
+      ? ok('flags', "Codex accepts intray's flags")
+      : failure('flags', `Codex refuses intray's flags: ${oneLine(trial.stderr.slice(-400), 400)}`, UPGRADE),
+    login.exitCode === 0
+      ? ok('login', 'Logged in')
+      : warning(
+          'login',
+          'Codex says that it is not logged in',
+          'Run `codex login`, unless it uses an API key or another provider.',
+        ),
+  ];
+}
+
+async function checkGit(): Promise<Check> {
+  const version = await git({ cwd: '/' }, ['--version']);
+  const [, major, minor] = /(\d+)\.(\d+)/.exec(version) ?? [];
+  return Number(major) * 1000 + Number(minor) >= 2038
+    ? ok('git', version)
+    : failure('git', version, 'Install git 2.38 or later.');
+}
+
+function checkDisk({ home, config }: Tools): Check {
+  const folders = [home.state, makeFolder(config.workspaces_dir)];
+  requireSpace(...folders);
+  const free = Math.min(...folders.map(freeBytes));
+  const detail = `${(free / GIB).toFixed(1)} GiB free`;
+  return free < 2 * GIB
+    ? warning('disk', detail, 'Free some space; `intray gc` removes idle workspaces.')
+    : ok('disk', detail);
+}
+
+function checkBackends({ config }: Tools): Check[] {
+  return Object.entries(config.backends).flatMap(([name, backend]) => {
+    if (backend.type === 'openai' && !process.env[backend.api_key_env])
+      return warning(
+        'backend',
+        `${name}: ${backend.api_key_env} is not set here`,
+        "Set it in the agent's environment.",
+      );
+    if (backend.type === 'command' && !findProgram(backend.command[0] ?? ''))
+      return failure('backend', `${name}: ${backend.command[0]} was not found`, 'Install it, or give its full path.');
+    return [];
+  });
+}
+
+function checkQueue({ home }: Tools): Check {
+  const pause = readPause(home);
+  if (isHeld(home)) return failure('queue', 'It is paused by hand', 'Run `intray resume`.');
+  if (pause) return warning('queue', `It is paused until ${pause.resume_at}: ${pause.message}`, pause.cure);
+  return isAgentRunning(home)
+    ? ok('queue', 'An agent is running')
+    : warning('queue', 'No agent is running', 'Start `intray run` or `intray service install`, unless cron does.');
+}

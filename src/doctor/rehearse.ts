@@ -1,0 +1,128 @@
+import type { Bench } from '../gates/bench.ts';
+import { borrowBench, type Tools } from '../gates/borrow.ts';
+import { refuseIfUnrunnable } from '../gates/judge.ts';
+import { gatesOf } from '../pipeline/contract.ts';
+import type { Gate } from '../protocol/evidence.ts';
+import { checkSettings, type Settings, settingsOf } from '../protocol/settings.ts';
+import { digest, oneLine, someOf } from '../system/text.ts';
+import { pinRef, pinWorkingTree } from '../workspace/base.ts';
+import { copyPaths } from '../workspace/copies.ts';
+import { commandsFor } from '../workspace/install.ts';
+import { surveyProject } from '../workspace/project.ts';
+import { openRepo } from '../workspace/repo.ts';
+import { type Check, checking, failure, ok, warning } from './check.ts';
+import type { Planned } from './tonight.ts';
+
+const seconds = (ms: number): string => `${(ms / 1000).toFixed(1)}s`;
+
+/** Installs each distinct base and runs its gates, as the night's tasks will. Also gives the programs that this takes. */
+export async function rehearse(
+  tools: Tools,
+  planned: readonly Planned[],
+): Promise<{ checks: Check[]; programs: string[] }> {
+  const distinct = new Map(
+    planned.map((it) => {
+      const { base, workspace, setup, copy, gates, network, sandbox } = settingsOf(it.task, tools.config, {
+        base: null,
+        options: it.options ?? {},
+      });
+      return [digest([it.location, base, workspace, setup, copy, gates, network, sandbox]), it];
+    }),
+  );
+  const checks: Check[] = [];
+  const programs: string[] = [];
+  for (const each of distinct.values())
+    checks.push(...(await checking(each.task.repo, () => rehearseOne(tools, each, programs))));
+  return { checks, programs };
+}
+
+async function rehearseOne(
+  tools: Tools,
+  { task, location, options = {}, name }: Planned,
+  programs: string[],
+): Promise<Check[]> {
+  const { config } = tools;
+  const repo = await openRepo(location, config.workspaces_dir);
+  const early = settingsOf(task, config, { base: null, options });
+  const in_place = early.workspace === 'in_place';
+  const pinned =
+    in_place || early.base === 'working-tree'
+      ? await pinWorkingTree(repo, location.git_dir !== null, copyPaths(repo, early.copy))
+      : await pinRef(repo, early.base ?? location.head ?? 'HEAD');
+  const project = await surveyProject(repo, pinned.commit);
+  const base = {
+    ...pinned,
+    trusted: pinned.commit,
+    in_place,
+    dependencies: [],
+    project: project.readOptions(),
+    detected_gates: project.gates,
+  };
+  const settings = settingsOf(task, config, { base, options });
+  checkSettings(settings, config);
+  if (settings.sandbox === 'read-only') return [ok(task.repo, 'Read-only, so nothing is installed or gated')];
+  const gates = gatesOf(settings, { base });
+  programs.push(
+    ...project.toolchains.flatMap(({ runtime }) => runtime),
+    ...gates.map(({ command }) => command.split(' ')[0] ?? ''),
+  );
+
+  tools.say(`Trying ${task.repo}`);
+  return borrowBench(tools, { repo, settings, taskId: name, trusted: base.commit }, async (bench) => {
+    const began = performance.now();
+    const { failed, isBare } = await bench.load({ commit: base.commit, label: 'base' });
+    const setup = `${(settings.setup ?? commandsFor(repo.folder, project.toolchains, 'install')).join('; ') || 'none needed'} (${seconds(performance.now() - began)})`;
+    return [
+      ok(task.repo, `${base.branch ?? 'detached'} at ${base.commit.slice(0, 10)}`),
+      failed
+        ? failure('  setup', `\`${failed.command}\` failed`, `Read ${failed.log}.`)
+        : isBare
+          ? warning('  setup', setup, "A package's install script failed, so packages are installed without theirs.")
+          : ok('  setup', setup),
+      ...(gates.length === 0
+        ? [
+            warning(
+              '  gates',
+              'None was detected, so a PASS would rest on a review alone',
+              'Name some in the task or in .intray.json.',
+            ),
+          ]
+        : await tryGates(bench, base.commit, gates, settings, task.gates !== undefined)),
+    ];
+  });
+}
+
+async function tryGates(
+  bench: Bench,
+  commit: string,
+  gates: Gate[],
+  settings: Settings,
+  areTasksOwn: boolean,
+): Promise<Check[]> {
+  const subject = { commit, label: 'base' };
+  const checks: Check[] = [];
+  for (const [index, gate] of gates.entries()) {
+    const [name, earlier] = [`  ${gate.name}`, gates.slice(0, index)];
+    checks.push(
+      ...(await checking(name, async () => {
+        const run = await bench.run(subject, gate, earlier);
+        if (!run.passed) refuseIfUnrunnable(gate, run, run);
+        if (!run.timedOut) await bench.remember(subject, gate, earlier, run);
+        const timed = `${oneLine(gate.command, 80)} (${seconds(run.durationMs)})`;
+        if (run.passed) return ok(name, timed);
+        const build = gates.find((other) => other.name === 'build');
+        if (gate.name === 'tsc' && build && !settings.gates && (await bench.baseline(subject, gate, [build])).passed)
+          return ok(name, `${timed}, which needs the build first`);
+        // A task's own gate may be red by design: making it green is the task.
+        const report = areTasksOwn || settings.allow.includes('preexisting_failures') ? warning : failure;
+        const detail = `${timed} ${run.timedOut ? 'times out' : 'fails'} on the base${run.failures.length > 0 ? `: ${someOf(run.failures, 3)}` : ''}`;
+        return report(
+          name,
+          detail,
+          `A task passes only if it mends this, or allows preexisting_failures. Read ${run.log}.`,
+        );
+      })),
+    );
+  }
+  return checks;
+}

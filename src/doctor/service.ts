@@ -1,0 +1,46 @@
+import type { Tools } from '../gates/borrow.ts';
+import { installedService } from '../service/manager.ts';
+import { secretsPath } from '../service/service.ts';
+import { capture, findProgram } from '../system/capture.ts';
+import { readText, statOf } from '../system/files.ts';
+import { oneLine } from '../system/text.ts';
+import { type Check, failure, ok, warning } from './check.ts';
+
+const REINSTALL = 'Run `intray service install` again, from a shell where it works.';
+
+/** A service does not have this shell's environment, so what works here is looked for in its own. */
+export async function checkService({ home, config }: Tools, programs: readonly string[]): Promise<Check[]> {
+  const service = installedService(home);
+  if (!service) return [];
+  const { argv, env } = service;
+  const gone = argv.slice(0, 2).find((path) => !statOf(path));
+  if (gone) return [failure('service', `It runs ${gone}, which is gone`, REINSTALL)];
+
+  const wanted = [...new Set([config.codex_bin, 'git', ...programs.filter((name) => findProgram(name))])];
+  const missing = wanted.filter((name) => !findProgram(name, env.PATH ?? ''));
+  if (missing.length > 0) return [failure('service', `Its PATH has no ${missing.join(', ')}`, REINSTALL)];
+  const started = await capture([...argv.slice(0, 2), '--version'], { env, timeoutSeconds: 60 });
+  if (started.exitCode !== 0)
+    return [failure('service', `Its command does not start: ${oneLine(started.stderr)}`, REINSTALL)];
+  if (env.CODEX_HOME !== process.env.CODEX_HOME)
+    return [warning('service', 'It has another CODEX_HOME than this shell, and so another login', REINSTALL)];
+
+  const keys = Object.values(config.backends).flatMap((backend) =>
+    backend.type === 'openai' ? [backend.api_key_env] : [],
+  );
+  const secrets = readText(secretsPath()) ?? '';
+  const needed = [
+    ...config.pass_env,
+    ...config.setup_env,
+    ...keys,
+    ...['OPENAI_API_KEY', 'CODEX_API_KEY'].filter((name) => process.env[name]),
+  ];
+  const unset = [...new Set(needed)].filter(
+    (name) => !(name in env) && !secrets.split('\n').some((line) => line.trim().startsWith(`${name}=`)),
+  );
+  return [
+    unset.length > 0
+      ? warning('service', `It does not get ${unset.join(', ')}`, `Add NAME=value lines to ${secretsPath()}.`)
+      : ok('service', `Its own environment has ${wanted.join(', ')}`),
+  ];
+}

@@ -1,0 +1,71 @@
+import { join } from 'node:path';
+import type { Tools } from '../gates/borrow.ts';
+import { readDrop } from '../protocol/drop.ts';
+import { seriesOf } from '../protocol/names.ts';
+import type { State } from '../protocol/state.ts';
+import { taskPath } from '../queue/home.ts';
+import { listOpen } from '../queue/open-tasks.ts';
+import { readState, readTask } from '../queue/records.ts';
+import { findDependency } from '../queue/series.ts';
+import { readDropped } from '../queue/take-in.ts';
+import { type Locations, validateTasks, type ValidTask } from '../queue/validate.ts';
+import { listFolder, statOf } from '../system/files.ts';
+import { type Check, checking, warning } from './check.ts';
+
+export interface Planned extends ValidTask {
+  name: string;
+  options?: State['options'];
+}
+
+/** The tasks that are queued or still in the inbox, and one for each repository that the user names. */
+export async function listTonight(
+  { home, config }: Tools,
+  repos: readonly string[],
+): Promise<{ planned: Planned[]; checks: Check[] }> {
+  const planned: Planned[] = [];
+  const checks: Check[] = [];
+  const locations: Locations = new Map();
+  const gather = async (label: string, read: () => Promise<Planned[]>): Promise<void> => {
+    checks.push(...(await checking(label, async () => (planned.push(...(await read())), []))));
+  };
+
+  for (const { folder } of listOpen(home).filter((marker) => statOf(taskPath(home, marker.folder)))) {
+    await gather(folder, async () => {
+      const [task, { state, options }] = [readTask(home, folder), readState(home, folder)];
+      return state === 'pending' ? [{ name: folder, task, location: task.accepted.location, options }] : [];
+    });
+  }
+  for (const file of listFolder(home.inbox).filter(
+    (name) => /^[^.].*\.json$/i.test(name) && statOf(join(home.inbox, name))?.isFile(),
+  )) {
+    await gather(`inbox/${file}`, async () => {
+      const drop = readDrop(readDropped(join(home.inbox, file)));
+      const valid = 'tasks' in drop ? await validateTasks(home, config, drop.tasks, locations) : [];
+      return valid.map((it) => ({ ...it, name: it.task.task_id ?? seriesOf(file) }));
+    });
+  }
+  for (const repo of repos) {
+    await gather(repo, async () =>
+      (await validateTasks(home, config, [{ repo, prompt: 'doctor' }], locations)).map((it) => ({
+        ...it,
+        name: 'doctor',
+      })),
+    );
+  }
+
+  const names = new Set(planned.map(({ name }) => name));
+  for (const { name, task, options } of planned) {
+    const unknown = (options?.depends_on ?? task.depends_on ?? []).filter(
+      (it) => !names.has(it) && !findDependency(home, it, name),
+    );
+    if (unknown.length > 0)
+      checks.push(
+        warning(
+          name,
+          `It depends on ${unknown.join(', ')}, and there is no such task yet`,
+          'Queue that too, or it will wait all night.',
+        ),
+      );
+  }
+  return { planned, checks };
+}

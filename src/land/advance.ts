@@ -1,0 +1,26 @@
+import { tryGit } from '../system/git.ts';
+import { oneLine } from '../system/text.ts';
+import { findCheckout, type Repo, resolve } from '../workspace/repo.ts';
+
+/** Fast-forwards the user's branch from `tip` to `commit`. Returns why it did not, if it did not. */
+export async function advance(repo: Repo, branch: string, tip: string, commit: string): Promise<string | undefined> {
+  const ref = `refs/heads/${branch}`;
+  const checkout = await findCheckout(repo, ref);
+  if ((await resolve(repo.store, ref)) !== tip) return `${branch} moved while the gates ran`;
+  // Git itself refuses to overwrite a local change or file, and is told to spare ignored files too.
+  const merge = [
+    '-c',
+    `branch.${branch}.mergeOptions=`,
+    'merge',
+    '--ff-only',
+    '--no-overwrite-ignore',
+    '--no-autostash',
+    '--no-verify-signatures',
+    '--quiet',
+    commit,
+  ];
+  const { exitCode, stderr } = checkout
+    ? await tryGit({ cwd: checkout }, merge, { env: { GIT_REFLOG_ACTION: 'intray land' } })
+    : await tryGit(repo.store, ['update-ref', '-m', 'intray land', ref, commit, tip]);
+  return exitCode === 0 ? undefined : oneLine(stderr.replace(/^error: |\s*Aborting$/g, ''), 600);
+}

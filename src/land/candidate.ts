@@ -1,0 +1,94 @@
+import { gatesOf } from '../pipeline/contract.ts';
+import type { Config } from '../protocol/config.ts';
+import type { Gate } from '../protocol/evidence.ts';
+import { type Settings, settingsOf } from '../protocol/settings.ts';
+import { type Base, commitOf } from '../protocol/state.ts';
+import type { Home } from '../queue/home.ts';
+import { findTask, readState, readTask } from '../queue/records.ts';
+import { readRow } from '../queue/rows.ts';
+import { GATE_TIMEOUT_SECONDS } from '../workspace/project.ts';
+import { type Repo, repoAt } from '../workspace/repo.ts';
+
+/** A passed task that could land. */
+export interface Candidate {
+  id: string;
+  folder: string;
+  repo: Repo;
+  settings: Settings;
+  base: Base;
+  branch: string;
+  commit: string;
+  gates: Gate[];
+  /** The folders of the tasks that it was built on, less those that have landed. */
+  needs: string[];
+  drop: string;
+}
+
+/** What became of one task. */
+export interface Fate {
+  task_id: string;
+  result: 'landed' | 'green' | 'already' | 'conflict' | 'breaks' | 'needs' | 'held' | 'unfit';
+  detail: string;
+  /** The tasks that it conflicts with, breaks or needs. */
+  with: string[];
+  log?: string;
+  redo?: string;
+}
+
+/** The task as a candidate, or why it is none. */
+export function readCandidate(home: Home, config: Config, folder: string): Candidate | Fate {
+  const [task, state] = [readTask(home, folder), readState(home, folder)];
+  const { base, task_id: id } = state;
+  const commit = commitOf(state);
+  const fate = (result: Fate['result'], detail: string): Fate => ({ task_id: id, result, detail, with: [] });
+  if (state.state !== 'done' || !base) return fate('unfit', `It has not passed; it is ${state.state}`);
+  if (!commit) return fate('already', 'It changed nothing');
+  if (base.in_place) return fate('already', 'It was done in place');
+  if (!base.branch) return fate('unfit', 'Its base is not a local branch');
+  if (readRow(home, folder).settled === 'landed') return fate('already', 'It has landed before');
+
+  const settings = settingsOf(task, config, state);
+  const timeouts = new Map(gatesOf(settings, state).map(({ name, timeout_seconds }) => [name, timeout_seconds]));
+  // The gates that it really passed, in the order in which they ran.
+  const gates = (state.gates?.results ?? []).map(({ name, command }) => ({
+    name,
+    command,
+    timeout_seconds: timeouts.get(name) ?? GATE_TIMEOUT_SECONDS,
+  }));
+  const repo = repoAt(task.accepted.location, config.workspaces_dir);
+  return {
+    id,
+    folder,
+    repo,
+    settings,
+    base,
+    branch: base.branch,
+    commit,
+    gates,
+    needs: unlandedUnder(home, base),
+    drop: task.accepted.drop,
+  };
+}
+
+/** A dependency that changed nothing itself stands for what it was built on. */
+function unlandedUnder(home: Home, base: Base): string[] {
+  return base.dependencies.flatMap(({ task_id }) => {
+    const folder = findTask(home, task_id);
+    if (!folder || readRow(home, folder).settled === 'landed') return [];
+    const state = readState(home, folder);
+    return state.commits.length === 0 && state.base ? unlandedUnder(home, state.base) : [folder];
+  });
+}
+
+/** Oldest first, but each after what it needs. */
+export function inLandingOrder(candidates: Candidate[]): Candidate[] {
+  const byFolder = new Map(candidates.map((candidate) => [candidate.folder, candidate]));
+  const ordered = new Set<Candidate>();
+  const place = (candidate: Candidate | undefined): void => {
+    if (!candidate || !byFolder.delete(candidate.folder)) return;
+    for (const need of candidate.needs) place(byFolder.get(need));
+    ordered.add(candidate);
+  };
+  candidates.toSorted((a, b) => (a.drop < b.drop ? -1 : 1)).forEach(place);
+  return [...ordered];
+}

@@ -1,0 +1,111 @@
+import type { Tools } from '../gates/borrow.ts';
+import { commitOf } from '../protocol/state.ts';
+import { commandLine } from '../queue/home.ts';
+import { requireTask } from '../queue/lookup.ts';
+import { readOverview } from '../queue/overview.ts';
+import { readState } from '../queue/records.ts';
+import { settle } from '../queue/rows.ts';
+import { Fault } from '../system/errors.ts';
+import { resolve } from '../workspace/repo.ts';
+import { advance } from './advance.ts';
+import { type Candidate, type Fate, inLandingOrder, readCandidate } from './candidate.ts';
+import { sift } from './sift.ts';
+import { Stacker } from './stack.ts';
+
+/** What happened on one branch. Tasks that belong to none have a landing without one. */
+export interface Landing {
+  repo: string | null;
+  branch: string | null;
+  from: string | null;
+  /** The commit that the gates passed on; the branch is there if `moved`. */
+  to: string | null;
+  moved: boolean;
+  tasks: Fate[];
+}
+
+export interface LandReport {
+  preview: boolean;
+  /** Whether every task landed, or in a preview could. */
+  complete: boolean;
+  landings: Landing[];
+}
+
+/** Tries passed tasks together on the tips of their branches and, unless `preview`, fast-forwards to the green set. */
+export async function landTasks(
+  tools: Tools,
+  ids: string[] | 'all',
+  { preview }: { preview: boolean },
+): Promise<LandReport> {
+  const { home, config } = tools;
+  const folders =
+    ids === 'all'
+      ? (await readOverview(home)).groups.land.map(({ folder }) => folder)
+      : ids.map((id) => requireTask(home, id));
+  const branches = new Map<string, [Candidate, ...Candidate[]]>();
+  const others: Fate[] = [];
+  for (const read of [...new Set(folders)].map((folder) => readCandidate(home, config, folder))) {
+    if ('result' in read) others.push(read);
+    else if (!branches.get(`${read.repo.gitDir} ${read.branch}`)?.push(read))
+      branches.set(`${read.repo.gitDir} ${read.branch}`, [read]);
+  }
+  const landings: Landing[] = [];
+  for (const [, candidates] of [...branches].toSorted(([a], [b]) => (a < b ? -1 : 1)))
+    landings.push(await landOnBranch(tools, candidates, preview));
+  if (others.length > 0) landings.push({ repo: null, branch: null, from: null, to: null, moved: false, tasks: others });
+  const complete = landings.every(({ tasks }) =>
+    tasks.every(({ result }) => ['landed', 'green', 'already'].includes(result)),
+  );
+  return { preview, complete, landings };
+}
+
+async function landOnBranch(tools: Tools, given: [Candidate, ...Candidate[]], preview: boolean): Promise<Landing> {
+  const { home } = tools;
+  const [{ repo, branch }] = given;
+  const all = (list: Candidate[], result: Fate['result'], detail: string): Fate[] =>
+    list.map(({ id }) => ({ task_id: id, result, detail, with: [] }));
+  const tip = await resolve(repo.store, `refs/heads/${branch}`);
+  const untouched = { repo: repo.root, branch, from: tip ?? null, to: null, moved: false };
+  if (!tip) return { ...untouched, tasks: all(given, 'unfit', `There is no branch ${branch} any more`) };
+
+  try {
+    const stacker = new Stacker(repo, tip);
+    const { merged, candidates } = await withoutMerged(tools, stacker, given);
+    const { stack, trial, fates } = await sift(tools, stacker, inLandingOrder(candidates));
+    const redOnTip =
+      trial.redOnTip && `The ${trial.redOnTip.name} gate fails on ${branch} itself (${trial.redOnTip.log})`;
+    tools.signal.throwIfAborted();
+    const isMoving = !preview && !redOnTip && stack.applied.length > 0;
+    const obstacle = redOnTip || (isMoving ? await advance(repo, branch, tip, trial.commit) : undefined);
+    const moved = isMoving && !obstacle;
+    const present = [...merged, ...stack.present];
+    for (const { folder, commit } of preview ? [] : [...present, ...(moved ? stack.applied : [])])
+      settle(home, folder, commit, 'landed');
+    const tasks = [
+      ...all(stack.applied, obstacle ? 'held' : moved ? 'landed' : 'green', obstacle ?? ''),
+      ...all(present, 'already', `${branch} has its change`),
+      ...fates.map((fate) => ({ ...fate, redo: commandLine(home, 'redo', fate.task_id) })),
+    ];
+    return { ...untouched, to: trial.commit, moved, tasks };
+  } catch (error) {
+    // One repository's trouble does not hold up the others.
+    if (!(error instanceof Fault) || tools.signal.aborted) throw error;
+    return { ...untouched, tasks: all(given, 'held', `${error.message} ${error.cure ?? ''}`.trim()) };
+  }
+}
+
+/** Sets aside what the user has merged by hand, whether it is a candidate or what one is built on. */
+async function withoutMerged(
+  { home }: Tools,
+  stacker: Stacker,
+  given: Candidate[],
+): Promise<{ merged: Candidate[]; candidates: Candidate[] }> {
+  const done = new Set<string>();
+  for (const folder of new Set(given.flatMap((candidate) => [candidate.folder, ...candidate.needs]))) {
+    const commit = commitOf(readState(home, folder));
+    if (commit && (await stacker.isInTip(commit))) done.add(folder);
+  }
+  const candidates = given
+    .filter(({ folder }) => !done.has(folder))
+    .map((candidate) => ({ ...candidate, needs: candidate.needs.filter((need) => !done.has(need)) }));
+  return { merged: given.filter(({ folder }) => done.has(folder)), candidates };
+}

@@ -1,0 +1,48 @@
+import { seriesOf } from '../protocol/names.ts';
+import { commitOf } from '../protocol/state.ts';
+import type { Acceptance } from '../queue/accept.ts';
+import type { Home } from '../queue/home.ts';
+import { requireTask } from '../queue/lookup.ts';
+import { findTask, readState, readTask } from '../queue/records.ts';
+import { readRow, settle } from '../queue/rows.ts';
+import { submitTasks } from '../queue/submit.ts';
+import { Fault } from '../system/errors.ts';
+import { paragraphs, section } from '../system/text.ts';
+
+/** Queues a passed task again, as a new task on the tip of its base branch. */
+export async function redoTask(home: Home, id: string): Promise<Acceptance[]> {
+  const folder = requireTask(home, id);
+  const { accepted: _, task_id: __, not_before: ___, ...task } = readTask(home, folder);
+  const state = readState(home, folder);
+  const commit = commitOf(state);
+  if (state.state !== 'done' || !commit || !state.base?.branch || state.base.in_place) {
+    throw new Fault(
+      'invalid_task',
+      `${id} has no passed commit on a branch to redo`,
+      '`intray retry` goes on with a task that has not passed.',
+    );
+  }
+  const depends_on = state.base.dependencies.flatMap(({ task_id }) => {
+    const dependency = findTask(home, task_id);
+    const settled = dependency && readRow(home, dependency).settled;
+    return settled === 'landed' ? [] : settled === 'redone' ? [redoName(dependency ?? '')] : [task_id];
+  });
+  const prompt = paragraphs(
+    task.prompt,
+    section('What the lead has said since', state.notes),
+    `This was done once, as commit ${commit} (see \`git show ${commit}\`), but that no longer fits the branch. Do it again on the code as it is now, and keep what others have changed.`,
+  );
+  const accepted = await submitTasks(home, redoName(folder), {
+    ...task,
+    ...state.options,
+    prompt,
+    depends_on,
+    base: `refs/heads/${state.base.branch}`,
+  });
+  settle(home, folder, commit, 'redone');
+  return accepted;
+}
+
+function redoName(folder: string): string {
+  return seriesOf(`redo-${folder}`);
+}

@@ -1,0 +1,38 @@
+import { realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { defaultHome, type Home } from '../queue/home.ts';
+import { configHome } from '../sandbox/credentials.ts';
+import { type Environment, inheritedEnvironment } from '../sandbox/environment.ts';
+import { digest } from '../system/text.ts';
+
+/** What the service runs. A service manager gives it next to no environment, so every path is absolute. */
+export interface Service {
+  argv: string[];
+  env: Environment;
+}
+
+/** One service manager's file format and commands. */
+export interface Manager {
+  path(name: string): string;
+  write(name: string, service: Service): string;
+  read(text: string): Service;
+  start(name: string): string[][];
+  stop(name: string): string[][];
+  advice: string;
+}
+
+/** Each home has a service of its own. */
+export function serviceName(home: Home): string {
+  return home.root === defaultHome() ? 'intray' : `intray-${digest(home.root, 8)}`;
+}
+
+export function serviceFor(home: Home): Service {
+  // The same list of harmless variables that the sandbox passes on, so no secret gets into the file.
+  const env = inheritedEnvironment(['CODEX_HOME', 'CARGO_HOME', 'XDG_STATE_HOME'], false);
+  return { argv: [process.execPath, realpathSync(process.argv[1] ?? ''), 'run', '--home', home.root], env };
+}
+
+/** Where the user may put the secrets that the service needs, as NAME=value lines. */
+export function secretsPath(): string {
+  return join(configHome(), 'intray', 'env');
+}

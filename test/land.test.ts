@@ -1,0 +1,103 @@
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { simple, test } from './support/world.ts';
+
+const resultsOf = (report) =>
+  Object.fromEntries(report.landings.flatMap(({ tasks }) => tasks).map(({ task_id, result }) => [task_id, result]));
+
+test('a green batch costs one run of the gates, and lands in dependency order on the current tip', async ({
+  quick,
+}) => {
+  const repo = quick.repo();
+  const gates = `echo run >> '${quick.path('runs')}'`;
+  await quick.run('all', [
+    simple(repo, { id: 'b', gates, depends_on: 'a', prompt: 'run: echo changed > a.txt' }),
+    ...['a', 'c'].map((id) => simple(repo, { id, gates })),
+  ]);
+  const tip = quick.commit(repo, { meanwhile: '' });
+  quick.write(join(repo, '.git/hooks/post-merge'), `#!/bin/sh\ntouch '${quick.path('hooked')}'\n`);
+  quick.write(join(repo, 'README.md'), 'uncommitted');
+
+  expect(resultsOf(await quick.json(['land', 'b']))).toEqual({ b: 'needs' });
+  expect([resultsOf(await quick.json(['land', '--all', '--preview'])), quick.git(repo, 'rev-parse', 'main')]).toEqual([
+    { a: 'green', b: 'green', c: 'green' },
+    tip,
+  ]);
+  fs.rmSync(quick.path('runs'));
+  expect((await quick.cli(['land', '--all'])).code).toBe(0);
+  expect(fs.readFileSync(quick.path('runs'), 'utf8')).toBe('run\n');
+  expect(
+    quick.git(repo, 'log', '--reverse', '--format=%(trailers:key=Intray-Task,valueonly)', `${tip}..main`).split(/\s+/),
+  ).toEqual(['a', 'b', 'c']);
+  expect([
+    fs.readFileSync(join(repo, 'a.txt'), 'utf8'),
+    quick.git(repo, 'status', '--porcelain'),
+    fs.existsSync(quick.path('hooked')),
+  ]).toEqual(['changed\n', 'M README.md', false]);
+  expect(resultsOf(await quick.json(['land', 'a']))).toEqual({ a: 'already' });
+  expect((await quick.run('next', simple(repo, { depends_on: 'a' }))).base_commit).toBe(
+    quick.git(repo, 'rev-parse', 'main'),
+  );
+});
+
+test.for([
+  ['an uncommitted edit', 'README.md'],
+  ['an untracked file', 'new.txt'],
+  ['an ignored file', 'local.env'],
+])('landing never overwrites %s', async ([, path], { quick }) => {
+  const repo = quick.repo();
+  await quick.run('t', simple(repo, { prompt: `run: echo theirs > ${path}` }));
+  quick.write(join(repo, '.git/info/exclude'), 'local.env\n');
+  quick.git(repo, 'config', 'merge.autoStash', 'true');
+  quick.write(join(repo, path), 'mine');
+  const tip = quick.git(repo, 'rev-parse', 'main');
+  expect(await quick.cli(['land', 't'])).toMatchObject({ code: 1, stdout: expect.stringContaining(path) });
+  expect([fs.readFileSync(join(repo, path), 'utf8'), quick.git(repo, 'rev-parse', 'main')]).toEqual(['mine', tip]);
+});
+
+test('a branch that changed while the gates ran is not moved; one that is not checked out is', async ({ quick }) => {
+  const repo = quick.repo();
+  const meddle = quick.path('meddle');
+  const { commit } = await quick.run(
+    't',
+    simple(repo, { gates: `! rm '${meddle}' || git -C '${repo}' commit -q --allow-empty -m Meanwhile` }),
+  );
+  quick.write(meddle, '');
+  expect(await quick.cli(['land', 't'])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('main moved while the gates ran'),
+  });
+  quick.git(repo, 'checkout', '-qb', 'other');
+  quick.git(repo, 'branch', '-f', 'main', 'main~1');
+  expect((await quick.cli(['land', 't'])).code).toBe(0);
+  expect([quick.git(repo, 'rev-parse', 'main'), fs.existsSync(join(repo, 't.txt'))]).toEqual([commit, false]);
+});
+
+test('a task that the new tip breaks is left, and redo does it again there', async ({ quick }) => {
+  const repo = quick.repo();
+  await quick.run('t', simple(repo, { prompt: 'run: cp README.md copy.md', gates: 'cmp README.md copy.md' }));
+  quick.commit(repo, { 'README.md': 'New\n' });
+  const [fate] = (await quick.json(['land', 't'])).landings[0].tasks;
+  expect(fate).toMatchObject({ result: 'breaks', with: [], redo: expect.stringContaining('intray redo t') });
+  await quick.cli(['redo', 't']);
+  await quick.drain();
+  expect(resultsOf(await quick.json(['land', '--all']))).toEqual({ 'redo-t': 'landed' });
+});
+
+test('what the user merged or deleted by hand is no longer ready to land; what failed cannot land', async ({
+  quick,
+}) => {
+  const repo = quick.repo();
+  await quick.run('all', [
+    ...['merged', 'deleted', 'kept'].map((id) => simple(repo, { id })),
+    simple(repo, { id: 'failed', gates: 'false' }),
+  ]);
+  quick.git(repo, 'merge', '-q', 'intray/merged');
+  quick.git(repo, 'branch', '-D', 'intray/deleted');
+  expect(
+    (await quick.json(['status'])).tasks.filter(({ group }) => group === 'land').map(({ task_id }) => task_id),
+  ).toEqual(['kept']);
+  const { code, stdout } = await quick.cli(['land', 'merged', 'failed', '--json']);
+  expect([code, resultsOf(JSON.parse(stdout))]).toEqual([1, { merged: 'already', failed: 'unfit' }]);
+});
