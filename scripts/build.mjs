@@ -27,6 +27,16 @@ await build({
 });
 writeFileSync('dist/intray.js', "#!/usr/bin/env node\nimport './main.js';\n", { mode: 0o755 });
 
+await build({
+  entryPoints: ['app.tsx', 'app.css', 'index.html', 'icon.svg'].map((name) => `src/web/page/${name}`),
+  loader: { '.html': 'copy', '.svg': 'copy' },
+  outdir: 'dist/page',
+  bundle: true,
+  minify: true,
+  target: 'es2022',
+  logLevel: 'warning',
+});
+
 await build({ ...common, entryPoints: ['src/protocol/json-schema.ts'], outfile: 'dist/schemas.tmp.js' });
 const { SCHEMA_NAMES, jsonSchemaNamed } = await import('../dist/schemas.tmp.js');
 rmSync('dist/schemas.tmp.js');

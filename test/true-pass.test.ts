@@ -160,6 +160,16 @@ test('no honest change to a JavaScript project raises an alarm', { timeout: 300_
       { [TESTS]: ['4);', '4);\n  assert.ok({ skip: true, only: 1 }.skip); // not test.skip'] },
     ],
     ['changes behaviour and its assertion', { [SOURCE]: ['a / 2', 'a / 2 + 1'], [TESTS]: ['4);', '5);'] }, true],
+    [
+      'rewrites a test as a table',
+      {
+        [TESTS]: [
+          ADDS,
+          'for (const [a, b] of [[1, 2], [3, 4]]) test(`adds two numbers: ${a}`, () => assert.ok(add(a, b) > b));\n',
+        ],
+      },
+      true,
+    ],
     ['adds a suppression', { [SOURCE]: ['export const half', '// @ts-ignore\nexport const half'] }, true],
   ]);
 });

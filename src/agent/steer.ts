@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Driver } from '../pipeline/drive.ts';
 import { refusalOf } from '../pipeline/replies.ts';
-import { readAs } from '../protocol/lenient.ts';
+import { isObject, readAs } from '../protocol/lenient.ts';
+import { findJson } from '../protocol/model-text.ts';
 import { Reply } from '../protocol/reply.ts';
 import { checkSettings, settingsOf } from '../protocol/settings.ts';
 import { isActive, type State } from '../protocol/state.ts';
@@ -28,6 +29,24 @@ export function openRequestOf(home: Home, id: string): string {
   if (!state.request || isActive(state))
     throw new Fault('invalid_reply', `${id} is ${state.state}, and has asked nothing`);
   return state.request.id;
+}
+
+/** The reply in a chat's answer, which may be a whole reply or a bare plan or review. */
+export function readPasted(home: Home, id: string, text: string, requestId?: string): object {
+  const pasted = findJson(text);
+  if (!isObject(pasted)) throw new Fault('invalid_reply', 'The text holds no JSON object');
+  const { task_id, request } = readState(home, requireTask(home, id));
+  const { reply_to = task_id, request_id = requestId, action, ...rest } = pasted;
+  if (reply_to !== task_id) throw new Fault('invalid_reply', 'The text answers another task');
+  // Without the id, an answer copied from earlier in the chat could pass a commit that it never saw.
+  if (!request_id)
+    throw new Fault(
+      'invalid_reply',
+      `The text has no request_id. If it does answer the open request, add --request ${openRequestOf(home, id)}`,
+    );
+  const kind = request?.subject.startsWith('plan') ? 'plan' : 'review';
+  // A model wrote this, and was asked for a plan or a review. It does not get to approve, or to change the task's options.
+  return { reply_to, request_id, action: kind, [kind]: action === undefined ? rest : rest[kind] };
 }
 
 /**

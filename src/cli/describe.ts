@@ -2,9 +2,10 @@ import { describeFinding, tokensOf } from '../protocol/evidence.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import type { State } from '../protocol/state.ts';
 import type { Standing } from '../queue/lookup.ts';
+import { compact, duration } from '../system/figures.ts';
 import { paint } from '../system/terminal.ts';
 import { clip, oneLine, plain, plural, someOf } from '../system/text.ts';
-import { compact, duration, paintVerdict } from './output.ts';
+import { paintVerdict } from './output.ts';
 
 type Field = [label: string, value: string | false | null | undefined];
 

@@ -52,19 +52,9 @@ export function fit(text: string, width: number): string {
   return line + ' '.repeat(Math.max(0, width - widthOf(line)));
 }
 
-export function duration(seconds: number): string {
-  if (seconds < 60) return `${seconds < 10 && !Number.isInteger(seconds) ? seconds.toFixed(1) : Math.round(seconds)}s`;
-  const minutes = Math.round(seconds / 60);
-  return minutes < 60
-    ? `${minutes}m`
-    : minutes < 2880
-      ? `${Math.floor(minutes / 60)}h${String(minutes % 60).padStart(2, '0')}`
-      : `${Math.round(minutes / 1440)}d`;
-}
-
-export function compact(count: number): string {
-  const [divisor, unit] = count >= 999_500 ? [1e6, 'M'] : count >= 1000 ? [1e3, 'k'] : [1, ''];
-  return `${Number((count / divisor).toFixed(count / divisor < 10 ? 1 : 0))}${unit}`;
-}
-
 export const NO_AGENT = 'No agent is running. Start one with `intray run`.';
+
+/** Tells a person at a terminal what a slow command is doing. */
+export function tell(words: string): void {
+  if (process.stderr.isTTY) warn(oneLine(words));
+}

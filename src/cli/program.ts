@@ -1,4 +1,4 @@
-import { Argument, Command, InvalidArgumentError } from 'commander';
+import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 
 const EXAMPLES = `
@@ -130,6 +130,16 @@ export function createProgram(): Command {
   ).addArgument(
     new Argument('<name>', 'task, reply, config, project, state, report, escalation, request, plan, result or review'),
   );
+  program.commandsGroup('Other leads:');
+  command('ui', 'review the queue in a browser', async () => (await import('./commands/ui.ts')).ui).option(
+    '--port <port>',
+    'default: any free one',
+    positive,
+  );
+  command('mcp', 'serve the queue over MCP on stdio', async () => (await import('./commands/mcp.ts')).mcp);
+  command('skill', 'teach Codex or Claude Code to lead', async () => (await import('./commands/skill.ts')).skill)
+    .addArgument(new Argument('<action>').choices(['install']))
+    .addOption(new Option('--for <host>', 'default: both').choices(['codex', 'claude']));
   return program.helpCommand(false);
 }
 

@@ -1,8 +1,9 @@
 import type { Row } from '../queue/ledger.ts';
 import type { Overview } from '../queue/overview.ts';
+import { compact, duration } from '../system/figures.ts';
 import { paint, type Style } from '../system/terminal.ts';
 import { plural } from '../system/text.ts';
-import { compact, duration, fit, NO_AGENT, widthOf } from './output.ts';
+import { fit, NO_AGENT, widthOf } from './output.ts';
 
 const MOST_ROWS = 30;
 const FIGURES_WIDTH = 24;

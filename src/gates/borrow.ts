@@ -3,7 +3,7 @@ import type { Config } from '../protocol/config.ts';
 import type { Settings } from '../protocol/settings.ts';
 import { newKey } from '../queue/handover.ts';
 import { type Home, trialsPath } from '../queue/home.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
+import { Sandbox } from '../sandbox/sandbox.ts';
 import { makeFolder } from '../system/files.ts';
 import { takeSlot } from '../workspace/pool.ts';
 import type { Repo } from '../workspace/repo.ts';
@@ -18,6 +18,10 @@ export interface Tools {
   signal: AbortSignal;
   /** Says what is going on, since gates take a while. */
   say: (words: string) => void;
+}
+
+export function toolsFor(home: Home, config: Config, signal: AbortSignal, say: Tools['say'] = () => {}): Tools {
+  return { home, config, sandbox: new Sandbox(config.codex_bin, config.workspaces_dir), signal, say };
 }
 
 /** Lends a workspace of the pool, under a task's own sandbox rules, for gates that belong to no one task. */

@@ -68,7 +68,7 @@ async function markHandled(rows: Row[]): Promise<void> {
   );
 }
 
-function groupOf({ state, reason, settled, diffstat, in_place }: Row): Group {
+export function groupOf({ state, reason, settled, diffstat, in_place }: Row): Group {
   if (state === 'pending') return 'queued';
   if (state === 'running') return 'running';
   if (state === 'waiting') return 'answer';

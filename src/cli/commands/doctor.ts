@@ -1,14 +1,14 @@
 import { type Check, checking, ok } from '../../doctor/check.ts';
 import { examine } from '../../doctor/doctor.ts';
+import { toolsFor } from '../../gates/borrow.ts';
 import { loadConfig, readConfig } from '../../queue/config.ts';
 import { createHome, findHome } from '../../queue/home.ts';
 import { ensureIndexes } from '../../queue/open-tasks.ts';
 import { expandPath, statOf } from '../../system/files.ts';
 import { paint } from '../../system/terminal.ts';
 import { oneLine, plain, plural } from '../../system/text.ts';
-import { type Common, present } from '../output.ts';
+import { type Common, present, tell } from '../output.ts';
 import { stopSignal } from '../signals.ts';
-import { toolsFor } from '../tools.ts';
 
 export async function doctor(options: Common & { repo?: string[] }): Promise<void> {
   const home = createHome(findHome(options.home));
@@ -21,7 +21,7 @@ export async function doctor(options: Common & { repo?: string[] }): Promise<voi
   const checks = [
     ...configured,
     ...(await examine(
-      toolsFor(home, config, stopSignal()),
+      toolsFor(home, config, stopSignal(), tell),
       (options.repo ?? []).map((repo) => expandPath(repo, '.')),
     )),
   ];

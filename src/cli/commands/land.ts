@@ -1,3 +1,4 @@
+import { toolsFor } from '../../gates/borrow.ts';
 import type { Fate } from '../../land/candidate.ts';
 import { type Landing, landTasks } from '../../land/land.ts';
 import { loadConfig } from '../../queue/config.ts';
@@ -5,14 +6,13 @@ import { findHome } from '../../queue/home.ts';
 import { Fault } from '../../system/errors.ts';
 import { paint } from '../../system/terminal.ts';
 import { oneLine, plain } from '../../system/text.ts';
-import { type Common, present } from '../output.ts';
+import { type Common, present, tell } from '../output.ts';
 import { stopSignal } from '../signals.ts';
-import { toolsFor } from '../tools.ts';
 
 export async function land(options: Common & { all?: boolean; preview?: boolean }, ids: string[]): Promise<void> {
   if (Boolean(options.all) === ids.length > 0) throw new Fault('usage', 'Name the tasks to land, or give --all');
   const home = findHome(options.home);
-  const report = await landTasks(toolsFor(home, loadConfig(home), stopSignal()), options.all ? 'all' : ids, {
+  const report = await landTasks(toolsFor(home, loadConfig(home), stopSignal(), tell), options.all ? 'all' : ids, {
     preview: options.preview ?? false,
   });
   present(

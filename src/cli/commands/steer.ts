@@ -1,12 +1,8 @@
-import { openRequestOf, sendReply } from '../../agent/steer.ts';
+import { openRequestOf, readPasted, sendReply } from '../../agent/steer.ts';
 import { decode } from '../../protocol/jsonc.ts';
-import { isObject } from '../../protocol/lenient.ts';
-import { findJson } from '../../protocol/model-text.ts';
 import type { State } from '../../protocol/state.ts';
 import { findHome, type Home } from '../../queue/home.ts';
-import { requireTask } from '../../queue/lookup.ts';
 import { isAgentRunning } from '../../queue/presence.ts';
-import { readState } from '../../queue/records.ts';
 import { Fault } from '../../system/errors.ts';
 import { oneLine } from '../../system/text.ts';
 import { parseSettings, readInput } from '../input.ts';
@@ -37,22 +33,8 @@ export function cancel(options: Options, ids: string[]): Promise<void> {
 
 /** Takes a chat's answer as it was copied, prose and code fence included. */
 export async function reply(options: Options, id: string, file = '-'): Promise<void> {
-  const pasted = findJson(decode(await readInput(file)));
-  if (!isObject(pasted)) throw new Fault('invalid_reply', 'The text holds no JSON object');
-  await sendEach(options, [id], (home) => {
-    const { task_id, request } = readState(home, requireTask(home, id));
-    if ('reply_to' in pasted && pasted.reply_to !== task_id)
-      throw new Fault('invalid_reply', 'The text answers another task');
-    const { request_id = options.request, ...rest } = pasted;
-    // Without the id, an answer copied from earlier in the chat could pass a commit that it never saw.
-    if (!request_id)
-      throw new Fault(
-        'invalid_reply',
-        `The text has no request_id. If it does answer the open request, add --request ${openRequestOf(home, id)}`,
-      );
-    const kind = request?.subject.startsWith('plan') ? 'plan' : 'review';
-    return 'action' in rest ? { ...rest, request_id } : { request_id, action: kind, [kind]: rest };
-  });
+  const text = decode(await readInput(file));
+  await sendEach(options, [id], (home) => readPasted(home, id, text, options.request));
 }
 
 /** One task that cannot take the reply does not keep it from the others. */

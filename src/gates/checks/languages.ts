@@ -31,7 +31,7 @@ const LANGUAGES: Language[] = [
     testFiles: /(^|\/)(__tests__|tests?|specs?)\/|(^|[/._-])(test|spec)(-d)?\.[cm]?[jt]sx?$|(^|\/)test-[^/]*$/,
     tokens: pattern(QUOTED, String.raw`\x60(?:[^\x60\\]|\\[^])*\x60`, String.raw`(?<!\\)(?:${SLASH_COMMENTS})`),
     declaration: pattern(
-      String.raw`${JS_TEST}[xf]?(?:it|test|specify)(?:\.\w+)*(?:\((?:[^()]|\([^()]*\))*\))?${JS_NAME}`,
+      String.raw`${JS_TEST}[xf]?(?:it|test|specify)(?:\.(?:each|for|skipIf|runIf)(?:<.*>)?[(\x60][^]{0,20000}?[)\x60](?=\()|\.\w+)*${JS_NAME}`,
     ),
     scaffolding: /^\s*(import\b|\} from\b|(const|let|var) .*= require\(|(describe|suite|context)\b|['"]use strict)/,
     assertion: /\b(assert\w*|expect\w*|should|throw|(strict|deep|not)\w*Equal|equal|ok)\b|\bt\.\w+\(/,

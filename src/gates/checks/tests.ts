@@ -115,7 +115,9 @@ function isReworded(was: Test, now: Test): boolean {
   const length = Math.min(was.body.length, now.body.length);
   if (length > 30 && was.body.slice(0, length - 6) === now.body.slice(0, length - 6)) return true;
   const body = likeness(was.body, now.body);
-  return body >= 0.9 || (body >= 0.6 && likeness(was.name, now.name) >= 0.5);
+  // A test rewritten under much the same name is an edited test, which a reviewer then looks at.
+  const name = likeness(was.name, now.name);
+  return body >= 0.9 || (body >= 0.6 && name >= 0.5) || (name >= 0.6 && was.file === now.file);
 }
 
 /** The share of three-letter runs that two texts have in common. */

@@ -11,7 +11,7 @@ const DEV_GROUPS = ['dev', 'test', 'tests', 'testing'];
 export const python: Ecosystem = {
   name: 'python',
   reads:
-    /^(pyproject\.toml|setup\.(py|cfg)|tox\.ini|.*requirements.*\.txt|(base|dev|test|tests|testing)\.txt|test_?[^/]*\.py)$/,
+    /^(pyproject\.toml|setup\.(py|cfg)|(tox|mypy)\.ini|.*requirements.*\.txt|(base|dev|test|tests|testing)\.txt|test_?[^/]*\.py)$/,
   manifests:
     /(^|\/)(pyproject\.toml|setup\.(py|cfg)|[^/]*requirements[^/]*\.txt|requirements\/[^/]*\.txt|\.python-version)$/,
   lockfiles: /(^|\/)uv\.lock$/,
@@ -43,16 +43,23 @@ export const python: Ecosystem = {
     // Inside a virtualenv `python` is its own; outside, only `python3` is sure to exist.
     const run = (tool: string, module = tool): string | undefined =>
       tools.includes(tool) ? `python3 -m ${module}` : undefined;
+    // A project often checks only some of its folders, and says which where it runs the tool.
+    const asRun = (tool: string): string | undefined =>
+      new RegExp(`^\\s+(${tool}(?: [\\w./][\\w./-]*| --strict)+)$`, 'm').exec(
+        `${text('Makefile')}\n${text('tox.ini')}`,
+      )?.[1];
     const hasMypyFiles = /^(files|packages|modules)\s*=/m.test(
-      sectionsOf(text('pyproject.toml') + text('setup.cfg'), /mypy$/),
+      sectionsOf(['pyproject.toml', 'setup.cfg', 'mypy.ini'].map(text).join('\n'), /mypy$/),
     );
     return {
       root,
       ...installer,
       gates: {
-        tsc: tools.includes('mypy') ? `mypy${hasMypyFiles ? '' : ' .'}` : undefined,
+        tsc: tools.includes('mypy')
+          ? (asRun('mypy') ?? ['mypy', ...(hasMypyFiles ? [] : sourceFolders(paths))].join(' '))
+          : undefined,
         test: (installer.install ? run('pytest') : tools.includes('pytest') ? 'pytest' : undefined) ?? unittest(paths),
-        lint: tools.includes('ruff') ? 'ruff check .' : undefined,
+        lint: tools.includes('ruff') ? (asRun('ruff check') ?? 'ruff check .') : undefined,
       },
       bin: [posix.join(root, '.venv/bin')],
       pythonPath: [own, ...(paths.some((path) => path.startsWith('src/')) ? [posix.join(own, 'src')] : [])],
@@ -131,6 +138,12 @@ function withPip(text: (name: string) => string, requirements: string[], tools: 
     .map((line) => line.replace(/\s(#|--hash).*|\\\s*$/g, '').trim())
     .filter((line) => /^[a-z\d][\w.[\],-]*\s*([<>=!~;(][^@/]*)?$/i.test(line) && !/\.(zip|tar|gz|tgz)\b/.test(line));
   return { install: pip(...files, ...itself), fetch: pip('--only-binary=:all:', 'pip', ...fromIndex.map(shellQuote)) };
+}
+
+function sourceFolders(paths: string[]): string[] {
+  if (paths.some((path) => /^src\/.*\.py$/.test(path))) return ['src'];
+  const packages = paths.flatMap((path) => /^(?!tests?\/)(\w+)\/__init__\.py$/.exec(path)?.[1] ?? []);
+  return packages.length > 0 ? packages : ['.'];
 }
 
 function devGroups(pyproject: string, heading: RegExp): string[] {

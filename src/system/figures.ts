@@ -1,0 +1,16 @@
+// Numbers as a person reads them, on a terminal and on the page.
+
+export function duration(seconds: number): string {
+  if (seconds < 60) return `${seconds < 10 && !Number.isInteger(seconds) ? seconds.toFixed(1) : Math.round(seconds)}s`;
+  const minutes = Math.round(seconds / 60);
+  return minutes < 60
+    ? `${minutes}m`
+    : minutes < 2880
+      ? `${Math.floor(minutes / 60)}h${String(minutes % 60).padStart(2, '0')}`
+      : `${Math.round(minutes / 1440)}d`;
+}
+
+export function compact(count: number): string {
+  const [divisor, unit] = count >= 999_500 ? [1e6, 'M'] : count >= 1000 ? [1e3, 'k'] : [1, ''];
+  return `${Number((count / divisor).toFixed(count / divisor < 10 ? 1 : 0))}${unit}`;
+}

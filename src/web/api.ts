@@ -1,0 +1,41 @@
+import { Hono } from 'hono';
+import * as z from 'zod';
+import { readPasted, sendReply } from '../agent/steer.ts';
+import { toolsFor } from '../gates/borrow.ts';
+import { landTasks } from '../land/land.ts';
+import { readAs } from '../protocol/lenient.ts';
+import { loadConfig } from '../queue/config.ts';
+import type { Home } from '../queue/home.ts';
+import { Fault, messageOf } from '../system/errors.ts';
+import type { Turns } from '../system/turns.ts';
+import { diffView, logView, queueView, taskView } from './views.ts';
+
+const Landing = z.strictObject({ ids: z.array(z.string()).optional(), preview: z.boolean() });
+const Pasted = z.strictObject({ reply_to: z.string(), request_id: z.string(), text: z.string() });
+
+/** The page's view of the same queue operations that the CLI has. */
+export function createApi(home: Home, landings: Turns, signal: AbortSignal): Hono {
+  return new Hono()
+    .get('/queue', async (context) =>
+      context.json(await queueView(home, context.req.query('filter') ?? '', Number(context.req.query('limit')) || 50)),
+    )
+    .get('/task', (context) => context.json(taskView(home, context.req.query('id') ?? '')))
+    .get('/diff', (context) => context.json(diffView(home, context.req.query('id') ?? '')))
+    .get('/log', (context) =>
+      context.json(logView(home, context.req.query('id') ?? '', context.req.query('name') ?? '')),
+    )
+    .post('/reply', async (context) => context.json({ state: (await sendReply(home, await context.req.json())).state }))
+    .post('/pasted', async (context) => {
+      const { reply_to, request_id, text } = readAs(Pasted, await context.req.json());
+      return context.json({ state: (await sendReply(home, readPasted(home, reply_to, text, request_id))).state });
+    })
+    .post('/land', async (context) => {
+      const { ids, preview } = readAs(Landing, await context.req.json());
+      return context.json(
+        await landings.take(signal, () =>
+          landTasks(toolsFor(home, loadConfig(home), signal), ids ?? 'all', { preview }),
+        ),
+      );
+    })
+    .onError((error, context) => context.json({ error: messageOf(error) }, error instanceof Fault ? 400 : 500));
+}

@@ -1,0 +1,110 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Reply } from '../../protocol/reply.ts';
+import type { TaskView } from '../views.ts';
+import { call } from './client.ts';
+import type { LandOrder } from './land.tsx';
+import { KeyButton, Modal } from './parts.tsx';
+
+type Action = Reply['action'];
+
+const ACTIONS: Record<Action, { label: string; key: string; field: string; isRequired?: true }> = {
+  approve: { label: 'Approve', key: 'y', field: 'A note for the executor (optional)' },
+  answer: { label: 'Answer', key: 'a', field: 'Your answer', isRequired: true },
+  plan: { label: 'Give a plan', key: 'v', field: 'Paste the plan', isRequired: true },
+  review: { label: 'Give a review', key: 'v', field: 'Paste the review', isRequired: true },
+  reject: { label: 'Reject', key: 'x', field: 'Why (optional)' },
+  retry: { label: 'Retry', key: 'r', field: 'What to do differently' },
+  cancel: { label: 'Cancel task', key: 'c', field: 'Why (optional). Its work stays on its branch.' },
+};
+
+export function Actions({ view, onLand }: { view: TaskView; onLand: (order: LandOrder) => void }): VNode {
+  // The view is kept as it was when the button was pressed, so a reply is to the request that its sender saw.
+  const [open, setOpen] = useState<{ action: Action; seen: TaskView }>();
+  const ids = [view.row.folder];
+  const offered = view.actions.filter(
+    (action) => (action !== 'plan' && action !== 'review') || view.request_text || view.row.state === 'error',
+  );
+  return (
+    <div class="actions">
+      {offered.map((action, index) =>
+        action === 'land' ? (
+          <>
+            <KeyButton shortcut="l" primary onClick={() => onLand({ ids, preview: false })}>
+              Land
+            </KeyButton>
+            <KeyButton shortcut="p" onClick={() => onLand({ ids, preview: true })}>
+              Preview
+            </KeyButton>
+          </>
+        ) : (
+          <KeyButton
+            shortcut={ACTIONS[action].key}
+            primary={index === 0 && action !== 'cancel'}
+            onClick={() => setOpen({ action, seen: view })}
+          >
+            {ACTIONS[action].label}
+          </KeyButton>
+        ),
+      )}
+      {open && <ReplyDialog {...open} onClose={() => setOpen(undefined)} />}
+    </div>
+  );
+}
+
+function ReplyDialog({ action, seen, onClose }: { action: Action; seen: TaskView; onClose: () => void }): VNode {
+  const { label, field, isRequired } = ACTIONS[action];
+  const [text, setText] = useState('');
+  const [status, setStatus] = useState<{ isSending?: true; error?: string }>({});
+  const isPasted = action === 'plan' || action === 'review';
+
+  const send = (event: Event): void => {
+    event.preventDefault();
+    setStatus({ isSending: true });
+    const reply = { reply_to: seen.row.task_id, request_id: seen.request_id, text: text || undefined };
+    call(isPasted ? 'pasted' : 'reply', isPasted ? reply : { ...reply, action }).then(onClose, (error: Error) =>
+      setStatus({ error: error.message }),
+    );
+  };
+  const sendOnChord = (event: KeyboardEvent): void => {
+    if (event.key === 'Enter' && (event.ctrlKey || event.metaKey) && event.target instanceof HTMLTextAreaElement)
+      event.target.form?.requestSubmit();
+  };
+  return (
+    <Modal title={`${label}: ${seen.row.task_id}`} onClose={onClose}>
+      <form onSubmit={send}>
+        {seen.outcome?.questions?.map((question) => (
+          <p class="prose question">{question}</p>
+        ))}
+        <label>
+          {field}
+          <textarea
+            rows={4}
+            required={isRequired}
+            autofocus
+            onInput={(event) => setText(event.currentTarget.value)}
+            onKeyDown={sendOnChord}
+          />
+        </label>
+        {status.error && (
+          <p class="callout bad" role="alert">
+            {status.error}
+          </p>
+        )}
+        <footer>
+          {isPasted && (
+            <button type="button" onClick={() => void navigator.clipboard.writeText(seen.request_text ?? '')}>
+              Copy the request
+            </button>
+          )}
+          <button type="button" onClick={onClose}>
+            Close
+          </button>
+          <button class="primary" disabled={status.isSending}>
+            {label} <kbd aria-hidden="true">Ctrl ↵</kbd>
+          </button>
+        </footer>
+      </form>
+    </Modal>
+  );
+}

@@ -1,0 +1,83 @@
+import { render, type VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import { compact } from '../../system/figures.ts';
+import type { QueueView } from '../views.ts';
+import { keepToken, query, useLive } from './client.ts';
+import { handleKey } from './keys.ts';
+import { LandDialog, type LandOrder } from './land.tsx';
+import { Queue } from './queue.tsx';
+import { Task } from './task.tsx';
+import { Welcome } from './welcome.tsx';
+
+const PAGE = 50;
+const selection = (): string => new URLSearchParams(location.hash.slice(1)).get('task') ?? '';
+
+function App(): VNode {
+  const [selected, setSelected] = useState(selection());
+  const [filter, setFilter] = useState('');
+  const [limit, setLimit] = useState(PAGE);
+  const [landing, setLanding] = useState<LandOrder>();
+  const { data: queue, error } = useLive<QueueView>(query('queue', { filter, limit: String(limit) }));
+  const waiting = queue?.groups.find(({ name }) => name === 'answer')?.count;
+
+  useEffect(() => {
+    addEventListener('hashchange', () => (keepToken() ? location.reload() : setSelected(selection())));
+    addEventListener('keydown', handleKey);
+  }, []);
+  useEffect(() => {
+    document.title = waiting ? `(${waiting}) intray` : 'intray';
+  }, [waiting]);
+
+  const isEmpty = !filter && queue?.groups.every(({ count }) => count === 0);
+  return (
+    <div class={`app ${selected ? 'has-task' : ''} ${isEmpty ? 'is-empty' : ''}`}>
+      <header class="top">
+        <a class="brand" href="#">
+          <img src="/icon.svg" alt="" /> intray
+        </a>
+        {queue && (
+          <>
+            <span class="tokens">{compact(queue.tokens_today)} tokens today</span>
+            <span class={`agent ${queue.agent_running ? 'good' : 'ask'}`}>
+              <i class="dot" /> {queue.agent_running ? 'Agent running' : 'No agent running'}
+            </span>
+          </>
+        )}
+      </header>
+      <div class="banners" role="status">
+        {error && <p class="bad">{error}</p>}
+        {queue?.held && (
+          <p class="ask">
+            The queue is paused by hand. Go on with <code>intray resume</code>.
+          </p>
+        )}
+        {queue?.pause && (
+          <p class="ask">
+            <b>Paused until {new Date(queue.pause.resume_at).toLocaleString()}.</b> {queue.pause.message}{' '}
+            {queue.pause.cure}
+          </p>
+        )}
+      </div>
+      {queue && !isEmpty && (
+        <Queue
+          queue={queue}
+          selected={selected}
+          onFilter={setFilter}
+          onMore={() => setLimit(limit + PAGE * 2)}
+          onLand={setLanding}
+        />
+      )}
+      <main>
+        {selected ? (
+          <Task key={selected} id={selected} onLand={setLanding} />
+        ) : (
+          queue && <Welcome queue={queue} isEmpty={Boolean(isEmpty)} />
+        )}
+      </main>
+      {landing && <LandDialog order={landing} onClose={() => setLanding(undefined)} />}
+    </div>
+  );
+}
+
+keepToken();
+render(<App />, document.body);

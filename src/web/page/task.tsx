@@ -1,0 +1,65 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { compact, duration } from '../../system/figures.ts';
+import type { TaskView } from '../views.ts';
+import { Actions } from './actions.tsx';
+import { query, useLive } from './client.ts';
+import { Diff } from './diff.tsx';
+import { Evidence } from './evidence.tsx';
+import type { LandOrder } from './land.tsx';
+import { Logs } from './logs.tsx';
+import { Badge, Size, toneOf } from './parts.tsx';
+
+const TABS = ['Overview', 'Diff', 'Logs'] as const;
+
+export function Task({ id, onLand }: { id: string; onLand: (order: LandOrder) => void }): VNode {
+  const { data: view, error } = useLive<TaskView>(query('task', { id }));
+  const [tab, setTab] = useState<(typeof TABS)[number]>('Overview');
+  if (!view) return <p class="faint padded">{error}</p>;
+  const { row } = view;
+  const isStopped = row.state !== 'running' && row.state !== 'pending';
+  const standing =
+    row.settled ??
+    (isStopped && row.state !== 'canceled' ? (row.verdict?.replace('_', ' ') ?? 'Your turn') : row.state);
+  const facts = [
+    row.repo?.split('/').at(-1),
+    row.branch,
+    row.seconds > 0 && duration(row.seconds),
+    row.tokens > 0 && `${compact(row.tokens)} tokens`,
+    view.outcome?.worker,
+  ];
+
+  return (
+    <article>
+      <header class="task">
+        <a class="back" href="#">
+          ← Queue
+        </a>
+        <div class="title">
+          <h1>{row.task_id}</h1>
+          <Badge tone={toneOf(row)}>{standing}</Badge>
+          <Actions view={view} onLand={onLand} />
+        </div>
+        <p class="facts">{facts.map((fact) => fact && <span>{fact}</span>)}</p>
+        <div role="tablist">
+          {(row.repo ? TABS : []).map((name, index) => (
+            <button
+              type="button"
+              role="tab"
+              aria-selected={name === tab}
+              aria-keyshortcuts={String(index + 1)}
+              onClick={() => setTab(name)}
+            >
+              {name} {name === 'Diff' && <Size diffstat={row.diffstat} />}
+            </button>
+          ))}
+        </div>
+      </header>
+      <div role="tabpanel" class="padded">
+        {tab === 'Overview' && <Evidence view={view} />}
+        {tab === 'Diff' && <Diff id={id} commit={row.commit ?? ''} />}
+        {tab === 'Logs' && <Logs id={id} names={view.logs} isLive={!isStopped} />}
+      </div>
+    </article>
+  );
+}

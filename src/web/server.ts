@@ -1,0 +1,75 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { getRequestListener } from '@hono/node-server';
+import { Hono } from 'hono';
+import { bearerAuth } from 'hono/bearer-auth';
+import { secureHeaders } from 'hono/secure-headers';
+import type { Home } from '../queue/home.ts';
+import { Turns } from '../system/turns.ts';
+import { createApi } from './api.ts';
+
+const ASSETS = {
+  '/': ['index.html', 'text/html'],
+  '/app.js': ['app.js', 'text/javascript'],
+  '/app.css': ['app.css', 'text/css'],
+  '/icon.svg': ['icon.svg', 'image/svg+xml'],
+} as const;
+const [NONE, SELF] = [["'none'"], ["'self'"]];
+
+/** Serves the page on loopback until `signal` aborts. */
+export async function startUi(
+  home: Home,
+  port: number,
+  signal: AbortSignal,
+): Promise<{ url: string; closed: Promise<void> }> {
+  const token = randomBytes(24).toString('base64url');
+  const landings = new Turns(() => 1);
+  const app = new Hono();
+  const server = createServer();
+  await once(server.listen(port, '127.0.0.1'), 'listening');
+  const hosts = ['127.0.0.1', 'localhost'].map((name) => `${name}:${(server.address() as AddressInfo).port}`);
+
+  app.use(
+    secureHeaders({
+      strictTransportSecurity: false,
+      contentSecurityPolicy: {
+        defaultSrc: NONE,
+        scriptSrc: SELF,
+        styleSrc: SELF,
+        imgSrc: SELF,
+        connectSrc: SELF,
+        baseUri: NONE,
+        formAction: NONE,
+        frameAncestors: NONE,
+      },
+    }),
+  );
+  // Another site can make its own name resolve to loopback, or post here from its pages.
+  app.use(async (context, next) => {
+    const [host = '', origin] = [context.req.header('host'), context.req.header('origin')];
+    if (!hosts.includes(host) || (origin !== undefined && origin !== `http://${host}`))
+      return context.text('Forbidden', 403);
+    context.header('cache-control', 'no-store');
+    return next();
+  });
+  app.use('/api/*', bearerAuth({ token }));
+  app.route('/api', createApi(home, landings, signal));
+  for (const [route, [name, type]] of Object.entries(ASSETS)) {
+    const content = readFileSync(join(import.meta.dirname, 'page', name), 'utf8');
+    app.get(route, (context) => context.body(content, 200, { 'content-type': `${type}; charset=utf-8` }));
+  }
+  const listener = getRequestListener(app.fetch);
+  server.on('request', (request, response) => void listener(request, response));
+
+  const closed = once(signal, 'abort').then(async () => {
+    server.close().closeAllConnections();
+    // A landing's gates must have ended before this process does.
+    await landings.take(new AbortController().signal, async () => {});
+  });
+  // After the #, the token never goes into a request line, a log or a referrer.
+  return { url: `http://${hosts[0]}/#token=${token}`, closed };
+}

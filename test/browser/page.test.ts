@@ -1,0 +1,132 @@
+import { once } from 'node:events';
+import { get } from 'node:http';
+import { chromium } from 'playwright-core';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { findProgram } from '../../src/system/capture.ts';
+import { CLI, DONE, simple, test } from '../support/world.ts';
+
+let browser;
+beforeAll(async () => {
+  browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? findProgram('chromium') });
+});
+afterAll(() => browser.close());
+
+async function serve(world) {
+  const server = world.spawn([process.execPath, CLI, 'ui']);
+  await expect.poll(() => server.output).toContain('http://');
+  return /http:\S+/.exec(server.output)[0];
+}
+
+async function open(world, options = {}) {
+  const url = await serve(world);
+  const page = await browser.newPage(options);
+  const problems = [];
+  page.on('pageerror', (error) => problems.push(error.message));
+  page.on('console', (message) => message.type() === 'error' && problems.push(message.text()));
+  page.on(
+    'request',
+    (request) => new URL(request.url()).origin === new URL(url).origin || problems.push(request.url()),
+  );
+  onTestFinished(() => page.close());
+  await page.goto(url);
+  return { page, problems };
+}
+
+test('by keyboard alone: answer a question, read the diff, and land the task', async ({ world }) => {
+  const repo = world.repo();
+  world.script({
+    execute: [{ say: { status: 'NEEDS_HUMAN', questions: ['Which greeting?'] } }, 'echo Welcome > README.md'],
+  });
+  const { page, problems } = await open(world);
+  await page.getByText('Your tray is empty').waitFor();
+  world.drop('greet', simple(repo, { acceptance_criteria: 'It greets' }));
+  world.agent();
+
+  await page.getByRole('navigation').getByText('Which greeting?').waitFor();
+  await page.keyboard.press('j');
+  await page.getByRole('button', { name: 'Answer' }).waitFor();
+  await page.keyboard.press('a');
+  await page.getByLabel('Your answer').waitFor();
+  await page.keyboard.type('Say welcome');
+  await page.keyboard.press('Control+Enter');
+  await page.getByText('Seen in the diff').waitFor();
+  expect(world.turns()[1].prompt).toContain('Say welcome');
+
+  await page.keyboard.press('2');
+  await expect.poll(() => page.locator('.removed code, .added code').allTextContents()).toEqual(['-Hello', '+Welcome']);
+  await page.keyboard.press('p');
+  await page.getByRole('dialog').getByText('green').waitFor();
+  expect(world.git(repo, 'show', 'main:README.md')).toBe('Hello');
+  await page.keyboard.press('Escape');
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
+  await page.keyboard.press('l');
+  await page.getByRole('button', { name: 'Land greet' }).waitFor();
+  await page.keyboard.press('Enter');
+  await page.getByRole('dialog').getByText('landed').waitFor();
+  expect([world.git(repo, 'show', 'main:README.md'), problems]).toEqual(['Welcome', []]);
+});
+
+test('approve, reject, retry and cancel work, at phone width too', async ({ quick }) => {
+  const repo = quick.repo();
+  await quick.run('all', [
+    ...['yes', 'no'].map((id) => simple(repo, { id, require_approval: 'result' })),
+    simple(repo, { id: 'again', gates: 'false' }),
+    simple(repo, { id: 'never', depends_on: 'nothing' }),
+  ]);
+  const { page } = await open(quick, { viewport: { width: 375, height: 700 } });
+  for (const [id, button, state] of [
+    ['yes', 'Approve', 'done'],
+    ['no', 'Reject', 'error'],
+    ['again', 'Retry', 'pending'],
+    ['never', 'Cancel task', 'canceled'],
+  ]) {
+    await page.locator(`a[href="#task=${id}"].row`).click();
+    await page.getByRole('button', { name: button }).click();
+    await page.getByRole('dialog').getByRole('button', { name: button }).click();
+    await expect.poll(() => quick.state(id).state).toBe(state);
+    expect(
+      await page.evaluate(
+        '[document.documentElement, document.querySelector("main")].every((it) => it.scrollWidth <= it.clientWidth)',
+      ),
+    ).toBe(true);
+    await page.getByRole('link', { name: '← Queue' }).click();
+  }
+});
+
+test('markup in an id, a prompt, a summary, a file name, a diff and a log stays text', async ({ world }) => {
+  const markup = '<img src=x onerror=alert(1)>';
+  world.script({ execute: [[{ shell: `echo '${markup}' > '${markup}'` }, { say: { ...DONE, summary: markup } }]] });
+  await world.run('t', simple(world.repo(), { id: markup, prompt: markup, gates: `echo '${markup}'` }));
+  const { page, problems } = await open(world);
+  await page.locator('a.row').click();
+  const shown = () => page.getByRole('tabpanel').getByText(markup).count();
+  await expect.poll(shown).toBeGreaterThanOrEqual(3);
+  for (const [tab, count] of Object.entries({ Diff: 2, Logs: 1 })) {
+    await page.getByRole('tab', { name: tab }).click();
+    await expect.poll(shown).toBe(count);
+    expect(await page.locator('img[src=x]').count()).toBe(0);
+  }
+  expect(problems).toEqual([]);
+});
+
+test('the server wants its token, its own Host and its own Origin, and sets a strict CSP', async ({ quick }) => {
+  await quick.run('t', simple(quick.repo()));
+  const url = new URL(await serve(quick));
+  const authorization = `Bearer ${url.hash.slice('#token='.length)}`;
+  const ask = async (path, headers) => (await once(get(new URL(path, url), { headers }), 'response'))[0].resume();
+  const tries = [
+    { authorization },
+    {},
+    { authorization: 'Bearer wrong' },
+    { authorization, host: `other.example:${url.port}` },
+    { authorization, origin: 'http://other.example' },
+  ];
+  expect(await Promise.all(tries.map(async (headers) => (await ask('/api/queue', headers)).statusCode))).toEqual([
+    200, 401, 401, 403, 403,
+  ]);
+  expect((await ask('/api/log?id=t&name=../../intray.config.json', { authorization })).statusCode).toBe(400);
+  expect([url.hostname, (await ask('/', {})).headers['content-security-policy']]).toEqual([
+    '127.0.0.1',
+    expect.stringMatching(/^default-src 'none'; script-src 'self'/),
+  ]);
+});
