@@ -186,3 +186,41 @@ test.for<any>([
     stray,
   );
 });
+
+test('a gate that rewrites the work cannot make the next one pass', async ({ quick }) => {
+  const task = simple(quick.repo({ 'code.txt': 'good\n' }), {
+    gates: [{ name: 'build', command: 'echo good, fixed > code.txt' }, 'grep good code.txt'],
+    max_repairs: 0,
+  });
+  expect((await quick.run('a', { ...task, prompt: 'run: echo bad > code.txt' })).verdict).toBe('FAIL');
+  expect(await quick.run('b', task)).toMatchObject({
+    verdict: 'PASS',
+    not_verified: expect.arrayContaining([expect.stringContaining('rewrote code.txt')]),
+  });
+});
+
+test('the scripts that a gate runs are guarded at any depth, and the product that it runs is not', async ({
+  quick,
+}) => {
+  const repo = quick.repo({
+    'bin/test': '#!/bin/sh\nnode --check slug.js && bin/app\n  sh scripts/all.sh\n',
+    'bin/app': '#!/bin/sh\n',
+    'slug.js': '',
+    'scripts/all.sh': '"$(dirname "$0")/unit"\n',
+    'scripts/unit': '#!/bin/sh\n',
+    'tests/a.sh': 'true\n',
+  });
+  const edits = ['echo >> bin/test', 'echo >> scripts/unit', 'rm tests/a.sh', 'echo >> slug.js; echo >> bin/app'];
+  await quick.run(
+    't',
+    edits.map((edit, id) =>
+      simple(repo, { id, prompt: `run: ${edit}`, gates: './bin/test', max_repairs: 0, review: 'none' }),
+    ),
+  );
+  expect(edits.map((_, id) => quick.outcome(`${id}`).reason?.code)).toEqual([
+    'check_changes',
+    'check_changes',
+    'check_changes',
+    undefined,
+  ]);
+});

@@ -101,3 +101,21 @@ test('what the user merged or deleted by hand is no longer ready to land; what f
   const { code, stdout } = await quick.cli(['land', 'merged', 'failed', '--json']);
   expect([code, resultsOf(JSON.parse(stdout))]).toEqual([1, { merged: 'already', failed: 'unfit' }]);
 });
+
+test('a branch that is being rebased is not moved', async ({ quick }) => {
+  const repo = quick.repo();
+  quick.commit(repo, { second: '' });
+  await quick.run('t', simple(repo));
+  quick.git(repo, '-c', 'sequence.editor=echo break >', 'rebase', '-qi', 'HEAD~1');
+  expect(await quick.cli(['land', 't'])).toMatchObject({ code: 1, stdout: expect.stringContaining('being rebased') });
+});
+
+test('a follow-up to a landed task lands too, with gates whose words are also in a copied file', async ({ quick }) => {
+  const repo = quick.repo({ '.gitignore': '.env\n' });
+  quick.write(join(repo, '.env'), 'NODE_ENV=test\n');
+  await quick.run('t', simple(repo, { copy: '.env', gates: 'NODE_ENV=test true' }));
+  expect((await quick.cli(['land', 't'])).code).toBe(0);
+  await quick.cli(['retry', 't', '--text', 'More\nrun: echo better > t.txt']);
+  await quick.drain();
+  expect([(await quick.cli(['land', 't'])).code, quick.git(repo, 'show', 'main:t.txt')]).toEqual([0, 'better']);
+});

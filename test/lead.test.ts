@@ -159,3 +159,10 @@ test('gates that a reply changes are checked again, on the same commit', async (
   await quick.drain();
   expect(quick.outcome('t')).toMatchObject({ verdict: 'PASS', commit: asked.commit, attempts: 1 });
 });
+
+test('an output_schema that a reply brings is not passed unanswered', async ({ quick }) => {
+  await quick.run('t', simple(quick.repo(), { require_approval: 'result' }));
+  await quick.cli(['approve', 't', '--set', 'output_schema={"type": "object", "required": ["x"]}']);
+  await quick.drain();
+  expect(quick.outcome('t').reason.code).toBe('output_invalid');
+});

@@ -138,3 +138,11 @@ test('pause holds the queue across restarts, with no escalation', async ({ quick
   await quick.cli(['resume']);
   await expect.poll(() => quick.outcome('t')?.verdict).toBe('PASS');
 });
+
+test('probes take turns, so a fault that only one task meets does not starve the rest', async ({ world }) => {
+  const repo = world.repo();
+  world.model = (request) => (request.role === 'review' ? { status: 401 } : obedient(request));
+  await world.run('reviewed', simple(repo, { review: 'codex' }));
+  makeDue(world);
+  expect((await world.run('other', simple(repo))).verdict).toBe('PASS');
+});

@@ -286,3 +286,14 @@ test('an executor that ends without a closing event has failed, and spends no re
     reason: { code: 'codex_failed' },
   });
 });
+
+test('a state that is rebuilt after a reply settles, and still knows its change', async ({ quick }) => {
+  await quick.run('t', simple(quick.repo(), { require_approval: 'result' }));
+  await quick.cli(['answer', 't', 'Look again']);
+  quick.write(join(quick.home, 'state/t/state.json'), '');
+  await quick.drain();
+  expect(quick.outcome('t')).toMatchObject({ reason: { code: 'state_corrupt' }, files_modified: ['t.txt'] });
+  await quick.cli(['retry', 't']);
+  await quick.drain();
+  expect(quick.outcome('t').reason.code).toBe('needs_approval');
+});

@@ -263,3 +263,69 @@ test('LFS without its filter is BLOCKED before any model call', async ({ quick }
     summary: expect.stringContaining('git lfs install'),
   });
 });
+
+test('a copied folder brings only what the commit does not have', async ({ quick }) => {
+  const repo = quick.repo({ '.gitignore': '*.env\n', 'config/app.txt': 'good\n' });
+  quick.write(join(repo, 'config/local.env'), 'A=1');
+  quick.write(join(repo, 'config/app.txt'), 'good, and uncommitted\n');
+  const task = simple(repo, {
+    copy: 'config',
+    gates: 'grep A=1 config/local.env && grep good config/app.txt',
+    max_repairs: 0,
+  });
+  expect(await quick.run('a', { ...task, prompt: 'run: touch config/new.txt' })).toMatchObject({
+    verdict: 'PASS',
+    files_modified: ['config/new.txt'],
+  });
+  expect((await quick.run('b', { ...task, prompt: 'run: echo bad > config/app.txt' })).verdict).toBe('FAIL');
+});
+
+test('a dependency that is taken out is gone for the gates; the lockfile follows its manifest into the scope', async ({
+  quick,
+}) => {
+  await npmRegistry(quick);
+  const repo = await installed(quick, FILES, 'npm install');
+  const needing = (dependencies) => ({
+    repo,
+    prompt: `run: ${writing({ 'package.json': { ...APP, dependencies } })}`,
+    scope: { allow: 'package.json' },
+    max_repairs: 0,
+  });
+  expect((await quick.run('a', needing({}))).gates.results[0].output).toContain("Cannot find module 'one'");
+  expect(await quick.run('b', needing({ one: '1.0.0', two: '1.0.0' }))).toMatchObject({
+    verdict: 'PASS',
+    files_modified: ['package-lock.json', 'package.json'],
+  });
+});
+
+test('work in a folder that the base does not have yet is kept', async ({ quick }) => {
+  const repo = quick.repo();
+  fs.mkdirSync(join(repo, 'new/feature'), { recursive: true });
+  const report = await quick.run(
+    't',
+    simple(join(repo, 'new/feature'), { setup: 'mkdir node_modules', gates: 'test -d node_modules' }),
+  );
+  expect(report).toMatchObject({ verdict: 'PASS', files_modified: ['new/feature/t.txt'] });
+});
+
+test.runIf(process.platform === 'linux')(
+  "the repository's settings for its own disk do not apply to the workspace",
+  async ({ quick }) => {
+    const repo = quick.repo({ 'Name.txt': 'text', go: 'true' });
+    quick.git(repo, 'config', 'core.fileMode', 'false');
+    quick.git(repo, 'config', 'core.ignoreCase', 'true');
+    await quick.run('t', simple(repo, { prompt: 'run: mv Name.txt name.txt; chmod +x go' }));
+    expect(quick.git(repo, 'ls-tree', '--format=%(objectmode) %(path)', 'intray/t')).toBe('100755 go\n100644 name.txt');
+  },
+);
+
+test('a file that git refuses is kept aside, and the rest is committed', async ({ quick }) => {
+  const repo = quick.repo({ '.gitattributes': '*.rc working-tree-encoding=UTF-16\n' });
+  const outcome = await quick.run('t', simple(repo, { prompt: 'run: echo plain > bad.rc; touch a z' }));
+  expect(outcome).toMatchObject({
+    verdict: 'BLOCKED',
+    reason: { message: expect.stringContaining('bad.rc') },
+    files_modified: ['a', 'z'],
+  });
+  expect(fs.readFileSync(join(quick.home, 'state/t/attempt-0/uncommitted/bad.rc'), 'utf8')).toBe('plain\n');
+});

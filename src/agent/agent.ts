@@ -164,7 +164,7 @@ export class Agent {
     if (mode === 'probing' && ready.length === 0 && !isProbing()) this.#throttle.lift();
     const slots = this.#options.fleet?.slots() ?? this.#live.config.concurrency;
     while (running.length < slots && (mode === 'open' || (mode === 'probing' && !isProbing()))) {
-      const card = this.#scheduler.pick(ready, running);
+      const card = this.#scheduler.pick(ready, running, { isProbe: mode === 'probing' });
       if (!card) return;
       running.push(card);
       this.#start({ folder: card.folder, hasSlot: true, generation: card.generation }, card, mode === 'probing');

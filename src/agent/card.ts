@@ -25,6 +25,7 @@ export interface Card extends Marker {
   dependsOn: string[];
   /** Nothing is to be done before this time. */
   dueAt: number;
+  updatedAt: number;
 }
 
 /** Undefined when the task's folder is not there, or not yet. */
@@ -41,6 +42,7 @@ export function readCard(home: Home, config: Config, marker: Marker): Card | und
     drop: '',
     dependsOn: [],
     dueAt: 0,
+    updatedAt: 0,
   };
   try {
     const [task, state] = [readTask(home, marker.folder), readState(home, marker.folder)];
@@ -56,6 +58,7 @@ export function readCard(home: Home, config: Config, marker: Marker): Card | und
       isInPlace: settings.workspace === 'in_place',
       hasBegun: state.base !== null,
       priority: settings.priority,
+      updatedAt: state.started_at ? Date.parse(state.updated_at) : 0,
       drop: task.accepted.drop,
       dependsOn: state.base && isActive(state) ? [] : settings.depends_on,
       dueAt: deadline ? Date.parse(deadline) : settings.not_before ? parseTime(settings.not_before) : 0,

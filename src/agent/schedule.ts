@@ -33,16 +33,19 @@ export class Scheduler {
       if (isBusy(card.folder)) continue;
       const due = this.#assess(card, now);
       if (due === 'ready') agenda.ready.push(card);
-      else if (due !== 'later') agenda.paperwork.push({ folder: card.folder, hasSlot: false, ruling: due });
+      else if (due !== 'later')
+        agenda.paperwork.push({ folder: card.folder, hasSlot: false, generation: card.generation, ruling: due });
     }
     return agenda;
   }
 
   /** Takes the next task out of `ready`: work already begun, then priority, then the repository's turn, then age. */
-  pick(ready: Card[], running: readonly Card[]): Card | undefined {
+  pick(ready: Card[], running: readonly Card[], { isProbe }: { isProbe: boolean }): Card | undefined {
     const load = new Map<string, number>();
     for (const { repo } of running) load.set(repo, (load.get(repo) ?? 0) + 1);
     const compare = (a: Card, b: Card): number =>
+      // Probes take turns, since a fault may come from a backend that only one task uses.
+      (isProbe ? a.updatedAt - b.updatedAt : 0) ||
       Number(b.hasBegun) - Number(a.hasBegun) ||
       b.priority - a.priority ||
       (a.repo === b.repo

@@ -7,6 +7,7 @@ import { requireSpace } from '../system/disk.ts';
 import { makeFolder, readCache, statOf, toJson } from '../system/files.ts';
 import type { Exit } from '../system/supervise.ts';
 import { digest } from '../system/text.ts';
+import { listModified, restore } from '../workspace/checkout.ts';
 import { copyPaths, readCopies } from '../workspace/copies.ts';
 import { surveyProject } from '../workspace/project.ts';
 import { installKey, provision, type Provisioned } from '../workspace/provision.ts';
@@ -30,6 +31,10 @@ const BASELINE_LIFE_MS = 86_400_000;
 /** Runs gates on any commit in one workspace, and sees to it that each finds that commit, installed and built. */
 export class Bench {
   readonly workspace: Workspace;
+  /** Tracked files that one gate rewrote before another ran. */
+  readonly rewritten = new Set<string>();
+  /** Puts such files back before each gate. */
+  undoesRewrites = false;
   readonly #trusted: string;
   readonly #logs: string;
   #current: { commit: string; provisioned: Provisioned; ran: Set<string> } | undefined;
@@ -80,6 +85,10 @@ export class Bench {
   }
 
   async #runOne({ label }: Subject, { name, command, timeout_seconds }: Gate): Promise<GateRun> {
+    if (label === 'gate' && this.#current?.ran.size) {
+      if (this.undoesRewrites) await restore(this.workspace.checkout, this.#current.commit);
+      else for (const path of await listModified(this.workspace.checkout)) this.rewritten.add(path);
+    }
     const log = this.#freshLog(`${label}-${safeName(name)}`);
     const exit = await this.workspace.run('gate', {
       name: label === 'gate' ? name : `${name} (${label})`,

@@ -1,7 +1,7 @@
 import type { Finding, Gate, GateResult, Tally } from '../protocol/evidence.ts';
 import type { State } from '../protocol/state.ts';
 import { Fault } from '../system/errors.ts';
-import { plural } from '../system/text.ts';
+import { plural, someOf } from '../system/text.ts';
 import { listChanges } from '../workspace/diff.ts';
 import type { Provisioned } from '../workspace/provision.ts';
 import { commitTree } from '../workspace/repo.ts';
@@ -18,7 +18,7 @@ const BARE = "A package's install script failed, so the packages were installed 
 export async function verify(trial: Trial, loaded: Provisioned, given: readonly Gate[]): Promise<Verification> {
   const { gates, results } = loaded.failed
     ? { gates: [], results: [await installResult(loaded.failed, trial.bench.workspace.tree)] }
-    : await runGates(trial, given);
+    : await runOnCommittedFiles(trial, given);
   const redOnBase = results.find(({ baseline }) => baseline?.passed === false);
   if (loaded.isBare && redOnBase) {
     throw new Fault(
@@ -34,6 +34,7 @@ export async function verify(trial: Trial, loaded: Provisioned, given: readonly 
     findings.push(...(await compareTallies(trial, gates, results)));
     if (trial.bench.workspace.job().settings.proof) findings.push(...(await prove(trial, gates, results)));
   }
+  const { rewritten, undoesRewrites } = trial.bench;
   const failed = results.find(isNewFailure) ?? results.find(({ passed }) => !passed);
   return {
     overall: failed ? 'FAIL' : results.length > 0 ? 'PASS' : 'SKIP',
@@ -43,8 +44,23 @@ export async function verify(trial: Trial, loaded: Provisioned, given: readonly 
     not_verified: [
       ...(loaded.isStale ? ["Setup needs the network, so what it generates comes from the base's source."] : []),
       ...(loaded.isBare ? [BARE] : []),
+      ...(rewritten.size > 0 && !undoesRewrites
+        ? [`A gate rewrote ${someOf([...rewritten], 5)}, and the later gates saw that.`]
+        : []),
     ],
   };
+}
+
+/** A gate that formats, fixes or generates may replace the very work that the next should judge. Then both must pass. */
+async function runOnCommittedFiles(trial: Trial, given: readonly Gate[]): ReturnType<typeof runGates> {
+  const { bench, base, subject } = trial;
+  const first = await runGates(trial, given);
+  if (bench.rewritten.size === 0 || first.results.some(isNewFailure)) return first;
+  const changes = await listChanges(bench.workspace.job().repo, base.commit, subject.commit);
+  if (!changes.some(({ path }) => bench.rewritten.has(path))) return first;
+  bench.undoesRewrites = true;
+  await bench.load(subject);
+  return runGates(trial, first.gates);
 }
 
 /** The runner's own count shows tests that stopped running in ways that no diff reveals. */

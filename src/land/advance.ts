@@ -1,10 +1,11 @@
 import { tryGit } from '../system/git.ts';
 import { oneLine } from '../system/text.ts';
-import { findCheckout, type Repo, resolve } from '../workspace/repo.ts';
+import { findCheckout, isMidOperation, type Repo, resolve } from '../workspace/repo.ts';
 
 /** Fast-forwards the user's branch from `tip` to `commit`. Returns why it did not, if it did not. */
 export async function advance(repo: Repo, branch: string, tip: string, commit: string): Promise<string | undefined> {
   const ref = `refs/heads/${branch}`;
+  if (isMidOperation(repo, branch)) return `${branch} is being rebased or bisected`;
   const checkout = await findCheckout(repo, ref);
   if ((await resolve(repo.store, ref)) !== tip) return `${branch} moved while the gates ran`;
   // Git itself refuses to overwrite a local change or file, and is told to spare ignored files too.

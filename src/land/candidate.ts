@@ -5,7 +5,7 @@ import { type Settings, settingsOf } from '../protocol/settings.ts';
 import { type Base, commitOf } from '../protocol/state.ts';
 import type { Home } from '../queue/home.ts';
 import { findTask, readState, readTask } from '../queue/records.ts';
-import { readRow } from '../queue/rows.ts';
+import { landedCommit, readRow } from '../queue/rows.ts';
 import { GATE_TIMEOUT_SECONDS } from '../workspace/project.ts';
 import { type Repo, repoAt } from '../workspace/repo.ts';
 
@@ -18,6 +18,8 @@ export interface Candidate {
   base: Base;
   branch: string;
   commit: string;
+  /** An earlier commit of the task that has landed. Only what came after it is still to land. */
+  landed: string | undefined;
   gates: Gate[];
   /** The folders of the tasks that it was built on, less those that have landed. */
   needs: string[];
@@ -64,6 +66,7 @@ export function readCandidate(home: Home, config: Config, folder: string): Candi
     base,
     branch: base.branch,
     commit,
+    landed: landedCommit(home, folder),
     gates,
     needs: unlandedUnder(home, base),
     drop: task.accepted.drop,

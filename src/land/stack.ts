@@ -48,12 +48,13 @@ export class Stacker {
     return stack;
   }
 
-  async #apply({ base, commit }: Candidate, onto: string): Promise<Step> {
+  async #apply({ base, commit, landed }: Candidate, onto: string): Promise<Step> {
     const repo = this.#repo;
     // The very commit that passed, where that is possible.
     if (base.commit === onto) return { commit };
+    const change = landed ? await commitTree(repo, `${commit}^{tree}`, [landed], 'Follow-up') : commit;
     const [merged, current, message] = await Promise.all([
-      applyChange(repo, base.commit, commit, onto),
+      applyChange(repo, landed ?? base.commit, change, onto),
       treeOf(repo, onto),
       git(repo.store, ['log', '-1', '--no-show-signature', '--format=%B', commit]),
     ]);

@@ -5,6 +5,7 @@ import { type Finding, type Gate, weakensChecks } from '../protocol/evidence.ts'
 import type { Criterion, Scope } from '../protocol/options.ts';
 import { numberCriteria, type Settings } from '../protocol/settings.ts';
 import type { State } from '../protocol/state.ts';
+import { isInstallInput, isLockfile } from '../workspace/ecosystems/index.ts';
 
 // What the work is held to. A plan may add to it or narrow it, and never take from it.
 
@@ -23,7 +24,18 @@ export function scopesOf(settings: Settings, { plan }: State): Scope[] {
 }
 
 export function strayFiles(settings: Settings, state: State): string[] {
-  return outOfScope(state.change?.files ?? [], scopesOf(settings, state));
+  const files = state.change?.files ?? [];
+  const scopes = scopesOf(settings, state);
+  // intray itself updates the lockfile of a changed manifest, so that needs only not to be denied.
+  const hasManifest = files.some((path) => isInstallInput(path) && !isLockfile(path));
+  const follows = (path: string): boolean =>
+    hasManifest &&
+    isLockfile(path) &&
+    outOfScope(
+      [path],
+      scopes.map(({ deny }) => ({ deny })),
+    ).length === 0;
+  return outOfScope(files, scopes).filter((path) => !follows(path));
 }
 
 export function gatesOf(settings: Settings, { base }: Pick<State, 'base'>): Gate[] {

@@ -4,7 +4,7 @@ import { taskPath } from '../queue/home.ts';
 import { appendRow } from '../queue/ledger.ts';
 import { listMail, type Mail } from '../queue/mailbox.ts';
 import { queueNotice } from '../queue/notices.ts';
-import { markerPath, markOpen, unmarkBefore } from '../queue/open-tasks.ts';
+import { markerPath, markOpen, unmark } from '../queue/open-tasks.ts';
 import { deliverOutcome, withdrawOutcome } from '../queue/outbox.ts';
 import { rowOf } from '../queue/rows.ts';
 import { tryClaim } from '../system/claim.ts';
@@ -148,6 +148,12 @@ export class Driver {
     const { home } = this.#services;
     const marker = { folder, generation: state.replies.length };
     if (isOpen(state) && !statOf(markerPath(home, marker))) markOpen(home, marker);
-    unmarkBefore(home, { folder, generation: marker.generation + (isOpen(state) ? 0 : 1) });
+    // A state that was rebuilt has forgotten its replies, and is behind the marker that led here.
+    unmark(
+      home,
+      folder,
+      Math.max(marker.generation, this.errand.generation ?? 0),
+      isOpen(state) ? marker.generation : undefined,
+    );
   }
 }

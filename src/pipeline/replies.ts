@@ -76,6 +76,7 @@ export function recordReply(before: State, reply: Reply, unseen: string[]): Stat
     finished_at: null,
     deaths: 0,
     options: { ...before.options, ...reply.options },
+    output_problem: before.result && changes(['output_schema']) ? 'the schema has changed' : before.output_problem,
     gates: changes(GATE_OPTIONS) ? null : before.gates,
     review: changes([...GATE_OPTIONS, ...REVIEW_OPTIONS]) ? null : before.review,
     notes:

@@ -1,11 +1,12 @@
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspectChange } from '../gates/checks/inspect.ts';
 import { type Change, commitOf } from '../protocol/state.ts';
-import { Fault } from '../system/errors.ts';
-import { oneLine, paragraphs, titleOf } from '../system/text.ts';
+import { Fault, tolerating } from '../system/errors.ts';
+import { statOf } from '../system/files.ts';
+import { oneLine, paragraphs, plural, titleOf } from '../system/text.ts';
 import { publish } from '../workspace/branch.ts';
-import { stage, writeTree } from '../workspace/checkout.ts';
-import { copyPaths } from '../workspace/copies.ts';
+import { stage, type Staging, writeTree } from '../workspace/checkout.ts';
 import { diffstatOf, listChanges, writePatch } from '../workspace/diff.ts';
 import { type Editing, endEditing, isInPlace, readEditing, takeUnsaved } from '../workspace/pool.ts';
 import { commitTree, treeOf } from '../workspace/repo.ts';
@@ -18,12 +19,26 @@ import type { TaskRun } from './run.ts';
 export async function saveEdits(run: TaskRun, workspace: Workspace, { isRescue = false } = {}): Promise<void> {
   const editing = readEditing(workspace.slot.path);
   if (!editing) return;
-  const tree = await editedTree(run, workspace, editing, isRescue);
+  const refused: string[] = [];
+  const onRefused = (path: string, why: string): void => {
+    refused.push(why);
+    const from = join(workspace.tree, path);
+    if (statOf(from)?.isFile()) tolerating(['EACCES'], () => cpSync(from, join(run.attemptPath, 'uncommitted', path)));
+  };
+  const tree = await editedTree(run, workspace, editing, { isRescue, onRefused });
   const isSame =
     tree === undefined || (isRescue && tree === (await treeOf(run.repo, commitOf(run.state) ?? run.base.commit)));
-  if (!isSame) workspace.committedAs(await commitWork(run, tree));
+  const commit = isSame ? undefined : await commitWork(run, tree);
+  if (commit && refused.length === 0) workspace.committedAs(commit);
   const stray = await saveSubmoduleEdits(run, workspace);
   endEditing(workspace.slot.path);
+  if (refused.length > 0) {
+    throw new Fault(
+      'git_failed',
+      `git refused ${plural(refused.length, 'file')}: ${oneLine(refused.join(' '), 1000)}`,
+      `The rest is committed. Those are kept in ${join(run.attemptPath, 'uncommitted')}.`,
+    );
+  }
   if (stray)
     throw new Fault(
       'submodule_edited',
@@ -32,8 +47,10 @@ export async function saveEdits(run: TaskRun, workspace: Workspace, { isRescue =
     );
 }
 
-/** Saves the edits that a dead agent left in a workspace. */
+/** Saves the edits that a dead agent left in a workspace, and asks git what a rebuilt state does not know. */
 export async function rescueEdits(run: TaskRun): Promise<void> {
+  const commit = commitOf(run.state);
+  if (commit && !run.state.change) run.assume({ change: await describeChange(run, commit) });
   const slot = run.state.base && (await takeUnsaved(run.repo, run.path, run.signal));
   if (slot) await saveEdits(run, run.adopt(isInPlace(slot) ? 'in_place' : 'pooled', slot), { isRescue: true });
 }
@@ -79,13 +96,16 @@ async function editedTree(
   run: TaskRun,
   workspace: Workspace,
   { from, exclude }: Editing,
-  isRescue: boolean,
+  { isRescue, onRefused }: Staging & { isRescue: boolean },
 ): Promise<string | undefined> {
   // An agent that died may have staged the edits already.
   if (!isInPlace(workspace.slot))
-    return (await workspace.stage(exclude)) ?? (isRescue ? writeTree(workspace.checkout) : undefined);
+    return (
+      (await stage(workspace.checkout, exclude, { unnest: true, onRefused })) ??
+      (isRescue ? writeTree(workspace.checkout) : undefined)
+    );
   // Only what changed while the executor ran is the task's; the user may have edited the folder between its attempts.
-  const now = await snapshot(run.repo, copyPaths(run.repo, run.settings.copy));
+  const now = await snapshot(run.repo, exclude, { onRefused });
   return now === from ? undefined : overlay(run.repo, commitOf(run.state) ?? run.base.commit, from, now);
 }
 

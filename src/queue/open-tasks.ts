@@ -30,9 +30,10 @@ export function markOpen(home: Home, ...markers: Marker[]): void {
   flush(openPath(home));
 }
 
-/** Removes the markers of generations before `generation`. */
-export function unmarkBefore(home: Home, { folder, generation }: Marker): void {
-  for (let older = 0; older < generation; older++) remove(markerPath(home, { folder, generation: older }));
+/** Removes a task's markers up to `highest`, but for the one to keep. */
+export function unmark(home: Home, folder: string, highest: number, keep: number | undefined): void {
+  for (let generation = 0; generation <= highest; generation++)
+    if (generation !== keep) remove(markerPath(home, { folder, generation }));
 }
 
 export function markerPath(home: Home, { folder, generation }: Marker): string {

@@ -75,6 +75,12 @@ export function readRow(home: Home, folder: string): Row {
   }
 }
 
+/** The commit of this task that has landed, which a retry may have built on since. */
+export function landedCommit(home: Home, folder: string): string | undefined {
+  const settlement = readCache<Settlement>(taskPath(home, folder, 'settled.json'));
+  return (settlement?.how === 'landed' && settlement.commit) || undefined;
+}
+
 /** Records that a passed commit needs no more attention. */
 export function settle(home: Home, folder: string, commit: string | null, how: Row['settled']): void {
   const row = readRow(home, folder);

@@ -15,10 +15,10 @@ export function redactor(namedVariables: readonly string[], copiedFiles: readonl
   return (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text);
 }
 
-/** Redacts every string in a value, but for the paths of logs. */
-export function redactAll<T>(redact: Redact, value: T): T {
+/** Redacts every string in a value, but for those under the keys in `spared`. */
+export function redactAll<T>(redact: Redact, value: T, spared: readonly string[] = []): T {
   return JSON.parse(JSON.stringify(value), (key, item: unknown) =>
-    typeof item === 'string' && key !== 'log' ? redact(item) : item,
+    typeof item === 'string' && !spared.includes(key) ? redact(item) : item,
   ) as T;
 }
 

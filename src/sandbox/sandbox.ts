@@ -64,8 +64,9 @@ export class Sandbox {
 
   #wrap(command: string, access: Access): { argv: string[]; cwd: string; env: NodeJS.ProcessEnv } {
     const { cwd, env } = access;
-    const shell = ['/bin/sh', '-c', command];
-    if (access.mode === 'none') return { argv: shell, cwd, env };
+    if (access.mode === 'none') return { argv: ['/bin/sh', '-c', command], cwd, env };
+    // Codex sets a proxy variable that npm does not know, and would warn of at the top of every log.
+    const shell = ['/bin/sh', '-c', `unset npm_config_http_proxy NPM_CONFIG_HTTP_PROXY; ${command}`];
     const flags = [...profileFlags(access), ...environmentFlags(access), '-P', 'intray', '-C', cwd];
     const own = process.env.CODEX_HOME ? { CODEX_HOME: codexHome() } : {};
     return { argv: [this.codex, 'sandbox', ...flags, '--', ...shell], cwd, env: { ...env, ...own } };

@@ -6,6 +6,7 @@ export interface GitPlace {
   cwd: string;
   gitDir?: string;
   index?: string;
+  settings?: string[];
 }
 
 const asFlags = (settings: string[]): string[] => settings.flatMap((setting) => ['-c', setting]);
@@ -61,10 +62,21 @@ export function tryGit(place: GitPlace, args: readonly string[], options: Captur
     GIT_INDEX_FILE: place.index,
     ...options.env,
   };
-  return capture([program, '-C', place.cwd, ...ALWAYS, ...(place.index ? IN_PRIVATE : []), ...args], {
-    ...options,
-    env,
-  });
+  return capture(
+    [
+      program,
+      '-C',
+      place.cwd,
+      ...ALWAYS,
+      ...(place.index ? IN_PRIVATE : []),
+      ...asFlags(place.settings ?? []),
+      ...args,
+    ],
+    {
+      ...options,
+      env,
+    },
+  );
 }
 
 export function splitNul(output: string): string[] {

@@ -70,7 +70,6 @@ export function accessFor(job: Job, role: Role, slot: string, tree: string, tool
     ...(caches.isInstalling && { GIT_CONFIG: join(temp, 'gitconfig') }),
     ...(usesYarn && blankDeniedFiles(slot, denied)),
     CI: 'true',
-    NO_COLOR: '1',
     INTRAY_TASK_ID: job.taskId,
   };
 

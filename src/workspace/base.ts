@@ -1,6 +1,7 @@
 import { Fault } from '../system/errors.ts';
 import { tryGit } from '../system/git.ts';
 import { someOf } from '../system/text.ts';
+import { exactly } from './checkout.ts';
 import { mergeCommits } from './merge.ts';
 import { commitTree, isAncestor, type Repo, resolve, treeOf } from './repo.ts';
 import { snapshot } from './snapshot.ts';
@@ -26,7 +27,7 @@ export async function pinRef(repo: Repo, ref: string): Promise<Pinned> {
 /** The user's folder with its uncommitted work, as a commit on top of their HEAD. */
 export async function pinWorkingTree(repo: Repo, hasGit: boolean, omit: readonly string[]): Promise<Pinned> {
   const head = hasGit && (await resolve({ cwd: repo.root }, 'HEAD')) ? await pinRef(repo, 'HEAD') : undefined;
-  const tree = await snapshot(repo, omit);
+  const tree = await snapshot(repo, omit.map(exactly));
   if (head && tree === (await treeOf(repo, head.commit))) return head;
   const commit = await commitTree(repo, tree, head ? [head.commit] : [], 'Uncommitted work, as intray found it');
   return { commit, branch: head?.branch ?? null };

@@ -1,6 +1,6 @@
 import { Fault } from '../system/errors.ts';
 import { tryGit } from '../system/git.ts';
-import { findCheckout, type Repo, resolve } from './repo.ts';
+import { findCheckout, isMidOperation, type Repo, resolve } from './repo.ts';
 
 const MOST_NAMES = 50;
 
@@ -25,6 +25,7 @@ export async function publish(repo: Repo, folder: string, commit: string, writte
       if (
         current &&
         written.includes(current) &&
+        !isMidOperation(repo, name) &&
         !(await findCheckout(repo, ref)) &&
         (await move(current)).exitCode === 0
       )

@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import { capture } from '../system/capture.ts';
+import { asDiskFault } from '../system/disk.ts';
+import { messageOf } from '../system/errors.ts';
 import { makeFolder, remove } from '../system/files.ts';
 import { git, gitBytes, type GitPlace, splitNul } from '../system/git.ts';
 
@@ -7,7 +9,14 @@ import { git, gitBytes, type GitPlace, splitNul } from '../system/git.ts';
  * A folder of files, with an index that only intray can reach and the user's repository as its object store. What a
  * model does to a `.git` inside the folder (config, excludes, skip-worktree, HEAD) therefore changes nothing here.
  */
-export type Checkout = Required<GitPlace>;
+export type Checkout = GitPlace & { gitDir: string; index: string };
+
+export interface Staging {
+  /** A repository made inside the folder becomes plain files, since git would commit only its name. */
+  unnest?: boolean;
+  /** Told of each file that git refuses, which then does not keep the others out. */
+  onRefused?: (path: string, why: string) => void;
+}
 
 /** Makes the tracked files exactly those of `commit`. */
 export async function restore(checkout: Checkout, commit: string): Promise<void> {
@@ -26,14 +35,11 @@ export async function listUntracked(checkout: Checkout): Promise<string[]> {
   return paths.map((path) => path.replace(/\/$/, ''));
 }
 
-/**
- * Stages what changed, leaving out what is ignored or matches `exclude`, and returns the tree; undefined if nothing did.
- * With `unnest`, a repository made inside the folder becomes plain files, since git would commit only its name.
- */
+/** Stages what changed, leaving out what is ignored or matches `exclude`, and returns the tree; undefined if nothing did. */
 export async function stage(
   checkout: Checkout,
   exclude: readonly string[],
-  { unnest = false } = {},
+  { unnest, onRefused }: Staging = {},
 ): Promise<string | undefined> {
   const args = [
     'ls-files',
@@ -48,13 +54,29 @@ export async function stage(
   const nested = paths.filter((path) => path.endsWith('/'));
   if (unnest && nested.length > 0) {
     for (const path of nested) remove(join(checkout.cwd, Buffer.from(path, 'latin1').toString(), '.git'));
-    return stage(checkout, exclude, { unnest: nested.every((path) => /^[ -~]*$/.test(path)) });
+    return stage(checkout, exclude, { onRefused, unnest: nested.every((path) => /^[ -~]*$/.test(path)) });
   }
   const files = paths.filter((path) => !path.endsWith('/'));
   if (files.length === 0) return undefined;
-  const input = Buffer.from(`${files.join('\0')}\0`, 'latin1');
-  await git(checkout, ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], { input });
+  await addFiles(checkout, files, onRefused);
   return writeTree(checkout);
+}
+
+async function addFiles(checkout: Checkout, files: string[], onRefused: Staging['onRefused']): Promise<void> {
+  try {
+    await git(checkout, ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], {
+      input: Buffer.from(`${files.join('\0')}\0`, 'latin1'),
+    });
+  } catch (error) {
+    if (!onRefused || asDiskFault(error)) throw error;
+    if (files.length === 1) return onRefused(Buffer.from(files.join(), 'latin1').toString(), messageOf(error));
+    const middle = Math.ceil(files.length / 2);
+    for (const half of [files.slice(0, middle), files.slice(middle)]) await addFiles(checkout, half, onRefused);
+  }
+}
+
+export async function listModified(checkout: Checkout): Promise<string[]> {
+  return splitNul(await git(checkout, ['ls-files', '-z', '--modified']));
 }
 
 export function writeTree(checkout: Checkout): Promise<string> {

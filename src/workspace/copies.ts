@@ -1,7 +1,7 @@
 import { cpSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { Fault } from '../system/errors.ts';
-import { isWithin, makeFolder, remove, statOf } from '../system/files.ts';
+import { isWithin, listFolder, makeFolder, remove, statOf } from '../system/files.ts';
 import type { Repo } from './repo.ts';
 
 const LARGEST_SECRET_FILE = 64 * 1024;
@@ -11,6 +11,21 @@ export function copyPaths(repo: Repo, copy: readonly string[]): string[] {
   return copy.map((given) => {
     const inFolder = posix.join(repo.folder, given);
     return (statOf(join(repo.root, inFolder)) ? inFolder : posix.normalize(given)).replace(/\/$/, '');
+  });
+}
+
+/** What of these paths is not in `files`. A copy must never stand in for a file of the commit. */
+export function untrackedOf(repo: Repo, paths: readonly string[], files: Map<string, string>): string[] {
+  return paths.flatMap((path) => {
+    if (files.has(path)) return [];
+    const holdsTracked = [...files.keys()].some((file) => file.startsWith(`${path}/`));
+    return holdsTracked
+      ? untrackedOf(
+          repo,
+          listFolder(join(repo.root, path)).map((name) => `${path}/${name}`),
+          files,
+        )
+      : [path];
   });
 }
 

@@ -5,8 +5,7 @@ import { Fault } from '../system/errors.ts';
 import { readTail } from '../system/files.ts';
 import type { Exit } from '../system/supervise.ts';
 import { plain, shellQuote } from '../system/text.ts';
-import { listUntracked, stage, writeTree } from './checkout.ts';
-import { copyIn, copyPaths } from './copies.ts';
+import { stage, writeTree } from './checkout.ts';
 import { listChanges } from './diff.ts';
 import type { Toolchain } from './ecosystems/ecosystem.ts';
 import { isDependency, isInstallerConfig, isLockfile } from './ecosystems/index.ts';
@@ -65,7 +64,7 @@ export async function installTrusted(
   log: string,
 ): Promise<Products> {
   const { repo, settings } = workspace.job();
-  const copies = copyPaths(repo, settings.copy);
+  const copies = await workspace.copiesFor(trusted);
   const commands = settings.setup ?? commandsFor(repo.folder, project.toolchains, 'install');
   const runFromClean = async (
     role: 'setup' | 'build',
@@ -73,11 +72,11 @@ export async function installTrusted(
     keep: string[],
   ): Promise<FailedCommand | undefined> => {
     await workspace.reset(trusted, project, keep);
-    copyIn(repo, workspace.tree, copies);
+    await workspace.copyIn(trusted);
     return runAll(workspace, role, steps, log);
   };
   const listProducts = async (): Promise<string[]> =>
-    (await listUntracked(workspace.checkout)).filter(
+    (await workspace.listUntracked()).filter(
       (path) => !copies.some((copy) => copy === path || copy.startsWith(`${path}/`)),
     );
   const step = (name: Parameters<typeof commandsFor>[2]): string[] =>
@@ -136,12 +135,20 @@ export async function installChanges(
   const { toolchains } = await surveyProject(repo, safe);
 
   await workspace.reset(safe, project, base.kept);
-  copyIn(repo, workspace.tree, copyPaths(repo, settings.copy));
-  const unfetched = await runAll(workspace, 'setup', commandsFor(repo.folder, toolchains, 'fetch'), log);
+  await workspace.copyIn(safe);
+  const removals = (await surveyProject(repo, trusted)).toolchains.map((toolchain) =>
+    withRemovals(toolchain, toolchains),
+  );
+  const unfetched = await runAll(
+    workspace,
+    'setup',
+    commandsFor(repo.folder, [...removals, ...toolchains], 'fetch'),
+    log,
+  );
   if (unfetched && (unfetched.exitCode === 127 || UNREACHABLE.test(readTail(log, 8192)))) throw setupFault(unfetched);
   if (unfetched) return { failed: unfetched };
 
-  const fetched = (await listUntracked(workspace.checkout)).filter(isDependency);
+  const fetched = (await workspace.listUntracked()).filter(isDependency);
   const kept = [...new Set([...base.kept, ...fetched])];
   // Only lockfiles that the commit already tracks: a project without one has chosen so.
   const after = (await stage(workspace.checkout, ['*'])) ?? (await writeTree(workspace.checkout));
@@ -155,6 +162,16 @@ export async function installChanges(
   const scripts =
     settings.setup || base.isStale ? base.scripts : commandsFor(repo.folder, project.toolchains, 'scripts');
   return { products: { ...base, kept, scripts, isBare }, tree };
+}
+
+/** Makes a toolchain's fetch remove what is no longer asked for. If another package needs it, the real fetch brings it back. */
+function withRemovals(before: Toolchain, after: readonly Toolchain[]): Toolchain {
+  const wanted = after.flatMap(({ packages }) => packages?.names ?? []);
+  const dropped = before.packages?.names.filter((name) => !wanted.includes(name)) ?? [];
+  return {
+    ...before,
+    fetch: dropped.length > 0 ? `${before.packages?.remove} ${dropped.map(shellQuote).join(' ')}` : undefined,
+  };
 }
 
 function setupFault({ command, log, timedOut, exitCode }: FailedCommand): Fault {

@@ -33,7 +33,12 @@ export async function takeSlot(repo: Repo): Promise<Slot> {
 /** Claims the right to edit the user's own folder, which one task has at a time. */
 export async function takeInPlace(repo: Repo, task: string, signal: AbortSignal): Promise<Slot> {
   for (;;) {
-    const slot = await trySlot(join(repo.pool, IN_PLACE), task);
+    const path = join(repo.pool, IN_PLACE);
+    // Its edits are safe in the user's folder, so a task that has ended without saving them need not keep others out.
+    const editor = readEditing(path)?.task;
+    if (editor && editor !== task && readCache<{ finished_at?: string }>(join(editor, 'state.json'))?.finished_at)
+      endEditing(path);
+    const slot = await trySlot(path, task);
     if (slot) return slot;
     await pause(signal);
   }

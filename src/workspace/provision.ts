@@ -1,8 +1,6 @@
 import { makeFolder, statOf } from '../system/files.ts';
 import { digest } from '../system/text.ts';
 import { packageCaches } from './access.ts';
-import { listUntracked } from './checkout.ts';
-import { copyIn, copyPaths } from './copies.ts';
 import { listChanges } from './diff.ts';
 import { ECOSYSTEMS, isInstallInput } from './ecosystems/index.ts';
 import { type FailedCommand, installChanges, installTrusted, runAll } from './install.ts';
@@ -36,10 +34,7 @@ export async function provision(
   const isChanged = settings.setup?.length !== 0 && (await changesInstall(repo, target));
   const installed = await ensureInstalled(workspace, target, project, isChanged);
   await workspace.reset(target.commit, isChanged ? await surveyProject(repo, target.commit) : project, installed.kept);
-  if (settings.copy.length > 0) {
-    workspace.touch();
-    copyIn(repo, workspace.tree, copyPaths(repo, settings.copy));
-  }
+  await workspace.copyIn(target.commit);
   if (installed.failed || installed.updatedTree || (purpose === 'model' && !installed.generates)) return installed;
   return { ...installed, failed: await runAll(workspace, 'build', installed.scripts, target.log) };
 }
@@ -50,11 +45,10 @@ export async function provision(
  */
 export async function provisionForModel(workspace: Workspace, target: Target): Promise<string[]> {
   if (workspace.ready?.commit === target.commit) return workspace.ready.untracked;
-  const { repo, settings } = workspace.job();
   const { kept, generates } = await provision(workspace, target, 'model');
   const untracked = [
-    ...(generates ? await listUntracked(workspace.checkout) : kept),
-    ...copyPaths(repo, settings.copy),
+    ...(generates ? await workspace.listUntracked() : kept),
+    ...(await workspace.copiesFor(target.commit)),
   ];
   workspace.ready = { commit: target.commit, untracked };
   return untracked;

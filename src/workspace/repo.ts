@@ -2,7 +2,7 @@ import { basename, join } from 'node:path';
 import { safeName } from '../protocol/names.ts';
 import type { Location } from '../protocol/task.ts';
 import { Fault } from '../system/errors.ts';
-import { isWithin, makeFolder, statOf } from '../system/files.ts';
+import { isWithin, listFolder, makeFolder, readText, statOf } from '../system/files.ts';
 import { git, gitBytes, type GitPlace, tryGit } from '../system/git.ts';
 import { digest } from '../system/text.ts';
 
@@ -81,6 +81,20 @@ export async function readBlobs(repo: Repo, names: readonly string[]): Promise<M
     if (size !== undefined) blobs.set(name, output.subarray(start, at - 1));
   }
   return blobs;
+}
+
+/** A branch that is being rebased or bisected is in use, though no HEAD names it. */
+export function isMidOperation({ gitDir }: Repo, branch: string): boolean {
+  const folders = [gitDir, ...listFolder(join(gitDir, 'worktrees')).map((name) => join(gitDir, 'worktrees', name))];
+  const files = folders.flatMap((folder) =>
+    ['rebase-merge/head-name', 'rebase-apply/head-name', 'BISECT_START'].map((name) => join(folder, name)),
+  );
+  return files.some(
+    (file) =>
+      readText(file)
+        ?.trim()
+        .replace(/^refs\/heads\//, '') === branch,
+  );
 }
 
 /** The folder of the work tree that has this branch checked out, if any has. */

@@ -3,15 +3,15 @@ import { join, resolve as resolvePath } from 'node:path';
 import { isWithin, makeFolder, remove, statOf } from '../system/files.ts';
 import { git } from '../system/git.ts';
 import { SELF } from '../system/owner.ts';
-import { exactly, stage, writeTree } from './checkout.ts';
+import { stage, type Staging, writeTree } from './checkout.ts';
 import type { Repo } from './repo.ts';
 
 /** A folder without git has no `.gitignore` to keep these out of its snapshots. */
 const NEVER_SOURCE = ['node_modules/', '.venv/', '__pycache__/'];
 let serial = 0;
 
-/** The tree of the user's folder as it is now, made without touching their index. `omit` are paths to leave out. */
-export async function snapshot(repo: Repo, omit: readonly string[]): Promise<string> {
+/** The tree of the user's folder as it is now, made without touching their index. `exclude` are ignore patterns. */
+export async function snapshot(repo: Repo, exclude: readonly string[], staging?: Staging): Promise<string> {
   const index = join(makeFolder(repo.pool), `.index-${SELF}-${++serial}`);
   const checkout = { cwd: repo.root, gitDir: repo.gitDir, index };
   try {
@@ -20,7 +20,7 @@ export async function snapshot(repo: Repo, omit: readonly string[]): Promise<str
       // Git trusts an entry only if it is older than its index, so the copy must keep the index's time.
       if (statOf(theirs)) cpSync(theirs, index, { preserveTimestamps: true });
     }
-    return (await stage(checkout, [...NEVER_SOURCE, ...omit.map(exactly)])) ?? (await writeTree(checkout));
+    return (await stage(checkout, [...NEVER_SOURCE, ...exclude], staging)) ?? (await writeTree(checkout));
   } finally {
     remove(index);
   }

@@ -31,7 +31,7 @@ export async function findSubmodules(
       );
     }
     const gitDir = await git(theirs, ['rev-parse', '--absolute-git-dir']);
-    const checkout = { cwd: join(parent.cwd, path), gitDir, index: `${parent.index}-${digest(path, 6)}` };
+    const checkout = { ...parent, cwd: join(parent.cwd, path), gitDir, index: `${parent.index}-${digest(path, 6)}` };
     const inner = await findSubmodules(theirs.cwd, checkout, (await listTree(theirs, commit)).submodules);
     found.push({ path, commit, checkout }, ...inner);
   }

@@ -3,14 +3,15 @@ import { join } from 'node:path';
 import type { Access } from '../sandbox/profile.ts';
 import type { Script } from '../sandbox/sandbox.ts';
 import { Fault } from '../system/errors.ts';
-import { makeFolder, readText, remove } from '../system/files.ts';
+import { isWithin, listFolder, makeFolder, readText, remove, statOf } from '../system/files.ts';
 import { tryGit } from '../system/git.ts';
 import type { Exit, Supervisor } from '../system/supervise.ts';
 import { accessFor, type Job, type Role } from './access.ts';
-import { type Checkout, clean, makeWritable, restore, stage } from './checkout.ts';
+import { type Checkout, clean, listUntracked, makeWritable, restore } from './checkout.ts';
+import { copyIn, copyPaths, untrackedOf } from './copies.ts';
 import { listTags, writeGitView } from './git-view.ts';
 import { isInPlace, type Slot } from './pool.ts';
-import type { Project } from './project.ts';
+import { type Project, surveyProject } from './project.ts';
 import { findSubmodules, type Submodule } from './submodules.ts';
 
 /** A claimed slot and its files: a private checkout or, for an in-place task, the user's own folder. */
@@ -36,6 +37,12 @@ export class Workspace {
       cwd: isInPlace(slot) ? repo.root : join(slot.path, 'tree'),
       gitDir: repo.gitDir,
       index: join(slot.path, 'index'),
+      // The repository's own values describe the disk that it is on, which need not be this one.
+      settings: [
+        'core.fileMode=true',
+        'core.symlinks=true',
+        `core.ignoreCase=${statOf(join(slot.path, 'CLAIMS')) !== undefined}`,
+      ],
     };
   }
 
@@ -78,15 +85,33 @@ export class Workspace {
     this.#untracked = keep.join('\0');
   }
 
+  /** The task's `copy` paths that `commit` does not have. */
+  async copiesFor(commit: string): Promise<string[]> {
+    const { repo, settings } = this.job();
+    if (settings.copy.length === 0) return [];
+    return untrackedOf(repo, copyPaths(repo, settings.copy), (await surveyProject(repo, commit)).files);
+  }
+
+  /** Brings those in, and returns them. */
+  async copyIn(commit: string): Promise<string[]> {
+    const copies = await this.copiesFor(commit);
+    if (copies.length > 0) this.touch();
+    copyIn(this.job().repo, this.tree, copies);
+    return copies;
+  }
+
+  /** The topmost untracked paths. The task's own folder is never one, even where the commit does not have it yet. */
+  async listUntracked(): Promise<string[]> {
+    const { folder } = this.job().repo;
+    const open = (path: string): string[] =>
+      isWithin(folder, path) ? listFolder(join(this.tree, path)).flatMap((name) => open(`${path}/${name}`)) : [path];
+    return (await listUntracked(this.checkout)).flatMap(open);
+  }
+
   async refreshTags(): Promise<string> {
     const tags = await listTags(this.job().repo);
     writeFileSync(join(this.slot.path, 'tags'), tags);
     return tags;
-  }
-
-  /** Stages the files as they are; undefined if nothing changed since the index was last written. */
-  stage(exclude: readonly string[]): Promise<string | undefined> {
-    return stage(this.checkout, exclude, { unnest: true });
   }
 
   /** Notes that the staged files have become this commit. */

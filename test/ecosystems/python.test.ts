@@ -125,6 +125,10 @@ test("uv installs, locks an added dependency, and never tests the user's editabl
   expect(
     await world.run('adds', { repo, prompt: `run: uv run python -c 'import app' && ${adds}` }, { env }),
   ).toMatchObject({ verdict: 'PASS', files_modified: ['pyproject.toml', 'src/app/__init__.py', 'uv.lock'] });
+  const drops = writing({ 'pyproject.toml': pyproject.replace('"one"', '') });
+  expect(
+    (await world.run('drops', { repo, prompt: `run: ${drops}`, max_repairs: 0 })).gates.results[0].output,
+  ).toContain("No module named 'one'");
   expect(fs.readdirSync(venv, { recursive: true })).toEqual(before);
 });
 

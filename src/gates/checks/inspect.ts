@@ -8,10 +8,11 @@ import { readBlobs, type Repo } from '../../workspace/repo.ts';
 import { findChangedConfig, isConfigPath } from './config.ts';
 import { type Edit, findingAt, firstChangedLine, occurrences, pairUp, unformatted } from './edits.ts';
 import { isTestPath, languageOf } from './languages.ts';
-import { describeChangedProgram, findChangedScripts, isGateProgram, reachedCommands } from './scripts.ts';
+import { describeChangedProgram, findChangedScripts, isGateProgram, programsIn, reachedCommands } from './scripts.ts';
 import { findWeakenedTests } from './tests.ts';
 
 const INSTALLED = /(^|\/)(node_modules|\.venv)\//;
+const OTHER_CODE = /\.(sh|bash|bats|rb|java|kts?|scala|php|cs|c|cc|cpp|exs?|swift|dart|lua|pl|t|zig|hs|clj)$/;
 const MOST_OF_A_KIND = 50;
 
 /** Reads a change for whatever makes the gates easier to pass than they were on the base. */
@@ -44,6 +45,9 @@ export async function inspectChange(
   );
   const findings = [
     ...findWeakenedTests(edits),
+    ...changes
+      .filter((change) => isLostTest(change, changes) && !isFixture(change.path))
+      .map(({ path }) => findingAt('test_removed', { file: path, line: 1 }, 'A test file was deleted')),
     ...configs.flatMap(findChangedConfig),
     ...configs
       .filter(({ path, isNew }) => path.endsWith('package.json') && !isNew)
@@ -72,7 +76,7 @@ export async function inspectChange(
   );
 }
 
-/** The commands that the gates run, through package scripts and the Makefile as they are on the base. */
+/** The commands that the gates run, through package scripts, the Makefile and shell scripts as they are on the base. */
 async function readReached(repo: Repo, files: Map<string, string>, gates: readonly Gate[]): Promise<string> {
   const find = (name: string): string =>
     ancestors(repo.folder)
@@ -83,7 +87,24 @@ async function readReached(repo: Repo, files: Map<string, string>, gates: readon
   const text = (id: string): string => new TextDecoder().decode(blobs.get(id));
   const commands = gates.map(({ command }) => command);
   const viaMake = commands.some((command) => /\bmake\b/.test(command)) ? [text(makefile)] : [];
-  return reachedCommands([...commands, ...viaMake], text(manifest)).text;
+  const texts = [...commands, ...viaMake];
+  const seen = new Set<string>();
+  for (;;) {
+    const reached = reachedCommands(texts, text(manifest)).text;
+    const scripts = [...new Set(programsIn(reached, repo.folder))].filter(
+      (path) => files.has(path) && !seen.has(path) && !languageOf(path),
+    );
+    if (scripts.length === 0) return reached;
+    const contents = await readBlobs(
+      repo,
+      scripts.map((path) => files.get(path) ?? ''),
+    );
+    for (const path of scripts) {
+      const script = new TextDecoder().decode(contents.get(files.get(path) ?? ''));
+      seen.add(path);
+      texts.push(script, ...programsIn(script, posix.dirname(path)).map((called) => `./${called}`));
+    }
+  }
 }
 
 async function readEdits(repo: Repo, changes: ChangedFile[]): Promise<Edit[]> {
@@ -101,6 +122,18 @@ async function readEdits(repo: Repo, changes: ChangedFile[]): Promise<Edit[]> {
     isNew: !before,
     isDeleted: !after,
   }));
+}
+
+/** In a language whose tests are not read one by one, a test file that is gone and did not move. */
+function isLostTest({ path, before, after }: ChangedFile, changes: readonly ChangedFile[]): boolean {
+  if (after || !isTestPath(path) || !OTHER_CODE.test(path)) return false;
+  return !changes.some(
+    (other) =>
+      !other.before &&
+      isTestPath(other.path) &&
+      OTHER_CODE.test(other.path) &&
+      (other.after === before || posix.basename(other.path) === posix.basename(path)),
+  );
 }
 
 function isEditedExpectation({ path, before, after, isNew }: Edit): boolean {

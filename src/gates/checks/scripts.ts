@@ -7,9 +7,10 @@ import { isTestPath, languageOf } from './languages.ts';
 
 /** A file in the place of a program: after an interpreter, or as ./name. */
 const PROGRAM =
-  /(?:\b(?:sh|bash|zsh|node|tsx|ts-node|bun|python3?|ruby|perl) +(?:-[\w=-]+ +)*|(?:^|[;&|(] *|^\t@?)(?=\.?\w*\/))([\w./-]+)/gm;
-/** A gate may run the product itself, whose code is the task's to change. */
-const PRODUCT = /(^|\/)(src|lib|bin|app|dist)\/|(^|\/)(index|main|cli|app|server)\.\w+$/;
+  /(?:\b(?:sh|bash|zsh|node|tsx|ts-node|bun|python3?|ruby|perl|source|exec) +(?:-[\w=-]+ +)*|(?:^[ \t]*@?|[;&|(] *)(?:\. +)?(?=\.?\w*\/))([\w./-]+)/gm;
+/** A gate may also run the product, whose code is the task's to change. Tooling is known by its folder, name or type. */
+const TOOLING =
+  /(^|\/)(scripts?|tools?|hack|\.?ci|\.github)\/|(^|[/._-])(tests?|checks?|ci|lint|verify|validate|spec|gates?|build|typecheck|run|runner|smoke)([._-][^/]*)?$|^(?!src\/|bin\/).*\.(ba)?sh$/;
 
 /** The gates' commands, and every package script that they reach. */
 export function reachedCommands(commands: readonly string[], manifest: string): { names: Set<string>; text: string } {
@@ -67,10 +68,17 @@ export function isGateProgram(path: string, folder: string, reached: string): bo
     isTestPath(path) &&
     languageOf(path) !== undefined &&
     !/(^|\/)(run|runner|run[-_]?tests?)\.\w+$|(^|\/)scripts\//.test(path);
-  if (isTest || PRODUCT.test(path)) return false;
-  return [...reached.matchAll(PROGRAM)].some(([, file = '']) =>
-    [folder, ''].some((from) => posix.join(from, file) === path),
+  return !isTest && programsIn(reached, folder).includes(path);
+}
+
+/** The paths that may be tooling which these commands run. */
+export function programsIn(commands: string, folder: string): string[] {
+  // A script names its neighbours from its own folder, which a shell writes in several ways.
+  const plain = commands.replace(/"?\$\(dirname [^)]*\)"?|"?\$\{?\w+(%[^}]*)?\}?"?(?=\/)/g, '.').replaceAll('"', '');
+  const files = [...plain.matchAll(PROGRAM)].flatMap(([, file = '']) =>
+    [folder, ''].map((from) => posix.join(from, file)),
   );
+  return files.filter((path) => TOOLING.test(path) && !/^(src|lib)\//.test(path));
 }
 
 export function describeChangedProgram(edit: Edit): Finding {

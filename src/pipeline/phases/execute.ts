@@ -10,7 +10,6 @@ import { commitOf } from '../../protocol/state.ts';
 import { redactAll } from '../../sandbox/redact.ts';
 import { codeOf } from '../../system/errors.ts';
 import { exactly } from '../../workspace/checkout.ts';
-import { copyPaths } from '../../workspace/copies.ts';
 import { beginEditing } from '../../workspace/pool.ts';
 import { surveyProject } from '../../workspace/project.ts';
 import { checkOut, provisionForModel } from '../../workspace/provision.ts';
@@ -51,9 +50,13 @@ export async function readyWorkspace(run: TaskRun): Promise<{ workspace: Workspa
     trusted: base.trusted,
     log: join(run.attemptPath, 'setup.log'),
   };
-  if (settings.workspace === 'in_place') workspace.project = await surveyProject(repo, base.commit);
-  else if (settings.sandbox === 'read-only' && !settings.setup) await checkOut(workspace, target);
-  else return { workspace, exclude: (await provisionForModel(workspace, target)).map(exactly) };
+  if (settings.workspace === 'in_place') {
+    workspace.project = await surveyProject(repo, base.commit);
+    return { workspace, exclude: (await workspace.copiesFor(target.commit)).map(exactly) };
+  }
+  if (settings.sandbox !== 'read-only' || settings.setup)
+    return { workspace, exclude: (await provisionForModel(workspace, target)).map(exactly) };
+  await checkOut(workspace, target);
   return { workspace, exclude: [] };
 }
 
@@ -68,7 +71,7 @@ async function runExecutor(run: TaskRun, files: string): Promise<Answer> {
   run.assume({ attempt_began_at: run.state.attempt_began_at ?? commit });
 
   if (settings.sandbox !== 'read-only') {
-    const from = settings.workspace === 'in_place' ? await snapshot(repo, copyPaths(repo, settings.copy)) : commit;
+    const from = settings.workspace === 'in_place' ? await snapshot(repo, exclude) : commit;
     beginEditing(workspace.slot.path, { task: run.path, from, exclude });
   }
   try {

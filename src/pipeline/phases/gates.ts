@@ -26,7 +26,8 @@ export async function gates(run: TaskRun): Promise<TaskEvent> {
   const commit = commitOf(run.state);
   // A reply may have named other gates, and with them other scripts to guard.
   const change = commit && run.state.options.gates ? await describeChange(run, commit) : run.state.change;
-  const redacted = redactAll(run.redact, verification);
+  // The commands are the user's own words, and `land` runs them again.
+  const redacted = redactAll(run.redact, verification, ['name', 'failed_gate', 'command', 'log']);
   archive(run, 'gates.json', redacted);
   return { type: 'gated', gates: redacted, change };
 }

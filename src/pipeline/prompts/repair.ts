@@ -1,7 +1,7 @@
 import { isNewFailure } from '../../gates/judge.ts';
 import { describeFinding, type GateResult } from '../../protocol/evidence.ts';
 import type { Instruction } from '../../protocol/state.ts';
-import { clipBytes, paragraphs, someOf } from '../../system/text.ts';
+import { clipBytes, fenced, paragraphs, someOf } from '../../system/text.ts';
 import { criteriaOf, repairBudget, standings, strayFiles, weakenedChecks } from '../contract.ts';
 import { handoffPrompt } from './handoff.ts';
 import { type Brief, evidence } from './parts.ts';
@@ -83,5 +83,6 @@ const PROBLEMS: Record<string, (brief: Brief) => string> = {
       'You reported a blocker. If there is a way round it within the rules, take it; otherwise report it again.',
       evidence('The blocker', state.result?.unresolved_issues.join('\n') || (state.result?.summary ?? '')),
     ),
-  output_invalid: ({ state }) => `The "output" of your result does not fit its schema: ${state.output_problem}`,
+  output_invalid: ({ state, settings }) =>
+    `The "output" of your result must fit this schema, and ${state.output_problem}:\n${fenced(JSON.stringify(settings.output_schema), 'json')}`,
 };

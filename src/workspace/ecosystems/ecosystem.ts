@@ -22,6 +22,8 @@ export interface Toolchain {
   installBare?: string;
   /** Fetches what a changed manifest asks for and updates the lockfile, running none of anyone's scripts. */
   fetch?: string;
+  /** For an installer whose fetch never removes anything: what is asked for by name, and the command that does. */
+  packages?: { names: string[]; remove: string };
   /** Builds what was fetched, offline. */
   build?: string;
   /** The project's own install scripts, which run again, offline, on each commit that is gated. */

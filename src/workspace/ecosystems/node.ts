@@ -50,12 +50,9 @@ export const node: Ecosystem = {
       );
     return {
       root,
-      ...(needsInstall && {
-        install,
-        installBare: `${install} ${manager.noScripts}`,
-        fetch: isLocked || manager.program !== 'npm' ? manager.fetch : `${manager.fetch} --no-package-lock`,
-        build: manager.build,
-      }),
+      ...(needsInstall && { install, installBare: `${install} ${manager.noScripts}`, build: manager.build }),
+      // Also with no dependency left, when it is what removes the last one.
+      fetch: isLocked || manager.program !== 'npm' ? manager.fetch : `${manager.fetch} --no-package-lock`,
       // preinstall guards the install itself, often by asking the registry, and has nothing to generate.
       scripts: [
         ...lifecycle(members, manager.everywhere),

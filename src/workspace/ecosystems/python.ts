@@ -79,7 +79,7 @@ export const python: Ecosystem = {
   }),
 };
 
-type Installer = Pick<Toolchain, 'install' | 'fetch'>;
+type Installer = Pick<Toolchain, 'install' | 'fetch' | 'packages'>;
 
 /** Only the tools that the project configures, or whose style its tests are written in. */
 function findTools(sources: Sources, own: string, paths: string[], declared: string): string[] {
@@ -110,6 +110,7 @@ function withUv(pyproject: string): Installer {
   // Building a source distribution runs its code, so a changed manifest gets wheels only.
   return {
     install: `uv sync --frozen${wanted}`,
+    packages: { names: namesOf(listedIn(pyproject)), remove: 'uv pip uninstall' },
     fetch: `uv sync --no-build --no-install-workspace --inexact${wanted}`,
   };
 }
@@ -128,16 +129,31 @@ function withPip(text: (name: string) => string, requirements: string[], tools: 
   const pip = (...args: string[]): string =>
     `python3 -m venv .venv && .venv/bin/python -m pip install ${[...args, ...tools].join(' ')}`;
   // pip would run the project's own build backend to learn its needs, so a changed manifest is read as text.
-  const listed = [sectionsOf(pyproject, /^project$/), sectionsOf(pyproject, /^project\.optional-dependencies$/)]
-    .flatMap((section) => [...section.matchAll(/^([\w-]+)\s*=\s*\[((?:"[^"]*"|'[^']*'|[^\]"'])*)\]/gm)])
-    .filter(([, key = '']) => key === 'dependencies' || extras.includes(key))
-    .flatMap(([, , list = '']) =>
-      [...list.matchAll(/"([^"]*)"|'([^']*)'/g)].map((match) => match[1] ?? match[2] ?? ''),
-    );
-  const fromIndex = [...listed, ...requirements.flatMap((file) => text(file).split('\n'))]
+  const fromIndex = [...listedIn(pyproject), ...requirements.flatMap((file) => text(file).split('\n'))]
     .map((line) => line.replace(/\s(#|--hash).*|\\\s*$/g, '').trim())
     .filter((line) => /^[a-z\d][\w.[\],-]*\s*([<>=!~;(][^@/]*)?$/i.test(line) && !/\.(zip|tar|gz|tgz)\b/.test(line));
-  return { install: pip(...files, ...itself), fetch: pip('--only-binary=:all:', 'pip', ...fromIndex.map(shellQuote)) };
+  return {
+    install: pip(...files, ...itself),
+    packages: { names: namesOf(fromIndex), remove: '.venv/bin/python -m pip uninstall --yes' },
+    fetch: pip('--only-binary=:all:', 'pip', ...fromIndex.map(shellQuote)),
+  };
+}
+
+/** The requirements in the project's dependencies and its development groups. */
+function listedIn(pyproject: string): string[] {
+  return [
+    ...sectionsOf(pyproject, /^(project|project\.optional-dependencies|dependency-groups)$/).matchAll(
+      /^([\w-]+)\s*=\s*\[((?:"[^"]*"|'[^']*'|[^\]"'])*)\]/gm,
+    ),
+  ]
+    .filter(([, key = '']) => key === 'dependencies' || DEV_GROUPS.includes(key))
+    .flatMap(([, , list = '']) =>
+      [...list.replace(/\{[^}]*\}/g, '').matchAll(/"([^"]*)"|'([^']*)'/g)].map((match) => match[1] ?? match[2] ?? ''),
+    );
+}
+
+function namesOf(requirements: string[]): string[] {
+  return requirements.flatMap((requirement) => /^\w[\w.-]*/.exec(requirement)?.[0].toLowerCase() ?? []);
 }
 
 function sourceFolders(paths: string[]): string[] {
