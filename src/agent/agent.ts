@@ -1,9 +1,7 @@
 import { setImmediate as yieldTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { Driver, type Errand } from '../pipeline/drive.ts';
-import type { TaskEvent } from '../pipeline/next.ts';
 import type { Services } from '../pipeline/run.ts';
-import type { State } from '../protocol/state.ts';
 import { createHome, type Home, taskPath } from '../queue/home.ts';
 import { listMail } from '../queue/mailbox.ts';
 import { ensureIndexes } from '../queue/open-tasks.ts';
@@ -20,6 +18,7 @@ import { Hooks } from './hooks.ts';
 import { isHousekeepingDue, keepHouse } from './housekeeping.ts';
 import { IntakeLoop } from './intake.ts';
 import { LiveConfig } from './live-config.ts';
+import { logTransition } from './log.ts';
 import { ProgressPosts } from './progress.ts';
 import { Scheduler } from './schedule.ts';
 import { Throttle } from './throttle.ts';
@@ -28,8 +27,14 @@ import { watchInbox } from './watch.ts';
 export interface AgentOptions {
   /** Do what can be done now, and return. */
   once: boolean;
-  /** Has others do the tasks' work, and says how many they can take at once. */
-  fleet?: { delegate: Services['delegate']; slots(): number };
+  fleet?: Fleet;
+}
+
+/** Has others do the tasks' work, and says how many they can take at once. */
+export interface Fleet {
+  delegate: Services['delegate'];
+  slots(): number;
+  onSlotFreed: () => void;
 }
 
 const TICK_MS = 1000;
@@ -67,6 +72,7 @@ export class Agent {
     this.#home = home;
     this.#log = log;
     this.#options = options;
+    if (options.fleet) options.fleet.onSlotFreed = this.#alarm.ring;
     this.#live = new LiveConfig(home);
     this.#board = new Board(home, () => this.#live.config);
     this.#scheduler = new Scheduler(this.#board);
@@ -260,27 +266,5 @@ export class Agent {
     }
     this.#stop.abort();
     await this.#hooks.stop();
-  }
-}
-
-export function logTransition(log: Logger, state: State, event: TaskEvent['type']): void {
-  const { task_id: task, phase, progress, attempt, verdict, instruction } = state;
-  const facts = { task, event, state: state.state, phase, progress, attempt };
-  if (event === 'reported') {
-    const words =
-      verdict === 'PASS'
-        ? `PASS${state.branch ? ` on ${state.branch.name}` : ''}`
-        : `${verdict ?? 'Waiting'}: ${state.activity}`;
-    log[verdict === 'PASS' || verdict === null ? 'info' : 'warn'](
-      { ...facts, verdict, reason: state.reason?.code },
-      words,
-    );
-  } else if (event !== 'committed' && phase !== 'report') {
-    log.info(
-      facts,
-      phase === 'execute' && instruction?.kind === 'repair' && event !== 'interrupted'
-        ? `Repair ${state.repairs.length}: ${instruction.problem}`
-        : state.activity,
-    );
   }
 }

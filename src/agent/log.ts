@@ -1,6 +1,7 @@
 import { fstatSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import pino, { type DestinationStream, type Logger } from 'pino';
+import type { State } from '../protocol/state.ts';
 import type { Home } from '../queue/home.ts';
 import { tolerating } from '../system/errors.ts';
 import { parseOwn, statOf } from '../system/files.ts';
@@ -20,6 +21,28 @@ export function createLog(home: Home, { echo }: { echo: boolean }): Logger {
     formatters: { level: (level: string) => ({ level }) },
   };
   return pino(options, { write: (line) => streams.forEach((stream) => stream.write(line)) });
+}
+
+export function logTransition(log: Logger, state: State, event: string): void {
+  const { task_id: task, phase, progress, attempt, verdict, instruction } = state;
+  const facts = { task, event, state: state.state, phase, progress, attempt };
+  if (event === 'reported') {
+    const words =
+      verdict === 'PASS'
+        ? `PASS${state.branch ? ` on ${state.branch.name}` : ''}`
+        : `${verdict ?? 'Waiting'}: ${state.activity}`;
+    log[verdict === 'PASS' || verdict === null ? 'info' : 'warn'](
+      { ...facts, verdict, reason: state.reason?.code },
+      words,
+    );
+  } else if (event !== 'committed' && phase !== 'report') {
+    log.info(
+      facts,
+      phase === 'execute' && instruction?.kind === 'repair' && event !== 'interrupted'
+        ? `Repair ${state.repairs.length}: ${instruction.problem}`
+        : state.activity,
+    );
+  }
 }
 
 /** Synchronous, so that a SIGKILL loses nothing; on a full disk lines are dropped, and the agent goes on. */

@@ -35,13 +35,16 @@ export function createProgram(): Command {
       });
   const set = ['--set <key=value>', 'a task option; may be repeated', collect] as const;
   const timeout = ['--timeout <seconds>', 'give up waiting after this long', positive] as const;
+  const fleet = ['--fleet [url]', "the fleet's Redis or Valkey server (default: $INTRAY_FLEET)"] as const;
   const steer = (): Promise<typeof import('./commands/steer.ts')> => import('./commands/steer.ts');
 
   program.commandsGroup('Run:');
-  command('run', 'run the agent', async () => (await import('./commands/run.ts')).run).option(
-    '--once',
-    'do what can be done now, and exit',
-  );
+  command('run', 'run the agent', async () => (await import('./commands/run.ts')).run)
+    .option('--once', 'do what can be done now, and exit')
+    .option(...fleet);
+  command('worker', "do a fleet's tasks on this machine", async () => (await import('./commands/worker.ts')).worker)
+    .option(...fleet)
+    .option('--name <name>', "the worker's name in reports (default: the host's)");
   command(
     'add <task>',
     'queue a prompt, a .json file, or - for stdin',

@@ -14,7 +14,7 @@ export function stopSignal(): AbortSignal {
   return controller.signal;
 }
 
-export function exitSoon(code: number): void {
-  process.exitCode = code;
+/** A connection, a post or a log line that nobody takes must not keep the process alive. */
+export function exitSoon(): void {
   setTimeout(() => process.exit(), 200).unref();
 }

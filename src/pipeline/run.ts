@@ -29,7 +29,7 @@ export interface Services {
   sandbox: Sandbox;
   gateTurns: Turns;
   log: Logger;
-  onTransition(state: State, event: TaskEvent['type']): void;
+  onTransition(state: State, event: string): void;
   onModelHeard(): void;
   /** Does a phase in this agent's place, as a fleet's hub has its workers do. */
   delegate?: (run: TaskRun) => Promise<TaskEvent | undefined>;
@@ -103,7 +103,6 @@ export class TaskRun {
   /** Takes a transition. It is on disk before anything acts on it. */
   apply(event: TaskEvent, state = this.after(event)): void {
     this.store(state, event.type);
-    this.services.onTransition(state, event.type);
   }
 
   /** Records a fact that is no transition. */
@@ -167,6 +166,7 @@ export class TaskRun {
     this.#claim.lost.throwIfAborted();
     writeState(this.path, state, event);
     this.state = state;
+    if (event) this.services.onTransition(state, event);
   }
 
   #cancelActivity(): void {

@@ -120,6 +120,8 @@ export const State = z.object({
   options: Options.default({}),
   /** By thread, since Codex reports a thread's running total. */
   usage: z.record(z.string(), Usage).default({}),
+  /** In a fleet: the job that is out, how many of its updates are taken in, and how many replies it was sent with. */
+  job: z.object({ id: z.string(), heard: z.int(), replies: z.int() }).nullable().default(null),
   /** How often in a row the agent has died in this phase. */
   deaths: z.int().default(0),
 });

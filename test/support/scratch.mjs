@@ -49,6 +49,10 @@ export class Scratch {
     return join(this.root, ...parts);
   }
 
+  has(path) {
+    return fs.existsSync(this.path(path));
+  }
+
   /** Writes a file; a relative path counts from the scratch folder, and anything but text or bytes becomes JSON. */
   write(path, content) {
     const full = path.startsWith('/') ? path : this.path(path);

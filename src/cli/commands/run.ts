@@ -4,14 +4,19 @@ import { createHome, findHome } from '../../queue/home.ts';
 import type { Common } from '../output.ts';
 import { exitSoon, onStopSignal } from '../signals.ts';
 
-export async function run(options: Common & { once?: boolean }): Promise<void> {
+export async function run(options: Common & { once?: boolean; fleet?: string | true }): Promise<void> {
   const home = createHome(findHome(options.home));
   const log = createLog(home, { echo: true });
-  const agent = new Agent(home, log, { once: options.once ?? false });
-  onStopSignal((name) => {
-    log.info(`Stopping on ${name}; unfinished tasks go on at the next start`);
-    agent.stop();
-  });
-  // A post or a log line that nobody takes must not keep the process alive.
-  exitSoon((await agent.run()) ? 0 : 1);
+  const redis = options.fleet && (await (await import('../../fleet/connect.ts')).connect(options.fleet));
+  try {
+    const fleet = redis ? new (await import('../../fleet/hub.ts')).Hub(redis, log) : undefined;
+    const agent = new Agent(home, log, { once: options.once ?? false, fleet });
+    onStopSignal((name) => {
+      log.info(`Stopping on ${name}; unfinished tasks go on at the next start`);
+      agent.stop();
+    });
+    if (!(await agent.run())) process.exitCode = 1;
+  } finally {
+    exitSoon();
+  }
 }

@@ -1,0 +1,31 @@
+import * as z from 'zod';
+import { State } from '../protocol/state.ts';
+import { AcceptedTask } from '../protocol/task.ts';
+
+export const QUEUE = 'intray';
+
+/** A job's data: the task with every option resolved, and the state to go on from. */
+export const Assignment = z.object({ task: AcceptedTask, state: State, path: z.string() });
+export type Assignment = z.output<typeof Assignment>;
+
+/** Once a job is taken, its data is how the hub speaks to the worker. */
+export interface Orders {
+  /** The git objects that the worker asked for, in base64. */
+  pack?: string;
+  cancel?: boolean;
+}
+
+/** A line of a job's log, which is how the worker speaks to the hub. */
+export const Update = z.object({
+  worker: z.string(),
+  /** The commits that the worker needs, and those that it has. */
+  lacks: z.object({ want: z.array(z.hex()), have: z.array(z.hex()) }).optional(),
+  state: State.optional(),
+  event: z.string().optional(),
+  /** The objects of a new commit, in base64. */
+  pack: z.string().optional(),
+  files: z
+    .array(z.object({ path: z.string().regex(/^attempt-\d+\/[^/.][^/]*$/), data: z.string(), append: z.boolean() }))
+    .default([]),
+});
+export type Update = z.output<typeof Update>;

@@ -1,0 +1,53 @@
+import { appendFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { safeName } from '../protocol/names.ts';
+import type { Location } from '../protocol/task.ts';
+import type { Home } from '../queue/home.ts';
+import { makeFolder, statOf } from '../system/files.ts';
+import { git, type GitPlace } from '../system/git.ts';
+import { digest } from '../system/text.ts';
+import { Turns } from '../system/turns.ts';
+
+const MOST_OFFERED = 20;
+const fetches = new Map<string, Turns>();
+
+/** A worker's own bare repository, which stands in for one of the hub's. */
+export function mirrorOf(home: Home, theirs: Location): Location & { git_dir: string } {
+  const path = join(home.agent, 'mirrors', `${safeName(basename(theirs.root))}-${digest(theirs.git_dir, 8)}`);
+  return { root: path, folder: theirs.folder, git_dir: path, head: null };
+}
+
+/** Gets whichever of `commits` the mirror lacks. One job asks at a time, so that nothing is sent twice. */
+export function fillMirror(
+  path: string,
+  commits: string[],
+  signal: AbortSignal,
+  fetch: (lacks: { want: string[]; have: string[] }) => Promise<string>,
+): Promise<void> {
+  const turns = fetches.get(path) ?? new Turns(() => 1);
+  fetches.set(path, turns);
+  return turns.take(signal, async () => {
+    const store: GitPlace = { cwd: makeFolder(path) };
+    if (!statOf(join(path, 'HEAD')))
+      await git(store, [
+        'init',
+        '--quiet',
+        '--bare',
+        '--template=',
+        `--object-format=${commits[0]?.length === 64 ? 'sha256' : 'sha1'}`,
+      ]);
+    const held = (await git(store, ['for-each-ref', '--sort=-committerdate', '--format=%(objectname)', 'refs/held']))
+      .split('\n')
+      .filter(Boolean);
+    const want = [...new Set(commits)].filter((commit) => !held.includes(commit));
+    if (want.length === 0) return;
+    await git(store, ['index-pack', '--stdin'], {
+      input: Buffer.from(await fetch({ want, have: held.slice(0, MOST_OFFERED) }), 'base64'),
+    });
+    // They come without their parents, as in a shallow clone.
+    appendFileSync(join(path, 'shallow'), `${want.join('\n')}\n`);
+    await git(store, ['update-ref', '--stdin'], {
+      input: want.map((commit) => `update refs/held/${commit} ${commit}\n`).join(''),
+    });
+  });
+}

@@ -1,0 +1,93 @@
+import { join } from 'node:path';
+import type { Job } from 'bullmq';
+import { commitOf, type State } from '../protocol/state.ts';
+import { listFolder, readSlice, statOf } from '../system/files.ts';
+import type { GitPlace } from '../system/git.ts';
+import type { Update } from './messages.ts';
+import { packCommits } from './packs.ts';
+
+const MIB = 2 ** 20;
+/** Past this much of one log, only its last part is sent. */
+const LOG_HEAD = 4 * MIB;
+const LOG_TAIL = MIB;
+
+/** Sends a job's transitions, commits and files to the hub, in order, without holding the work up. */
+export class Reporter {
+  /** Settles when everything so far is sent. It rejects once the job is gone. */
+  sent: Promise<void> = Promise.resolve();
+  readonly #job: Job;
+  readonly #worker: string;
+  readonly #paths: { here: string; hub: string };
+  readonly #store: GitPlace;
+  readonly #files = new Map<string, number>();
+  #commit: string | null;
+  #lastState: State | undefined;
+
+  constructor(job: Job, worker: string, paths: { here: string; hub: string }, store: GitPlace, commit: string | null) {
+    this.#job = job;
+    this.#worker = worker;
+    this.#paths = paths;
+    this.#store = store;
+    this.#commit = commit;
+  }
+
+  ask(lacks: Update['lacks']): void {
+    this.#queue(async () => ({ lacks, files: [] }));
+  }
+
+  /** With an `event` it is a transition; without, it is sent only if there is news. */
+  report(state: State, event?: string): void {
+    this.#queue(async () => {
+      const commit = commitOf(state);
+      const isNew = commit && commit !== this.#commit;
+      const pack = isNew ? await packCommits(this.#store, [commit], [state.base?.commit ?? '']) : undefined;
+      const files = this.#newFiles(event !== undefined);
+      if (!event && state === this.#lastState && files.length === 0) return undefined;
+      [this.#commit, this.#lastState] = [commit, state];
+      return { state, event, pack, files };
+    });
+  }
+
+  #queue(compose: () => Promise<Omit<Update, 'worker'> | undefined>): void {
+    this.sent = this.sent.then(async () => {
+      const update = await compose();
+      if (!update) return;
+      // The paths of logs in the state become those of their copies at the hub.
+      const [here, hub] = [this.#paths.here, this.#paths.hub].map((path) => JSON.stringify(path).slice(1, -1));
+      await this.#job.updateProgress(
+        await this.#job.log(
+          JSON.stringify({ worker: this.#worker, ...update }).replaceAll(here ?? '', () => hub ?? ''),
+        ),
+      );
+    });
+    this.sent.catch(() => {});
+  }
+
+  #newFiles(isTransition: boolean): Update['files'] {
+    const { here } = this.#paths;
+    const paths = listFolder(here)
+      .filter((name) => name.startsWith('attempt-'))
+      .flatMap((attempt) => listFolder(join(here, attempt)).map((name) => `${attempt}/${name}`));
+    return paths
+      .filter((path) => /\.(log|jsonl?|md)$/.test(path))
+      .flatMap((path) => {
+        const stats = statOf(join(here, path));
+        const append = /\.(log|jsonl)$/.test(path);
+        const [before = 0, now = 0] = [this.#files.get(path), append ? stats?.size : stats?.mtimeMs];
+        if (!stats?.isFile() || now === before || (append && now > LOG_HEAD && !isTransition)) return [];
+        this.#files.set(path, now);
+        const slice = (from: number, to: number): Buffer => readSlice(join(here, path), from, to - from);
+        const [headEnd, tailStart] = [Math.max(before, LOG_HEAD), now - LOG_TAIL];
+        const parts = !append
+          ? [slice(0, stats.size)]
+          : tailStart <= headEnd
+            ? [slice(before, now)]
+            : [
+                slice(before, headEnd),
+                Buffer.from(`\n[the worker left out ${tailStart - headEnd} bytes here]\n`),
+                slice(tailStart, now),
+              ];
+        return [{ path, append, data: Buffer.concat(parts).toString('base64') }];
+      });
+  }
+}

@@ -1,0 +1,119 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Job, Queue } from 'bullmq';
+import { type Services, TaskRun } from '../pipeline/run.ts';
+import { guarded, step } from '../pipeline/step.ts';
+import type { Config } from '../protocol/config.ts';
+import { refuseNewerFormat } from '../protocol/lenient.ts';
+import type { Options } from '../protocol/options.ts';
+import { commitOf } from '../protocol/state.ts';
+import { newKey } from '../queue/handover.ts';
+import { taskPath } from '../queue/home.ts';
+import { tryClaim } from '../system/claim.ts';
+import { Fault } from '../system/errors.ts';
+import { remove } from '../system/files.ts';
+import { tryGit } from '../system/git.ts';
+import { unlessAborted } from './connect.ts';
+import { Assignment, type Orders } from './messages.ts';
+import { fillMirror, mirrorOf } from './mirror.ts';
+import { Reporter } from './reporter.ts';
+
+export const JOB_PREFIX = '_job-';
+const LISTEN_MS = 1000;
+
+export interface Shift {
+  name: string;
+  services: Services;
+  queue: Queue;
+  stopping: AbortSignal;
+}
+
+/** Takes one job through the ordinary pipeline, up to where it needs the hub: its report, or the lead. */
+export async function work({ name, services, queue, stopping }: Shift, job: Job): Promise<void> {
+  const { home, config } = services;
+  refuseNewerFormat((job.data as Partial<Assignment>).state, "The hub's state");
+  const { task, state, path: hubPath } = Assignment.parse(job.data);
+  const folder = `${JOB_PREFIX}${newKey()}`;
+  const claim = await tryClaim(taskPath(home, folder, 'claims'));
+  if (!claim) throw new Error('A new folder was already claimed');
+
+  const location = mirrorOf(home, task.accepted.location);
+  const reporter = new Reporter(
+    job,
+    name,
+    { here: taskPath(home, folder), hub: hubPath },
+    { cwd: location.root },
+    commitOf(state),
+  );
+  const ended = new AbortController();
+  const own: Services = {
+    ...services,
+    // The hub has resolved the task's options; this machine's defaults are for its own tasks.
+    config: { ...config, defaults: {}, repos: {} },
+    onTransition(now, event) {
+      services.onTransition(now, event);
+      reporter.report(now, event);
+    },
+  };
+  const run = new TaskRun(
+    own,
+    folder,
+    { ...task, accepted: { ...task.accepted, location } },
+    state,
+    claim,
+    AbortSignal.any([stopping, ended.signal, claim.lost]),
+  );
+
+  /** The hub's orders. A job that is gone has been given to another worker, or lost with the server's data. */
+  const listen = async (): Promise<Orders> => {
+    const orders = (await unlessAborted(run.signal, queue.getJob(job.id ?? '')))?.data as Orders | undefined;
+    if (!orders || orders.cancel) ended.abort(new Fault('interrupted', 'The hub has taken the task back'));
+    return orders ?? {};
+  };
+  const keepInTouch = async (): Promise<void> => {
+    while (!run.signal.aborted) {
+      reporter.report(run.state);
+      await sleep(LISTEN_MS, null, { signal: run.signal })
+        .then(listen)
+        .catch(() => {});
+    }
+  };
+  try {
+    await unlessAborted(run.signal, job.updateData({}));
+    void keepInTouch();
+    await guarded(run, async () => {
+      refuseLoosening(task, config);
+      const commits = [run.base.commit, run.base.trusted, commitOf(state) ?? run.base.commit];
+      await fillMirror(location.git_dir, commits, run.signal, async (lacks) => {
+        reporter.ask(lacks);
+        for (; ; await sleep(25)) {
+          const { pack } = await listen();
+          if (pack) return job.updateData({}).then(() => pack);
+        }
+      });
+    });
+    while (run.state.state === 'running' && run.state.phase !== 'report') await step(run, run.state.phase);
+  } finally {
+    ended.abort();
+    run.close();
+    try {
+      await reporter.sent;
+    } finally {
+      // The work is the hub's now. Only what could not be sent stays, on its branch in the mirror.
+      claim.release();
+      remove(run.path);
+    }
+    if (run.state.branch?.name.includes(folder))
+      await tryGit({ cwd: location.root }, ['update-ref', '-d', `refs/heads/${run.state.branch.name}`]);
+  }
+}
+
+/** What a worker's own config says of the sandbox is a ceiling. Full access is refused as it is everywhere. */
+function refuseLoosening(task: Options, { defaults }: Config): void {
+  const field =
+    defaults.network === false && task.network
+      ? 'network'
+      : defaults.sandbox === 'read-only' && task.sandbox !== 'read-only'
+        ? 'sandbox'
+        : undefined;
+  if (field) throw new Fault('invalid_task', `${field}: this worker's config does not permit what the task asks for`);
+}

@@ -1,0 +1,95 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Job, Queue, Worker } from 'bullmq';
+import type { Redis } from 'ioredis';
+import type { Logger } from 'pino';
+import { isHousekeepingDue, keepHouse } from '../agent/housekeeping.ts';
+import { LiveConfig } from '../agent/live-config.ts';
+import { logTransition } from '../agent/log.ts';
+import { Throttle } from '../agent/throttle.ts';
+import type { Services } from '../pipeline/run.ts';
+import { type Home, taskPath } from '../queue/home.ts';
+import { ensureIndexes } from '../queue/open-tasks.ts';
+import { tryClaim } from '../system/claim.ts';
+import { asDiskFault } from '../system/disk.ts';
+import { QueueFault } from '../system/errors.ts';
+import { listFolder, remove } from '../system/files.ts';
+import { Turns } from '../system/turns.ts';
+import { troubleLogger } from './connect.ts';
+import { QUEUE } from './messages.ts';
+import { JOB_PREFIX, work } from './work.ts';
+
+/** A lost worker's job fails within the sum of these, and the hub then hands the task out again. */
+const LEASE = { lockDuration: 20_000, stalledInterval: 5000, maxStalledCount: 0 };
+const FAREWELL_MS = 15_000;
+
+/** Works for a hub until `stopping` aborts. */
+export async function runWorker(
+  home: Home,
+  log: Logger,
+  redis: Redis,
+  name: string,
+  stopping: AbortSignal,
+): Promise<void> {
+  const live = new LiveConfig(home);
+  // Without Codex this worker would fail every task that it took.
+  log.info(`Using ${live.sandbox.codex}`);
+  await ensureIndexes(home);
+  await endDeadJobs(home);
+  const throttle = new Throttle(home, log);
+  const gateTurns = new Turns(() => live.config.gate_concurrency);
+  const queue = new Queue(QUEUE, { connection: redis });
+
+  const take = async (job: Job): Promise<void> => {
+    // A job that ends with nothing said goes to another worker.
+    if (throttle.mode() === 'closed') return adjust();
+    const { config, sandbox } = live;
+    const services: Services = {
+      home,
+      config,
+      sandbox,
+      log,
+      gateTurns,
+      onModelHeard: throttle.lift,
+      onTransition: (state, event) => logTransition(log, state, event),
+    };
+    try {
+      await work({ name, services, queue, stopping }, job);
+      throttle.lift();
+    } catch (caught) {
+      const error = asDiskFault(caught) ?? caught;
+      if (!(error instanceof QueueFault)) throw error;
+      throttle.pause(error);
+      await adjust();
+    }
+  };
+  const worker = new Worker(QUEUE, take, { connection: redis, concurrency: live.config.concurrency, ...LEASE });
+  const adjust = async (): Promise<void> => {
+    const mode = throttle.mode();
+    worker.concurrency = mode === 'open' ? live.config.concurrency : 1;
+    if (mode === 'closed') await worker.pause(true);
+    else if (worker.isPaused() && !stopping.aborted) await worker.resume();
+  };
+  const onTrouble = troubleLogger(log);
+  redis.on('error', onTrouble);
+  queue.on('error', onTrouble);
+  worker.on('error', onTrouble).on('failed', (_job, error) => onTrouble(error));
+
+  log.info(`Working for the fleet as ${name}`);
+  while (!stopping.aborted) {
+    live.reload(log);
+    adjust().catch(onTrouble);
+    if (isHousekeepingDue(home))
+      await keepHouse(home, live.config).catch((error: unknown) => log.warn({ err: error }, 'Housekeeping failed'));
+    await sleep(1000, null, { signal: stopping }).catch(() => {});
+  }
+  await Promise.race([worker.close(), sleep(FAREWELL_MS, null, { ref: false })]);
+}
+
+/** Claiming a dead process's job ends its commands; removing it frees its workspace. */
+async function endDeadJobs(home: Home): Promise<void> {
+  for (const folder of listFolder(home.state).filter((name) => name.startsWith(JOB_PREFIX))) {
+    const claim = await tryClaim(taskPath(home, folder, 'claims'));
+    claim?.release();
+    if (claim) remove(taskPath(home, folder));
+  }
+}

@@ -1,0 +1,268 @@
+import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished } from 'vitest';
+import { PASSWORD, startRedis, startWorker } from '../support/fleet.mjs';
+import { Scratch } from '../support/scratch.mjs';
+import { BREAK_ADD, CLI, DONE, MATH, MEND_ADD, simple, test } from '../support/world.ts';
+
+/** A worker on a machine of its own: its own home, pool, Codex and model. */
+async function machine(url, name, config = {}, env = {}) {
+  const scratch: any = await Scratch.create(config);
+  onTestFinished(() => scratch.close());
+  scratch.start = async () => (scratch.process = await startWorker(scratch, url, ['--name', name], env));
+  await scratch.start();
+  return scratch;
+}
+
+/** The hub has no Codex, so it could run no task itself. */
+async function fleet(hub, options = {}, env = {}) {
+  const redis = await startRedis(hub, options);
+  hub.configure({ codex_bin: 'none' });
+  const start = () => hub.agent(['--fleet', redis.url], { env });
+  return { redis, url: redis.url, start, agent: start() };
+}
+
+/** A turn that edits, and then waits until the test lets it end. */
+function held(worker, shell) {
+  let release;
+  const released = new Promise((resolve) => (release = () => resolve({ say: DONE })));
+  worker.script({ execute: [[{ shell }, () => released]] });
+  return { release, reached: () => expect.poll(() => worker.requests.length).toBeGreaterThanOrEqual(2) };
+}
+
+test('the lead sees the same files and branch, through a repair, a question and a review', async ({ world: hub }) => {
+  const { url } = await fleet(hub);
+  const worker = await machine(url, 'one');
+  const repo = hub.repo(MATH);
+  worker.script({
+    execute: [
+      BREAK_ADD,
+      [{ shell: MEND_ADD }, { say: { status: 'NEEDS_HUMAN', questions: ['Sure?'] } }],
+      { say: DONE },
+    ],
+  });
+  hub.drop('t', { repo, prompt: 'Tidy', acceptance_criteria: 'It adds' });
+  await expect.poll(() => hub.outcome('t')).toMatchObject({ verdict: 'NEEDS_HUMAN', worker: 'one' });
+  await hub.cli(['answer', 't', 'Sure']);
+  await expect.poll(() => hub.outcome('t')?.verdict).toBe('PASS');
+
+  const report = hub.outcome('t');
+  expect(report).toMatchObject({
+    worker: 'one',
+    branch: 'intray/t',
+    attempts: 3,
+    files_modified: ['src/math.js'],
+    review: { verdict: 'PASS' },
+    usage: { output_tokens: 60 },
+  });
+  expect([hub.git(repo, 'rev-list', 'main..intray/t'), hub.git(repo, 'fsck', '--no-dangling')]).toEqual([
+    report.commit,
+    '',
+  ]);
+  expect(
+    report.gates.results[0].log.startsWith(hub.home) && fs.readFileSync(report.gates.results[0].log, 'utf8'),
+  ).toContain('adds two numbers');
+  expect([...new Set(hub.history('t').map(({ progress }) => progress))]).toEqual([0, 10, 50, 80, 100]);
+  expect([new Set(worker.turns().map(({ thread }) => thread)).size, (await hub.json(['status'])).tokens_today]).toEqual(
+    [1, 660],
+  );
+});
+
+test('a worker is sent only what it lacks, and a chain works', async ({ world: hub }) => {
+  const { url } = await fleet(hub);
+  const worker = await machine(url, 'one');
+  const repo = hub.repo({ 'big.bin': randomBytes(2_000_000) });
+  hub.drop('all', [
+    simple(repo, { id: 'a' }),
+    simple(repo, { id: 'b', depends_on: 'a', gates: 'ls a.txt big.bin && git status' }),
+  ]);
+  await expect.poll(() => hub.outcome('b')?.verdict).toBe('PASS');
+  const mirrors = join(worker.home, 'state/_agent/mirrors');
+  const packs = fs.readdirSync(mirrors, { recursive: true, encoding: 'utf8' }).filter((path) => path.endsWith('.pack'));
+  expect(packs.map((path) => fs.statSync(join(mirrors, path)).size > 2000).toSorted((a, b) => +a - +b)).toEqual([
+    false,
+    true,
+  ]);
+});
+
+test("what needs the hub's disk, is too large, or would loosen a worker's sandbox is refused by name", async ({
+  world: hub,
+}) => {
+  const { url } = await fleet(hub);
+  hub.configure({ codex_bin: 'none', allow_full_access: true });
+  const worker = await machine(url, 'one', { defaults: { network: false } });
+  const repo = hub.repo();
+  const large = hub.repo({ 'big.bin': randomBytes(101 * 2 ** 20) }, 'large');
+  const cases = {
+    in_place: { workspace: 'in_place' },
+    copy: { copy: '.env' },
+    network: { network: true },
+    allow_full_access: { sandbox: 'danger-full-access' },
+    '100 MiB': { repo: large },
+  };
+  hub.drop(
+    'all',
+    Object.values(cases).map((options, id) => simple(repo, { id, ...options })),
+  );
+  for (const [id, name] of Object.keys(cases).entries())
+    await expect.poll(() => hub.outcome(`${id}`)?.reason.message).toContain(name);
+  expect(worker.requests).toEqual([]);
+});
+
+test('cancel stops the worker and brings its edits back', async ({ world: hub }) => {
+  const { url } = await fleet(hub);
+  const worker = await machine(url, 'one');
+  const turn = held(worker, 'touch half');
+  hub.drop('t', simple(hub.repo()));
+  await turn.reached();
+  await expect.poll(async () => (await hub.cli(['logs', 't'])).stdout).toContain('touch half');
+  expect((await hub.cli(['cancel', 't'])).code).toBe(0);
+  expect(hub.outcome('t')).toMatchObject({ state: 'canceled', branch: 'intray/t', files_modified: ['half'] });
+});
+
+test.for(['SIGKILL', 'SIGSTOP', 'SIGTERM'])(
+  "after %s a worker's task goes to another, and a late result is ignored",
+  async (signal, { world: hub }) => {
+    const { url } = await fleet(hub);
+    const first = await machine(url, 'first');
+    const turn = held(first, 'touch by-first');
+    const repo = hub.repo();
+    hub.drop('t', simple(repo));
+    await turn.reached();
+    first.process.kill(signal);
+    await machine(url, 'second');
+    // Only a worker that is asked to stop can hand over its edits.
+    await expect
+      .poll(() => hub.outcome('t'))
+      .toMatchObject({
+        verdict: 'PASS',
+        worker: 'second',
+        attempts: 1,
+        files_modified: signal === 'SIGTERM' ? ['by-first', 't.txt'] : ['t.txt'],
+      });
+
+    const report = hub.outcome('t');
+    turn.release();
+    if (signal === 'SIGSTOP') first.process.kill('SIGCONT');
+    else await first.process.done.then(first.start);
+    await expect.poll(() => fs.readdirSync(join(first.home, 'state'))).toEqual(['_agent']);
+    expect([hub.outcome('t'), hub.git(repo, 'rev-parse', 'intray/t')]).toEqual([report, report.commit]);
+  },
+);
+
+test.for(['SIGKILL', 'SIGTERM'])(
+  'a hub that comes back after %s takes the job up where it is',
+  async (signal, { world: hub }) => {
+    const { url, agent, start } = await fleet(hub);
+    const worker = await machine(url, 'one');
+    const turn = held(worker, 'touch x');
+    hub.drop('t', simple(hub.repo()));
+    await turn.reached();
+    await agent.stop(signal);
+    turn.release();
+    await expect.poll(() => fs.readdirSync(join(worker.home, 'state'))).toEqual(['_agent']);
+    start();
+    await expect.poll(() => hub.outcome('t')?.verdict).toBe('PASS');
+    expect(worker.turns()).toHaveLength(1);
+  },
+);
+
+test('a server that restarts without its data loses no task', async ({ world: hub }) => {
+  const { url, redis } = await fleet(hub);
+  const worker = await machine(url, 'one', { concurrency: 1 });
+  const turn = held(worker, 'touch x');
+  hub.drop('t', Array(4).fill(simple(hub.repo())));
+  await turn.reached();
+  worker.script({});
+  await redis.restart();
+  await expect
+    .poll(() => ['t', 't-2', 't-3', 't-4'].map((id) => hub.outcome(id)?.verdict))
+    .toEqual(Array(4).fill('PASS'));
+});
+
+test("one worker's usage limit pauses only that worker", async ({ world: hub }) => {
+  const { url } = await fleet(hub);
+  const limited = await machine(url, 'limited');
+  limited.model = () => ({
+    status: 429,
+    body: { error: { type: 'usage_limit_reached', resets_at: Math.floor(Date.now() / 1000) + 200_000 } },
+  });
+  hub.drop('t', Array(3).fill(simple(hub.repo(), { max_repairs: 0 })));
+  await expect.poll(() => limited.outcome('_queue')?.reason.code).toBe('usage_limit');
+  const other = await machine(url, 'other');
+  await expect.poll(() => ['t', 't-2', 't-3'].map((id) => hub.outcome(id)?.worker)).toEqual(Array(3).fill('other'));
+  expect(hub.outcome('_queue')).toBeUndefined();
+
+  await other.process.stop();
+  limited.script({});
+  await limited.cli(['resume']);
+  hub.drop('after', simple(hub.path('repo')));
+  await expect.poll(() => hub.outcome('after')).toMatchObject({ verdict: 'PASS', worker: 'limited' });
+});
+
+test('rediss:// and a password work, and the URL is in no log', async ({ world: hub }) => {
+  const tls = { cert: hub.path('cert.pem'), key: hub.path('key.pem') };
+  execFileSync(
+    'openssl',
+    [
+      'req',
+      '-x509',
+      '-newkey',
+      'rsa:2048',
+      '-nodes',
+      '-subj',
+      '/CN=test',
+      '-addext',
+      'subjectAltName=IP:127.0.0.1',
+      '-keyout',
+      tls.key,
+      '-out',
+      tls.cert,
+    ],
+    { stdio: 'ignore' },
+  );
+  const env = { NODE_EXTRA_CA_CERTS: tls.cert };
+  const { url, redis, agent } = await fleet(hub, { tls }, env);
+  const worker = await machine(url, 'one', {}, env);
+  await expect.poll(() => agent.output).toContain('Watching');
+  await redis.restart();
+  hub.drop('t', simple(hub.repo(), { gates: 'env' }));
+  await expect.poll(() => hub.outcome('t')?.verdict).toBe('PASS');
+
+  const refused = [
+    await hub.cli(['worker', '--fleet', url.replace('fleet-p', 'fleet-q')], { env }),
+    await hub.cli(['run', '--fleet', url]),
+  ];
+  expect(refused).toMatchObject([
+    { code: 1, stderr: expect.stringContaining('WRONGPASS') },
+    { code: 1, stderr: expect.stringContaining('SELF_SIGNED') },
+  ]);
+  const said = JSON.stringify([
+    refused,
+    await agent.stop(),
+    await worker.process.stop(),
+    fs.readFileSync(hub.outcome('t').gates.results[0].log, 'utf8'),
+  ]);
+  expect(said).not.toMatch(new RegExp(`${PASSWORD}|fleet-[pq]|rediss:`));
+});
+
+test('a local agent loads nothing of the fleet, the page or MCP', async ({ quick }) => {
+  const loaded = quick.path('loaded');
+  const hooks = quick.write(
+    'hooks.mjs',
+    `import fs from 'node:fs';\nexport const load = (url, context, next) => (fs.appendFileSync('${loaded}', url + '\\n'), next(url, context));`,
+  );
+  const register = quick.write('register.mjs', `(await import('node:module')).register('file://${hooks}');`);
+  quick.drop('t', simple(quick.repo()));
+  await quick.spawn([process.execPath, '--import', register, CLI, 'run', '--once']).done;
+  const code = fs
+    .readFileSync(loaded, 'utf8')
+    .split('\n')
+    .filter((url) => url.includes('/dist/'))
+    .map((url) => fs.readFileSync(new URL(url), 'utf8'))
+    .join('');
+  expect([quick.outcome('t').verdict, code.includes('node_modules/chokidar')]).toEqual(['PASS', true]);
+  expect(code.match(/node_modules\/(bullmq|ioredis|hono|openai|@modelcontextprotocol)/)).toBeNull();
+});
