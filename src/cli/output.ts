@@ -1,4 +1,3 @@
-import stringWidth from 'string-width';
 import type { Verdict } from '../protocol/answers.ts';
 import { paint } from '../system/terminal.ts';
 import { oneLine } from '../system/text.ts';
@@ -34,22 +33,6 @@ export function present({ json }: Common, value: unknown, words: () => string): 
 
 export function paintVerdict(verdict: Verdict | null, text: string = verdict ?? 'WAITING'): string {
   return paint(verdict === 'PASS' ? 'green' : verdict === 'FAIL' || verdict === 'BLOCKED' ? 'red' : 'yellow', text);
-}
-
-export function widthOf(text: string): number {
-  return /^[ -~]*$/.test(text) ? text.length : stringWidth(text);
-}
-
-/** One line of exactly `width` columns on a terminal, whatever its script. */
-export function fit(text: string, width: number): string {
-  let characters = Array.from(oneLine(text, width * 4));
-  if (widthOf(characters.join('')) > width) {
-    characters = characters.slice(0, width * 2);
-    while (characters.length > 0 && widthOf(characters.join('')) > width - 1) characters.pop();
-    characters.push('…');
-  }
-  const line = characters.join('');
-  return line + ' '.repeat(Math.max(0, width - widthOf(line)));
 }
 
 export const NO_AGENT = 'No agent is running. Start one with `intray run`.';

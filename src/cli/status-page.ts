@@ -3,7 +3,8 @@ import type { Overview } from '../queue/overview.ts';
 import { compact, duration } from '../system/figures.ts';
 import { paint, type Style } from '../system/terminal.ts';
 import { plural } from '../system/text.ts';
-import { fit, NO_AGENT, widthOf } from './output.ts';
+import { fit, widthOf } from './columns.ts';
+import { NO_AGENT } from './output.ts';
 
 const MOST_ROWS = 30;
 const FIGURES_WIDTH = 24;

@@ -36,5 +36,5 @@ export function isTestGate({ name, command }: Pick<Gate, 'name' | 'command'>): b
 
 /** Whether a later gate may need what this one builds. */
 export function mayBuild(gate: Gate): boolean {
-  return !isTestGate(gate) && !gate.name.startsWith('lint');
+  return !isTestGate(gate) && !gate.name.startsWith('lint') && !/^(tsc --noEmit|mypy[\w ./-]*)$/.test(gate.command);
 }

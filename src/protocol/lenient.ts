@@ -1,5 +1,6 @@
 import { closest } from 'fastest-levenshtein';
 import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { Fault } from '../system/errors.ts';
 import { clip } from '../system/text.ts';
 import { SCHEMA_VERSION } from './format.ts';
@@ -109,5 +110,5 @@ function describeIssue(issue: z.core.$ZodIssue, path: Path): string {
 }
 
 function at(path: Path, message: string): string {
-  return path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message;
+  return path.length > 0 ? `${toDotPath(path)}: ${message}` : message;
 }

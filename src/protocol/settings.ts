@@ -62,10 +62,7 @@ export function settingsOf(
 
 /** Refuses what the config does not permit or define. */
 export function checkSettings(settings: Settings, config: Config): void {
-  if (!['none', 'lead'].includes(settings.plan)) backendNamed(settings.plan, config, 'plan');
-  if (!['none', 'auto', 'lead'].includes(settings.review)) backendNamed(settings.review, config, 'review');
-  const executor = backendNamed(settings.executor, config, 'executor');
-  if (executor.type === 'openai') throw invalid('executor: an "openai" backend cannot edit files');
+  const executor = checkBackends(settings, config);
   if (settings.require_approval.includes('plan') && settings.plan === 'none') {
     throw invalid('require_approval: "plan" needs a planner; set "plan" to "codex", "lead" or a backend');
   }
@@ -74,6 +71,15 @@ export function checkSettings(settings: Settings, config: Config): void {
     throw invalid('sandbox: "danger-full-access" needs allow_full_access in the config');
   if (executor.type === 'command')
     throw invalid('executor: a "command" backend runs outside the sandbox, and needs allow_full_access in the config');
+}
+
+/** Refuses a name that means no backend, and returns the executor. */
+export function checkBackends(settings: Settings, config: Config): Backend {
+  if (!['none', 'lead'].includes(settings.plan)) backendNamed(settings.plan, config, 'plan');
+  if (!['none', 'auto', 'lead'].includes(settings.review)) backendNamed(settings.review, config, 'review');
+  const executor = backendNamed(settings.executor, config, 'executor');
+  if (executor.type === 'openai') throw invalid('executor: an "openai" backend cannot edit files');
+  return executor;
 }
 
 export function backendNamed(name: string, config: Config, field: string): Backend {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { Config } from '../protocol/config.ts';
 import { readJsonc } from '../protocol/jsonc.ts';
 import { readAs, refuseNewerFormat } from '../protocol/lenient.ts';
+import { checkBackends, settingsOf } from '../protocol/settings.ts';
 import { Fault, messageOf, tolerating } from '../system/errors.ts';
 import { expandPath } from '../system/files.ts';
 import type { Home } from './home.ts';
@@ -25,10 +26,11 @@ export function readConfig(home: Home, value: unknown): Config {
     return tolerating(['ENOENT', 'ENOTDIR'], () => realpathSync(absolute)) ?? absolute;
   };
   const stateHome = process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state');
-  return {
-    ...config,
+  const resolved = { ...config,
     codex_bin: config.codex_bin.includes('/') ? expandPath(config.codex_bin, home.root) : config.codex_bin,
     workspaces_dir: real(config.workspaces_dir ?? join(stateHome, 'intray')),
-    repos: Object.fromEntries(Object.entries(config.repos).map(([path, options]) => [real(path), options])),
-  };
+    repos: Object.fromEntries(Object.entries(config.repos).map(([path, options]) => [real(path), options])) };
+  // A misspelt backend here would have every task rejected.
+  for (const repo of ['', ...Object.keys(resolved.repos)]) checkBackends(settingsOf({ repo }, resolved), resolved);
+  return resolved;
 }
