@@ -77,7 +77,9 @@ test('validate names the cause; bad usage exits 2', async ({ quick }) => {
     stdout: expect.stringContaining('Did you mean "scope"?'),
   });
   expect((await quick.cli(['validate', quick.write('c.json', { concurrency: 0 })])).stdout).toContain('concurrency');
-  expect((await quick.cli(['validate', quick.write('d.json', { defaults: { review: 'codx' } })])).stdout).toContain('no backend "codx"');
+  expect((await quick.cli(['validate', quick.write('d.json', { defaults: { review: 'codx' } })])).stdout).toContain(
+    'no backend "codx"',
+  );
   for (const args of [['frobnicate'], ['show'], ['schema', 'nope'], ['run', '--twice'], ['add', 'x', '--set', 'oops']])
     expect((await quick.cli(args)).code).toBe(2);
   expect(await quick.cli(['show', '../../etc'])).toMatchObject({

@@ -85,12 +85,6 @@ test(
     ).toEqual(new Set([80]));
     expect(Math.max(...page.split('\n').map((line) => stringWidth(line)))).toBe(80);
 
-    if (process.env.SHOW_NIGHT)
-      console.log(
-        page,
-        (await world.cli(['land', '--all', '--preview'])).stdout,
-        (await world.cli(['doctor', '--repo', shop])).stdout,
-      );
     const { code, stdout } = await world.cli(['land', '--all', '--json']);
     const fates = JSON.parse(stdout).landings.flatMap((landing) => landing.tasks);
     expect([code, fates.filter(({ result }) => result === 'landed').length]).toEqual([1, 25]);

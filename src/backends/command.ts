@@ -5,6 +5,7 @@ import { Fault } from '../system/errors.ts';
 import { readTail, remove } from '../system/files.ts';
 import { supervise } from '../system/supervise.ts';
 import { fenced, oneLine } from '../system/text.ts';
+import { distrustGitView } from '../workspace/git-view.ts';
 import type { Answer, Turn } from './turn.ts';
 
 const LONGEST_ANSWER = 4 * 1024 * 1024;
@@ -25,6 +26,7 @@ export async function askCommand(
       "Install it, or put it on the agent's PATH.",
     );
   workspace.touch();
+  distrustGitView(workspace.checkout);
   remove(`${files}stdout.log`);
   const { exitCode, timedOut } = await supervise(
     name,

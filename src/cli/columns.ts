@@ -16,4 +16,3 @@ export function fit(text: string, width: number): string {
   const line = characters.join('');
   return line + ' '.repeat(Math.max(0, width - widthOf(line)));
 }
-

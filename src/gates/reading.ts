@@ -1,4 +1,5 @@
 import type { Tally } from '../protocol/evidence.ts';
+import { statOf } from '../system/files.ts';
 import { readLines } from '../system/lines.ts';
 import { plain } from '../system/text.ts';
 import { FORMATS, type Sink } from './formats.ts';
@@ -60,6 +61,7 @@ export async function scanLog(
 
 export async function readLog(log: string, tree: string, passed: boolean): Promise<Reading> {
   const reading: Reading = { failures: [], tally: null, obstacle: null };
+  if (!statOf(log)?.size) return reading;
   reading.tally = await scanLog(log, tree, (line, failures) => {
     if (passed) return;
     if (reading.failures.length <= MOST_FAILURES) reading.failures.push(...failures);

@@ -16,7 +16,7 @@ export async function converse(run: TaskRun, backend: Backend, question: Questio
     settings: run.settings,
     signal: run.signal,
     onThread(id) {
-      if (question.role === 'execute' && id !== run.state.thread_id) run.note({ thread_id: id });
+      if (question.role === 'execute' && id !== run.state.thread_id) run.noteSoon({ thread_id: id });
     },
     onActivity(words) {
       run.say(words);

@@ -6,7 +6,7 @@ import { type Settings, settingsOf } from '../protocol/settings.ts';
 import type { Base, State } from '../protocol/state.ts';
 import type { AcceptedTask } from '../protocol/task.ts';
 import { attemptPath, type Home, taskPath } from '../queue/home.ts';
-import { writeState } from '../queue/records.ts';
+import { appendHistory, writeState } from '../queue/records.ts';
 import { noteSpending } from '../queue/spending.ts';
 import { type Redact, redactor } from '../sandbox/redact.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
@@ -36,6 +36,9 @@ export interface Services {
 }
 
 const ACTIVITY_DELAY_MS = 250;
+const SOON_MS = 100;
+/** A crash just after these costs no model call, so they may share a write with the command that follows them. */
+const REPEATABLE: TaskEvent['type'][] = ['prepared', 'executed', 'gated'];
 
 /** One task, for as long as this process holds its claim. */
 export class TaskRun {
@@ -49,7 +52,8 @@ export class TaskRun {
   saved: { commit: string; patch: string } | undefined;
   readonly #claim: Claim;
   readonly #workspaces = new Map<'pooled' | 'in_place', Workspace>();
-  #activityTimer: NodeJS.Timeout | undefined;
+  #resolved: (Pick<State, 'base' | 'options'> & { settings: Settings }) | undefined;
+  #writeTimer: NodeJS.Timeout | undefined;
 
   constructor(services: Services, folder: string, task: AcceptedTask, state: State, claim: Claim, signal: AbortSignal) {
     this.services = services;
@@ -62,7 +66,10 @@ export class TaskRun {
   }
 
   get settings(): Settings {
-    return settingsOf(this.task, this.services.config, this.state);
+    const { base, options } = this.state;
+    if (this.#resolved?.base !== base || this.#resolved.options !== options)
+      this.#resolved = { base, options, settings: settingsOf(this.task, this.services.config, this.state) };
+    return this.#resolved.settings;
   }
 
   get path(): string {
@@ -100,9 +107,12 @@ export class TaskRun {
     );
   }
 
-  /** Takes a transition. It is on disk before anything acts on it. */
+  /** Takes a transition. It is on disk before any command runs or any outcome appears. */
   apply(event: TaskEvent, state = this.after(event)): void {
-    this.store(state, event.type);
+    if (!REPEATABLE.includes(event.type)) return this.store(state, event.type);
+    appendHistory(this.path, state, event.type);
+    this.noteSoon(state, SOON_MS);
+    this.services.onTransition(state, event.type);
   }
 
   /** Records a fact that is no transition. */
@@ -117,14 +127,20 @@ export class TaskRun {
 
   /** Shows what is going on, without a write for every word. */
   say(activity: string): void {
-    this.assume({ activity });
-    this.#activityTimer ??= setTimeout(() => {
+    this.noteSoon({ activity }, ACTIVITY_DELAY_MS);
+  }
+
+  /** Records facts with the next write, or after `delayMs` if none has come. */
+  noteSoon(facts: Partial<State>, delayMs = SOON_MS): void {
+    this.assume(facts);
+    if (delayMs === SOON_MS) this.#cancelWrite();
+    this.#writeTimer ??= setTimeout(() => {
       try {
         this.note({});
       } catch (error) {
-        this.services.log.warn({ task: this.state.task_id, err: error }, 'Could not record the latest activity');
+        this.services.log.warn({ task: this.state.task_id, err: error }, 'Could not bring state.json up to date');
       }
-    }, ACTIVITY_DELAY_MS);
+    }, delayMs);
   }
 
   count({ usage }: Answer): void {
@@ -156,22 +172,22 @@ export class TaskRun {
 
   /** Frees the workspaces, and drops any write that is still to come. */
   close(): void {
-    this.#cancelActivity();
+    this.#cancelWrite();
     for (const { slot } of this.#workspaces.values()) slot.claim.release();
     this.#workspaces.clear();
   }
 
   store(state: State, event?: string): void {
-    this.#cancelActivity();
+    this.#cancelWrite();
     this.#claim.lost.throwIfAborted();
     writeState(this.path, state, event);
     this.state = state;
     if (event) this.services.onTransition(state, event);
   }
 
-  #cancelActivity(): void {
-    clearTimeout(this.#activityTimer);
-    this.#activityTimer = undefined;
+  #cancelWrite(): void {
+    clearTimeout(this.#writeTimer);
+    this.#writeTimer = undefined;
   }
 
   #job(): Job {

@@ -93,7 +93,7 @@ function create(
   };
   const draft = makeFolder(placeFor(draftsPath(home), 'task').path);
   try {
-    writeJson(join(draft, 'task.json'), record);
+    writeJson(join(draft, 'task.json'), record, { flushFolder: false });
     writeState(draft, { ...initialState(names.id, at), waiting_for: describeWait(task) }, 'accepted');
     moveRejectionAside(home, folder);
     noteSpelling(home, folder);

@@ -26,10 +26,12 @@ export function readConfig(home: Home, value: unknown): Config {
     return tolerating(['ENOENT', 'ENOTDIR'], () => realpathSync(absolute)) ?? absolute;
   };
   const stateHome = process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state');
-  const resolved = { ...config,
+  const resolved = {
+    ...config,
     codex_bin: config.codex_bin.includes('/') ? expandPath(config.codex_bin, home.root) : config.codex_bin,
     workspaces_dir: real(config.workspaces_dir ?? join(stateHome, 'intray')),
-    repos: Object.fromEntries(Object.entries(config.repos).map(([path, options]) => [real(path), options])) };
+    repos: Object.fromEntries(Object.entries(config.repos).map(([path, options]) => [real(path), options])),
+  };
   // A misspelt backend here would have every task rejected.
   for (const repo of ['', ...Object.keys(resolved.repos)]) checkBackends(settingsOf({ repo }, resolved), resolved);
   return resolved;

@@ -40,9 +40,9 @@ export function stageOutcome(
   if (patch) copyFileSync(patch, join(staging, 'changes.patch'));
   else writeFileSync(join(staging, 'changes.patch'), '');
   flush(join(staging, 'changes.patch'));
-  writeAtomic(join(staging, 'summary.md'), summary);
+  writeAtomic(join(staging, 'summary.md'), summary, { flushFolder: false });
   const kept = taskPath(home, folder, 'outcome.json');
-  writeJson(kept, outcome);
+  writeJson(kept, outcome, { flushFolder: false });
   linkSync(kept, join(staging, `${kindOf(outcome)}.json`));
   flush(staging);
 }

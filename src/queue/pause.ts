@@ -18,7 +18,7 @@ export function pausePath(home: Home): string {
 }
 
 export function readPause(home: Home): Pause | undefined {
-  return statOf(pausePath(home)) && readCache<Pause>(pausePath(home));
+  return readCache<Pause>(pausePath(home));
 }
 
 export function liftPause(home: Home): void {

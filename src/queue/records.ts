@@ -50,25 +50,32 @@ export function initialState(taskId: string, at: string): State {
 
 /** Writes the state in a task's folder. With an `event` it is a transition, and goes into the history. */
 export function writeState(folderPath: string, state: State, event?: string): void {
-  if (event) {
-    const { phase, progress, attempt, verdict, activity, branch } = state;
-    const transition: Transition = {
-      schema_version: SCHEMA_VERSION,
-      at: state.updated_at,
-      event,
-      state: state.state,
-      phase,
-      progress,
-      attempt,
-      verdict,
-      activity,
-      commit: commitOf(state),
-      branch,
-      ...(event === 'prepared' && { base: state.base }),
-    };
-    appendFileSync(join(folderPath, 'history.jsonl'), `${JSON.stringify(transition)}\n`);
-  }
-  writeJson(join(folderPath, 'state.json'), { ...state, checksum: digest(state) });
+  if (event) appendHistory(folderPath, state, event);
+  // Without an event, losing the write to a power cut only repeats a step.
+  writeJson(
+    join(folderPath, 'state.json'),
+    { ...state, checksum: digest(state) },
+    { flushFolder: event !== undefined && event !== 'started' },
+  );
+}
+
+export function appendHistory(folderPath: string, state: State, event: string): void {
+  const { phase, progress, attempt, verdict, activity, branch } = state;
+  const transition: Transition = {
+    schema_version: SCHEMA_VERSION,
+    at: state.updated_at,
+    event,
+    state: state.state,
+    phase,
+    progress,
+    attempt,
+    verdict,
+    activity,
+    commit: commitOf(state),
+    branch,
+    ...(event === 'prepared' && { base: state.base }),
+  };
+  appendFileSync(join(folderPath, 'history.jsonl'), `${JSON.stringify(transition)}\n`);
 }
 
 export function readHistory(home: Home, folder: string): Transition[] {

@@ -8,8 +8,7 @@ export interface CaptureOptions {
   cwd?: string;
   env?: NodeJS.ProcessEnv;
   input?: string | Buffer;
-  /** A descriptor that takes stdout, for output of any size. */
-  into?: number;
+
   timeoutSeconds?: number;
 }
 
@@ -25,7 +24,7 @@ export function capture([file = '', ...args]: readonly string[], options: Captur
     const child = spawn(file, args, {
       cwd: options.cwd,
       env: { ...(options.env ?? process.env), [RUN_VARIABLE]: `${SELF}/tool/` },
-      stdio: [options.input === undefined ? 'ignore' : 'pipe', options.into ?? 'pipe', 'pipe'],
+      stdio: [options.input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
       timeout: options.timeoutSeconds && options.timeoutSeconds * 1000,
       // Ctrl-C reaches the terminal's whole group, and must not break the git that is saving a task's work.
       detached: true,

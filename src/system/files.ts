@@ -6,15 +6,18 @@ import { codeOf, tolerating } from './errors.ts';
 
 const ABSENT = ['ENOENT', 'ENOTDIR'];
 
-/** Replaces a file whole or not at all, and durably. */
-export function writeAtomic(path: string, content: string | Uint8Array): void {
+/**
+ * Replaces a file whole or not at all, and durably. With `flushFolder` off, a power cut may bring the earlier file
+ * back, until someone flushes the folder.
+ */
+export function writeAtomic(path: string, content: string | Uint8Array, { flushFolder = true } = {}): void {
   // The library ignores short writes, and would install a truncated file on a full disk. writeFileSync throws.
   writeFileAtomic.sync(path, '', { tmpfileCreated: (temporary) => fs.writeFileSync(temporary, content) });
-  flush(dirname(path));
+  if (flushFolder) flush(dirname(path));
 }
 
-export function writeJson(path: string, value: unknown): void {
-  writeAtomic(path, toJson(value));
+export function writeJson(path: string, value: unknown, options?: { flushFolder: boolean }): void {
+  writeAtomic(path, toJson(value), options);
 }
 
 export function toJson(value: unknown): string {
@@ -48,7 +51,7 @@ export function tryRename(from: string, to: string): boolean {
 }
 
 export function readText(path: string): string | undefined {
-  return tolerating(ABSENT, () => fs.readFileSync(path, 'utf8'));
+  return statOf(path) && tolerating(ABSENT, () => fs.readFileSync(path, 'utf8'));
 }
 
 /** Reads JSON that intray wrote for itself and can do without: a missing or damaged file is undefined. */
@@ -83,7 +86,8 @@ export function readTail(path: string, length: number): string {
 }
 
 export function listFolder(path: string): string[] {
-  return tolerating(ABSENT, () => fs.readdirSync(path)) ?? [];
+  // Many are asked for and absent, and an exception costs more than a look.
+  return (fs.existsSync(path) && tolerating(ABSENT, () => fs.readdirSync(path))) || [];
 }
 
 export function statOf(path: string): fs.Stats | undefined {
@@ -91,12 +95,14 @@ export function statOf(path: string): fs.Stats | undefined {
 }
 
 export function makeFolder(path: string): string {
-  fs.mkdirSync(path, { recursive: true, mode: 0o700 });
+  if (!fs.existsSync(path)) fs.mkdirSync(path, { recursive: true, mode: 0o700 });
   return path;
 }
 
 export function remove(path: string): void {
-  if (statOf(path)) fs.rmSync(path, { recursive: true, force: true });
+  const stats = statOf(path);
+  if (stats?.isDirectory()) fs.rmSync(path, { recursive: true, force: true });
+  else if (stats) tolerating(ABSENT, () => fs.unlinkSync(path));
 }
 
 /** An absolute path, with `~` expanded. */

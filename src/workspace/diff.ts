@@ -1,4 +1,3 @@
-import { closeSync, openSync } from 'node:fs';
 import type { Diffstat } from '../protocol/evidence.ts';
 import { git, splitNul } from '../system/git.ts';
 import { rememberRecent } from '../system/recent.ts';
@@ -53,10 +52,5 @@ export async function writePatch(
   path: string,
   { binary = true } = {},
 ): Promise<void> {
-  const into = openSync(path, 'w');
-  try {
-    await git(repo.store, ['diff-tree', '-p', '-M', ...(binary ? ['--binary'] : []), from, to], { into });
-  } finally {
-    closeSync(into);
-  }
+  await git(repo.store, ['diff-tree', '-p', '-M', ...(binary ? ['--binary'] : []), from, to], { into: path });
 }

@@ -1,22 +1,31 @@
-import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, statSync, utimesSync, writeFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import { readText, remove } from '../system/files.ts';
+import { readText, remove, statOf } from '../system/files.ts';
 import { git } from '../system/git.ts';
 import type { Checkout } from './checkout.ts';
 import type { Repo } from './repo.ts';
 
-/** The tags, in the format of `packed-refs`, for tools that take their version from `git describe`. */
-export async function listTags(repo: Repo): Promise<string> {
-  const tags = await git(repo.store, ['for-each-ref', '--format=%(objectname) %(refname)', 'refs/tags']);
-  return tags && `${tags}\n`;
+/**
+ * A workspace has a `.git` for the model and the gates to look at. It borrows the user's objects, and has its own
+ * config, hooks and refs. The sandbox keeps it read-only, and intray never reads it.
+ */
+export async function showInGitView(repo: Repo, checkout: Checkout, commit: string): Promise<void> {
+  const view = join(checkout.cwd, '.git');
+  if (!statOf(trustPath(checkout)) || !statOf(join(view, 'index'))) await build(repo, checkout, view, commit);
+  overwrite(join(view, 'HEAD'), Buffer.from(`${commit}\n`));
+  overwrite(join(view, 'index'), readFileSync(checkout.index));
+  // Git trusts an entry only if it is older than its index, so the copy must keep the index's time.
+  const { atime, mtime } = statSync(checkout.index);
+  utimesSync(join(view, 'index'), atime, mtime);
 }
 
-/**
- * Gives a workspace a `.git` for the model and the gates to look at. It borrows the user's objects and has its own
- * config, hooks and refs. intray never reads it, and writes it anew for each commit.
- */
-export function writeGitView(checkout: Checkout, commit: string, tags: string): void {
-  const view = join(checkout.cwd, '.git');
+/** Has the view built anew before its next use, as it must be after a command that ran outside the sandbox. */
+export function distrustGitView(checkout: Checkout): void {
+  remove(trustPath(checkout));
+}
+
+async function build(repo: Repo, checkout: Checkout, view: string, commit: string): Promise<void> {
+  const tags = await git(repo.store, ['for-each-ref', '--format=%(objectname) %(refname)', 'refs/tags']);
   remove(view);
   for (const folder of ['objects/info', 'refs', 'hooks']) mkdirSync(join(view, folder), { recursive: true });
   const format =
@@ -24,12 +33,24 @@ export function writeGitView(checkout: Checkout, commit: string, tags: string): 
       ? 'repositoryformatversion = 1\n[extensions]\nobjectformat = sha256'
       : 'repositoryformatversion = 0';
   const files = {
-    HEAD: `${commit}\n`,
+    HEAD: '',
+    index: '',
     config: `[core]\nhooksPath = /dev/null\nfsmonitor = false\n${format}\n`,
     'objects/info/alternates': `${join(checkout.gitDir, 'objects')}\n`,
-    'packed-refs': tags,
+    'packed-refs': tags && `${tags}\n`,
     shallow: readText(join(checkout.gitDir, 'shallow')),
   };
-  for (const [name, content] of Object.entries(files)) if (content) writeFileSync(join(view, name), content);
-  cpSync(checkout.index, join(view, 'index'), { preserveTimestamps: true });
+  for (const [name, content] of Object.entries(files))
+    if (content !== undefined) writeFileSync(join(view, name), content);
+  writeFileSync(trustPath(checkout), '');
+}
+
+/** ext4 flushes a file that is emptied and written again, which this has no need of. */
+function overwrite(path: string, content: Buffer): void {
+  writeFileSync(path, content, { flag: 'r+' });
+  truncateSync(path, content.length);
+}
+
+function trustPath({ index }: Checkout): string {
+  return `${index}.view`;
 }

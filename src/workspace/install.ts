@@ -9,6 +9,7 @@ import { stage, writeTree } from './checkout.ts';
 import { listChanges } from './diff.ts';
 import type { Toolchain } from './ecosystems/ecosystem.ts';
 import { isDependency, isInstallerConfig, isLockfile } from './ecosystems/index.ts';
+import { distrustGitView } from './git-view.ts';
 import type { Installed } from './installed.ts';
 import { type Project, surveyProject } from './project.ts';
 import { commitTree, treeOf } from './repo.ts';
@@ -103,7 +104,8 @@ export async function installTrusted(
     return commands.length > 0 ? listProducts() : [];
   };
 
-  if (commands.length > 0) await workspace.refreshTags();
+  // An install may take the project's version from its tags.
+  distrustGitView(workspace.checkout);
   const products = await install();
   const kept = products.filter(isDependency);
 

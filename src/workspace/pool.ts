@@ -80,7 +80,7 @@ export function beginEditing(slot: string, editing: Editing): void {
 }
 
 export function readEditing(slot: string): Editing | undefined {
-  return statOf(editingPath(slot)) && readCache<Editing>(editingPath(slot));
+  return readCache<Editing>(editingPath(slot));
 }
 
 export function endEditing(slot: string): void {

@@ -1,15 +1,14 @@
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Access } from '../sandbox/profile.ts';
 import type { Script } from '../sandbox/sandbox.ts';
 import { Fault } from '../system/errors.ts';
-import { isWithin, listFolder, makeFolder, readText, remove, statOf } from '../system/files.ts';
+import { isWithin, listFolder, makeFolder, remove, statOf } from '../system/files.ts';
 import { tryGit } from '../system/git.ts';
 import type { Exit, Supervisor } from '../system/supervise.ts';
 import { accessFor, type Job, type Role } from './access.ts';
 import { type Checkout, clean, listUntracked, makeWritable, restore } from './checkout.ts';
 import { copyIn, copyPaths, untrackedOf } from './copies.ts';
-import { listTags, writeGitView } from './git-view.ts';
+import { distrustGitView, showInGitView } from './git-view.ts';
 import { isInPlace, type Slot } from './pool.ts';
 import { type Project, surveyProject } from './project.ts';
 import { findSubmodules, type Submodule } from './submodules.ts';
@@ -24,6 +23,8 @@ export class Workspace {
   project: Project | undefined;
   /** The commit that is installed and ready for a model, until a command runs. */
   ready: { commit: string; untracked: string[] } | undefined;
+  /** Called once the next command is on record, and before it may start. */
+  beforeNextCommand: (() => void) | undefined;
   /** The commit that the tracked files are known to equal, until a command runs. */
   #tracked: string | undefined;
   /** The untracked paths that are known to be the only ones, until a command runs. */
@@ -59,6 +60,8 @@ export class Workspace {
         this.slot.claim.lost.throwIfAborted();
         this.slot.claim.record(child);
         supervisor.onSpawn(child, name);
+        this.beforeNextCommand?.();
+        this.beforeNextCommand = undefined;
       },
     };
   }
@@ -78,8 +81,8 @@ export class Workspace {
       await restore(submodule.checkout, submodule.commit);
       await clean(submodule.checkout, []);
     }
-    writeGitView(this.checkout, commit, readText(join(this.slot.path, 'tags')) ?? (await this.refreshTags()));
-    await erase(join(this.slot.path, 'tmp'));
+    await showInGitView(repo, this.checkout, commit);
+    if (listFolder(join(this.slot.path, 'tmp')).length > 0) await erase(join(this.slot.path, 'tmp'));
     makeFolder(join(this.tree, repo.folder));
     this.#tracked = commit;
     this.#untracked = keep.join('\0');
@@ -108,12 +111,6 @@ export class Workspace {
     return (await listUntracked(this.checkout)).flatMap(open);
   }
 
-  async refreshTags(): Promise<string> {
-    const tags = await listTags(this.job().repo);
-    writeFileSync(join(this.slot.path, 'tags'), tags);
-    return tags;
-  }
-
   /** Notes that the staged files have become this commit. */
   committedAs(commit: string): void {
     this.#tracked = commit;
@@ -127,6 +124,7 @@ export class Workspace {
   access(role: Role): Access {
     const access = accessFor(this.job(), role, this.slot.path, this.tree, this.project?.toolchains ?? []);
     if (access.mode !== 'read-only') this.touch();
+    if (access.mode === 'none') distrustGitView(this.checkout);
     return access;
   }
 

@@ -1,10 +1,12 @@
 import { Agent } from '../../agent/agent.ts';
 import { createLog } from '../../agent/log.ts';
 import { createHome, findHome } from '../../queue/home.ts';
+import { keepHeapSmall } from '../../system/heap.ts';
 import type { Common } from '../output.ts';
 import { exitSoon, onStopSignal } from '../signals.ts';
 
 export async function run(options: Common & { once?: boolean; fleet?: string | true }): Promise<void> {
+  keepHeapSmall();
   const home = createHome(findHome(options.home));
   const log = createLog(home, { echo: true });
   const redis = options.fleet && (await (await import('../../fleet/connect.ts')).connect(options.fleet));

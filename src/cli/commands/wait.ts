@@ -4,8 +4,8 @@ import { type Standing, waitFor } from '../../queue/lookup.ts';
 import { readPause } from '../../queue/pause.ts';
 import { isAgentRunning } from '../../queue/presence.ts';
 import { oneLine } from '../../system/text.ts';
-import { describeStanding } from '../describe.ts';
 import { fit } from '../columns.ts';
+import { describeStanding } from '../describe.ts';
 import { type Common, NO_AGENT, present, warn } from '../output.ts';
 
 export async function wait(options: Common & { timeout?: number }, ids: string[]): Promise<void> {

@@ -3,10 +3,12 @@ import { createLog } from '../../agent/log.ts';
 import { connect } from '../../fleet/connect.ts';
 import { runWorker } from '../../fleet/worker.ts';
 import { createHome, findHome } from '../../queue/home.ts';
+import { keepHeapSmall } from '../../system/heap.ts';
 import type { Common } from '../output.ts';
 import { exitSoon, stopSignal } from '../signals.ts';
 
 export async function worker(options: Common & { fleet?: string | true; name?: string }): Promise<void> {
+  keepHeapSmall();
   const home = createHome(findHome(options.home));
   const redis = await connect(options.fleet ?? true);
   try {

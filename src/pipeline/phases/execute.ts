@@ -72,7 +72,7 @@ async function runExecutor(run: TaskRun, files: string): Promise<Answer> {
 
   if (settings.sandbox !== 'read-only') {
     const from = settings.workspace === 'in_place' ? await snapshot(repo, exclude) : commit;
-    beginEditing(workspace.slot.path, { task: run.path, from, exclude });
+    workspace.beforeNextCommand = () => beginEditing(workspace.slot.path, { task: run.path, from, exclude });
   }
   try {
     for (let threads = 1; ; threads++) {
@@ -97,6 +97,7 @@ async function runExecutor(run: TaskRun, files: string): Promise<Answer> {
       }
     }
   } finally {
+    workspace.beforeNextCommand = undefined;
     if (codeOf(run.signal.reason) !== 'claim_lost') await saveEdits(run, workspace);
   }
 }
