@@ -20,12 +20,11 @@ const common = {
 
 await build({
   ...common,
-  entryPoints: { main: 'src/cli/main.ts' },
+  entryPoints: { intray: 'src/cli/bin.ts' },
   outdir: 'dist',
   splitting: true,
   minifySyntax: true,
 });
-writeFileSync('dist/intray.js', "#!/usr/bin/env node\nimport './main.js';\n", { mode: 0o755 });
 
 await build({
   entryPoints: ['app.tsx', 'app.css', 'index.html', 'icon.svg'].map((name) => `src/web/page/${name}`),

@@ -14,6 +14,8 @@ export class Board {
   readonly cards = new Map<string, Card>();
   /** Whether a task with dependencies has come since this was last reset. */
   hasNewEdges = false;
+  /** Goes up whenever anything here may have changed. */
+  version = 0;
   readonly #home: Home;
   readonly #config: () => Config;
   readonly #folders = new Map<string, string | undefined>();
@@ -30,6 +32,7 @@ export class Board {
     const change = lastChangeMs(this.#home);
     if (change === this.#listedChange) return;
     this.#listedChange = Date.now() - change > RECENT_MS ? change : undefined;
+    this.version++;
     const newest = new Map<string, Marker>();
     for (const marker of listOpen(this.#home)) {
       if (marker.generation >= (newest.get(marker.folder)?.generation ?? 0)) newest.set(marker.folder, marker);
@@ -46,6 +49,7 @@ export class Board {
 
   /** Reads one task again, after this agent has accepted it or worked on it. */
   update(marker: Marker): void {
+    this.version++;
     this.#standings.delete(marker.folder);
     this.cards.delete(marker.folder);
     if (statOf(markerPath(this.#home, marker))) this.#read(marker);

@@ -20,22 +20,28 @@ export class Scheduler {
   /** When each repository last had a turn. */
   readonly #turns = new Map<string, number>();
   #turn = 0;
+  /** While every task waits and the board stays as it is, nothing is due before this time. */
+  #quiet = { version: -1, until: 0 };
 
   constructor(board: Board) {
     this.#board = board;
   }
 
   agenda(isBusy: (folder: string) => boolean): Agenda {
-    if (this.#board.hasNewEdges) this.#findCycles();
     const agenda: Agenda = { paperwork: [], ready: [] };
+    const { version, cards, hasNewEdges } = this.#board;
     const now = Date.now();
-    for (const card of this.#board.cards.values()) {
-      if (isBusy(card.folder)) continue;
-      const due = this.#assess(card, now);
+    if (this.#quiet.version === version && now < this.#quiet.until) return agenda;
+    if (hasNewEdges) this.#findCycles();
+    let until = Infinity;
+    for (const card of cards.values()) {
+      const due = isBusy(card.folder) ? 'busy' : this.#assess(card, now);
       if (due === 'ready') agenda.ready.push(card);
-      else if (due !== 'later')
+      else if (due !== 'later' && due !== 'busy')
         agenda.paperwork.push({ folder: card.folder, hasSlot: false, generation: card.generation, ruling: due });
+      until = Math.min(until, due !== 'later' ? 0 : card.dueAt > now ? card.dueAt : Infinity);
     }
+    this.#quiet = { version, until };
     return agenda;
   }
 

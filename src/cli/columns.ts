@@ -2,7 +2,7 @@ import stringWidth from 'string-width';
 import { oneLine } from '../system/text.ts';
 
 export function widthOf(text: string): number {
-  return /^[ -~]*$/.test(text) ? text.length : stringWidth(text);
+  return /^[ -~…×]*$/.test(text) ? text.length : stringWidth(text);
 }
 
 /** One line of exactly `width` columns on a terminal, whatever its script. */
