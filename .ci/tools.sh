@@ -14,7 +14,7 @@ if [ ! -e "$tools/ready" ]; then
 fi
 export PATH="$tools/conda/bin:$tools/npm/node_modules/.bin:$PATH"
 
-if ! command -v chromium > /dev/null; then
+if ! { command -v chromium && command -v systemd-analyze && command -v make && command -v cc; } > /dev/null; then
   apt-get update -qq
-  apt-get install -y -qq chromium > /dev/null
+  apt-get install -y -qq chromium systemd make gcc > /dev/null
 fi

@@ -34,7 +34,7 @@ async function library(scratch, manager) {
   return repo;
 }
 
-/** A whole task with an instant model and gate, so intray's side also has its records, its gate and its report. */
+/** The whole task also checks the workspace a second time, for its gate. */
 export async function workspace(create) {
   const scratch = await create();
   reachRegistry(scratch);
@@ -62,8 +62,13 @@ export async function workspace(create) {
         ),
       );
     await task('warm');
-    const [ours, theirs] = await medians(7, task, fresh);
-    row(`Workspace and commit, ${name}`, 'ms', ours, 'fresh worktree, install, remove', theirs);
+    const untilCommitted = (round) => {
+      const at = (name) => Date.parse(scratch.history(`p${index}r${round}`).find(({ event }) => event === name).at);
+      return at('committed') - at('started');
+    };
+    const [whole, ours, theirs] = await medians(7, task, untilCommitted, fresh);
+    row(`Workspace ready and result committed, ${name}`, 'ms', ours, 'fresh worktree, install, remove', theirs);
+    row('The whole of that task, from drop to report', 'ms', whole, 'the same', theirs);
   }
 }
 

@@ -1,27 +1,18 @@
 import { setImmediate as yieldTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { Driver, type Errand } from '../pipeline/drive.ts';
 import type { Services } from '../pipeline/run.ts';
-import { createHome, type Home, taskPath } from '../queue/home.ts';
-import { listMail } from '../queue/mailbox.ts';
+import { createHome, type Home } from '../queue/home.ts';
 import { ensureIndexes } from '../queue/open-tasks.ts';
 import { announceAgent, retireAgent } from '../queue/presence.ts';
-import { reject } from '../queue/reject.ts';
 import { Alarm } from '../system/alarm.ts';
-import { asDiskFault } from '../system/disk.ts';
-import { codeOf, QueueFault } from '../system/errors.ts';
-import { statOf } from '../system/files.ts';
 import { Turns } from '../system/turns.ts';
-import { Board } from './board.ts';
-import type { Card } from './card.ts';
+import { Dispatcher } from './dispatcher.ts';
 import { Hooks } from './hooks.ts';
-import { isHousekeepingDue, keepHouse } from './housekeeping.ts';
+import { keepHouseIfDue } from './housekeeping.ts';
 import { IntakeLoop } from './intake.ts';
 import { LiveConfig } from './live-config.ts';
 import { logTransition } from './log.ts';
 import { ProgressPosts } from './progress.ts';
-import { Scheduler } from './schedule.ts';
-import { Throttle } from './throttle.ts';
 import { watchInbox } from './watch.ts';
 
 export interface AgentOptions {
@@ -39,60 +30,54 @@ export interface Fleet {
 
 const TICK_MS = 1000;
 const CHORES_MS = 30_000;
-const PAPERWORK_AT_ONCE = 8;
 const AFTER_ERROR_MS = 10_000;
 const NOTIFICATIONS_MS = 10_000;
 
-/** The loop: wake, take in, schedule. Recovery needs no step of its own, since a dead agent's tasks are simply free. */
+/** The loop: wake, take in, dispatch. Recovery needs no step of its own, since a dead agent's tasks are simply free. */
 export class Agent {
   readonly #home: Home;
   readonly #log: Logger;
   readonly #options: AgentOptions;
   readonly #live: LiveConfig;
-  readonly #board: Board;
-  readonly #scheduler: Scheduler;
-  readonly #throttle: Throttle;
   readonly #intake: IntakeLoop;
+  readonly #dispatcher: Dispatcher;
   readonly #hooks: Hooks;
   readonly #progress: ProgressPosts;
   readonly #alarm = new Alarm();
   readonly #stop = new AbortController();
   readonly #gateTurns = new Turns(() => this.#live.config.gate_concurrency);
-  readonly #driving = new Map<
-    string,
-    { driver: Driver; card: Card | undefined; isProbe: boolean; done: Promise<void> }
-  >();
-  /** Tasks that another process holds, or that just met an error, and when to look again. */
-  readonly #resting = new Map<string, number>();
   #mustLook = true;
-  #housekeeping: Promise<unknown> | undefined;
   #hasFailed = false;
 
   constructor(home: Home, log: Logger, options: AgentOptions) {
+    const live = new LiveConfig(home);
+    const config = (): LiveConfig['config'] => live.config;
     this.#home = home;
     this.#log = log;
     this.#options = options;
-    if (options.fleet) options.fleet.onSlotFreed = this.#alarm.ring;
-    this.#live = new LiveConfig(home);
-    this.#board = new Board(home, () => this.#live.config);
-    this.#scheduler = new Scheduler(this.#board);
-    this.#throttle = new Throttle(home, log);
-    this.#hooks = new Hooks(home, log, () => this.#live.config);
+    this.#live = live;
+    this.#hooks = new Hooks(home, log, config);
     this.#progress = new ProgressPosts(log);
+    this.#dispatcher = new Dispatcher({
+      home,
+      log,
+      config,
+      services: () => this.#services(),
+      restMs: options.once ? Infinity : AFTER_ERROR_MS,
+      onFinished: (mustLook) => this.#wake(mustLook),
+    });
     this.#intake = new IntakeLoop({
       home,
       log,
-      live: this.#live,
+      live,
       signal: this.#stop.signal,
       onAccepted: (folder) => {
-        this.#board.update({ folder, generation: 0 });
-        this.#alarm.ring();
+        this.#dispatcher.board.update({ folder, generation: 0 });
+        if (this.#dispatcher.hasRoom) this.#wake(false);
       },
-      onSwept: () => {
-        this.#mustLook = true;
-        this.#alarm.ring();
-      },
+      onSwept: () => this.#wake(true),
     });
+    if (options.fleet) options.fleet.onSlotFreed = this.#alarm.ring;
   }
 
   /** Returns whether the agent itself did its job, whatever the verdicts were. */
@@ -105,13 +90,13 @@ export class Agent {
     this.#log.info(`${once ? 'Draining' : 'Watching'} ${this.#home.inbox}`);
     this.#intake.sweep();
     // Files that were dropped together should start in their own order, not in the order of their reading.
-    await Promise.race([this.#intake.sweeping, sleep(250)]);
+    await Promise.race([this.#intake.sweeping, sleep(250, null, { ref: false })]);
 
     while (!this.#stop.signal.aborted) {
       const hasLooked = this.#mustLook;
       const began = performance.now();
       await this.#pass();
-      if (once && this.#driving.size === 0 && !this.#intake.sweeping) {
+      if (once && this.#dispatcher.isIdle && !this.#intake.sweeping) {
         if (hasLooked) break;
         this.#intake.sweep();
       }
@@ -124,13 +109,18 @@ export class Agent {
     timers.forEach(clearInterval);
     await stopWatching();
     await this.#finish();
-    return !once || !(this.#hasFailed || this.#intake.hasFailed);
+    return !once || !(this.#hasFailed || this.#dispatcher.hasFailed || this.#intake.hasFailed);
   }
 
   /** Ends the running commands, saves their work, and leaves the tasks for the next agent. */
   stop(): void {
     this.#stop.abort();
-    for (const { driver } of this.#driving.values()) driver.interrupt();
+    this.#dispatcher.stop();
+    this.#alarm.ring();
+  }
+
+  #wake(mustLook: boolean): void {
+    this.#mustLook ||= mustLook;
     this.#alarm.ring();
   }
 
@@ -139,10 +129,10 @@ export class Agent {
       if (this.#mustLook) {
         this.#mustLook = false;
         await ensureIndexes(this.#home);
-        this.#board.refresh();
-        this.#routeMail();
+        this.#dispatcher.board.refresh();
+        this.#dispatcher.routeMail();
       }
-      this.#schedule();
+      this.#dispatcher.dispatch(this.#options.fleet?.slots() ?? this.#live.config.concurrency);
       this.#hooks.pump();
     } catch (error) {
       this.#hasFailed = true;
@@ -150,76 +140,7 @@ export class Agent {
     }
   }
 
-  #routeMail(): void {
-    for (const mail of listMail(this.#home)) {
-      if (!statOf(taskPath(this.#home, mail.folder)))
-        reject(this.#home, mail, { code: 'invalid_reply', message: `reply_to: the task ${mail.folder} is gone` });
-      else if (this.#driving.has(mail.folder)) this.#driving.get(mail.folder)?.driver.offer(mail);
-      else if (!this.#isBusy(mail.folder)) this.#start({ folder: mail.folder, hasSlot: false });
-    }
-  }
-
-  #schedule(): void {
-    const { paperwork, ready } = this.#scheduler.agenda((folder) => this.#isBusy(folder));
-    const running = [...this.#driving.values()].flatMap(({ card }) => card ?? []);
-    for (const errand of paperwork.slice(0, Math.max(0, PAPERWORK_AT_ONCE - (this.#driving.size - running.length))))
-      this.#start(errand);
-
-    const mode = this.#throttle.mode();
-    const isProbing = (): boolean => [...this.#driving.values()].some(({ isProbe }) => isProbe);
-    if (mode === 'probing' && ready.length === 0 && !isProbing()) this.#throttle.lift();
-    const slots = this.#options.fleet?.slots() ?? this.#live.config.concurrency;
-    while (running.length < slots && (mode === 'open' || (mode === 'probing' && !isProbing()))) {
-      const card = this.#scheduler.pick(ready, running, { isProbe: mode === 'probing' });
-      if (!card) return;
-      running.push(card);
-      this.#start({ folder: card.folder, hasSlot: true, generation: card.generation }, card, mode === 'probing');
-    }
-  }
-
-  #isBusy(folder: string): boolean {
-    if (this.#driving.has(folder)) return true;
-    const until = this.#resting.size > 0 ? this.#resting.get(folder) : undefined;
-    if (until !== undefined && until <= Date.now()) this.#resting.delete(folder);
-    return until !== undefined && until > Date.now();
-  }
-
-  #start(errand: Errand, card?: Card, isProbe = false): void {
-    if (this.#stop.signal.aborted) return;
-    const { folder } = errand;
-    const driver = new Driver(this.#services(), errand);
-    const done = this.#drive(driver, isProbe).then(() => {
-      this.#driving.delete(folder);
-      if (card) this.#board.update(card);
-      else this.#board.forget(folder);
-      this.#mustLook ||= !card || listMail(this.#home).length > 0;
-      this.#alarm.ring();
-    });
-    this.#driving.set(folder, { driver, card, isProbe, done });
-  }
-
-  async #drive(driver: Driver, isProbe: boolean): Promise<void> {
-    const { folder } = driver.errand;
-    try {
-      if (!(await driver.drive())) this.#resting.set(folder, Date.now() + TICK_MS / 2);
-      else if (isProbe && !this.#stop.signal.aborted) this.#throttle.lift();
-    } catch (caught) {
-      const error = asDiskFault(caught) ?? caught;
-      if (error instanceof QueueFault) this.#throttle.pause(error);
-      else {
-        this.#hasFailed = true;
-        this.#log.error({ task: folder, err: error }, 'The task is left as it is');
-      }
-      const isLeft = !(error instanceof QueueFault) || !driver.errand.hasSlot;
-      if (isLeft)
-        this.#resting.set(
-          folder,
-          codeOf(error) === 'newer_format' || this.#options.once ? Infinity : Date.now() + AFTER_ERROR_MS,
-        );
-    }
-  }
-
-  #services(): Services {
+  #services(): Omit<Services, 'onModelHeard'> {
     const { config, sandbox } = this.#live;
     return {
       home: this.#home,
@@ -228,7 +149,6 @@ export class Agent {
       log: this.#log,
       gateTurns: this.#gateTurns,
       delegate: this.#options.fleet?.delegate,
-      onModelHeard: this.#throttle.lift,
       onTransition: (state, event) => {
         logTransition(this.#log, state, event);
         this.#progress.post(config.progress_url, state);
@@ -239,30 +159,20 @@ export class Agent {
   #doChores(): void {
     try {
       announceAgent(this.#home);
-      if (!this.#options.once) this.#keepHouse();
     } catch (error) {
       this.#log.warn({ err: error }, 'Cannot record that this agent is running');
     }
-  }
-
-  #keepHouse(): void {
-    if (!isHousekeepingDue(this.#home)) return;
-    this.#housekeeping = keepHouse(this.#home, this.#live.config).catch((error: unknown) =>
-      this.#log.warn({ err: error }, 'Housekeeping failed'),
-    );
+    if (!this.#options.once) void keepHouseIfDue(this.#home, this.#live.config, this.#log);
   }
 
   async #finish(): Promise<void> {
-    const isStopped = this.#stop.signal.aborted;
-    await Promise.all([this.#intake.sweeping, ...[...this.#driving.values()].map(({ done }) => done)]);
+    const { signal } = this.#stop;
+    await Promise.all([this.#intake.sweeping, this.#dispatcher.drained()]);
     retireAgent(this.#home);
-    if (!isStopped) {
-      this.#keepHouse();
+    if (!signal.aborted) {
       const notified = Promise.all([this.#hooks.drained(), this.#progress.drained()]);
-      await Promise.all([
-        this.#housekeeping,
-        Promise.race([notified, sleep(NOTIFICATIONS_MS, null, { signal: this.#stop.signal }).catch(() => {})]),
-      ]);
+      const patience = sleep(NOTIFICATIONS_MS, null, { signal }).catch(() => {});
+      await Promise.all([keepHouseIfDue(this.#home, this.#live.config, this.#log), Promise.race([notified, patience])]);
     }
     this.#stop.abort();
     await this.#hooks.stop();

@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Logger } from 'pino';
 import type { Config } from '../protocol/config.ts';
 import { expireLogs, sweepLeftovers } from '../queue/expire.ts';
 import type { Home } from '../queue/home.ts';
@@ -8,8 +9,12 @@ import { pruneWorkspaces } from '../workspace/prune.ts';
 
 const EVERY_MS = 3_600_000;
 
-export function isHousekeepingDue(home: Home): boolean {
-  return Date.now() - (statOf(stampPath(home))?.mtimeMs ?? 0) > EVERY_MS;
+export async function keepHouseIfDue(home: Home, config: Config, log: Logger): Promise<void> {
+  try {
+    if (Date.now() - (statOf(stampPath(home))?.mtimeMs ?? 0) > EVERY_MS) await keepHouse(home, config);
+  } catch (error) {
+    log.warn({ err: error }, 'Housekeeping failed');
+  }
 }
 
 /** Bounds the idle workspaces and expires old logs. Branches, task records and the outbox are never touched. */

@@ -107,7 +107,7 @@ async function tryGates(
       ...(await checking(name, async () => {
         const run = await bench.run(subject, gate, earlier);
         if (!run.passed) refuseIfUnrunnable(gate, run, run);
-        if (!run.timedOut) await bench.remember(subject, gate, earlier, run);
+        await bench.remember(subject, gate, earlier, run);
         const timed = `${oneLine(gate.command, 80)} (${seconds(run.durationMs)})`;
         if (run.passed) return ok(name, timed);
         const build = gates.find((other) => other.name === 'build');

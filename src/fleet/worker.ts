@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Job, Queue, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
-import { isHousekeepingDue, keepHouse } from '../agent/housekeeping.ts';
+import { keepHouseIfDue } from '../agent/housekeeping.ts';
 import { LiveConfig } from '../agent/live-config.ts';
 import { logTransition } from '../agent/log.ts';
 import { Throttle } from '../agent/throttle.ts';
@@ -78,8 +78,7 @@ export async function runWorker(
   while (!stopping.aborted) {
     live.reload(log);
     adjust().catch(onTrouble);
-    if (isHousekeepingDue(home))
-      await keepHouse(home, live.config).catch((error: unknown) => log.warn({ err: error }, 'Housekeeping failed'));
+    await keepHouseIfDue(home, live.config, log);
     await sleep(1000, null, { signal: stopping }).catch(() => {});
   }
   await Promise.race([worker.close(), sleep(FAREWELL_MS, null, { ref: false })]);

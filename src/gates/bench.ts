@@ -70,7 +70,7 @@ export class Bench {
     const known = await this.recall(subject, gate, earlier);
     if (known) return known;
     const run = await this.run(subject, gate, earlier);
-    if (!run.timedOut && !run.obstacle) await this.remember(subject, gate, earlier, run);
+    await this.remember(subject, gate, earlier, run);
     return run;
   }
 
@@ -80,6 +80,8 @@ export class Bench {
   }
 
   async remember(subject: Subject, gate: Gate, earlier: readonly Gate[], run: GateRun): Promise<void> {
+    // A run that was killed, or could not start, says nothing about the commit.
+    if (run.exitCode === null || run.exitCode > 128 || run.obstacle) return;
     makeFolder(join(this.workspace.job().repo.pool, 'baselines'));
     writeFileSync(await this.#cachePath(subject, gate, earlier), toJson({ schema_version: SCHEMA_VERSION, ...run }));
   }

@@ -26,6 +26,8 @@ export async function step(run: TaskRun, phase: keyof typeof PHASES): Promise<vo
     requireSpace(home.state, makeFolder(config.workspaces_dir));
     checkSettings(run.settings, config);
     const event = await (delegate && phase !== 'prepare' ? delegate(run) : PHASES[phase](run));
+    // At shutdown the signal that stops the agent may also have stopped a gate, which is no failure of the work.
+    if (event?.type === 'gated') run.signal.throwIfAborted();
     if (event) run.apply(event);
   });
 }

@@ -37,7 +37,7 @@ export function readLiveRows(home: Home, folders: Iterable<string>, queue: Queue
   return rows.toSorted((a, b) => (a.drop < b.drop ? -1 : 1)).map(({ row }) => row);
 }
 
-export function whyWaiting(home: Home, folder: string, task: AcceptedTask, state: State, queue: Queue): string {
+function whyWaiting(home: Home, folder: string, task: AcceptedTask, state: State, queue: Queue): string {
   const { depends_on = [], not_before } = { ...task, ...state.options };
   const awaited = (state.base ? [] : depends_on).flatMap((name) => {
     const dependency = findDependency(home, name, folder);

@@ -13,7 +13,7 @@ export interface Marker {
   generation: number;
 }
 
-export function openPath(home: Home): string {
+function openPath(home: Home): string {
   return join(home.agent, 'open');
 }
 

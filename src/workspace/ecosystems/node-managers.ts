@@ -16,7 +16,7 @@ const npmEverywhere = (script: string): string => `npm run ${script} --workspace
 /** Preparing a git dependency runs its scripts even where scripts are off. */
 const NO_GIT = 'npm_config_git=false';
 
-export const MANAGERS: Record<'pnpm' | 'berry' | 'yarn' | 'bun' | 'npm', (program: string) => Manager> = {
+const MANAGERS: Record<'pnpm' | 'berry' | 'yarn' | 'bun' | 'npm', (program: string) => Manager> = {
   pnpm: (pnpm) => ({
     program: pnpm,
     lockfiles: ['pnpm-lock.yaml'],
