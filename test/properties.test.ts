@@ -94,7 +94,9 @@ test('no part of a task file reads as a task, and no bytes give anything but a f
         fc.uint8Array(),
         fc.json().map((text) => Buffer.from(text)),
       ),
-      (bytes) => expect(read(bytes)).toThrow(Fault),
+      (bytes) => {
+        expect(read(bytes)).toThrow(Fault);
+      },
     ),
   );
 });
