@@ -54,6 +54,7 @@ test('add takes a file or stdin, says when no agent runs, and refuses a bad task
     stderr: expect.stringContaining('there is no folder'),
   });
   expect((await quick.json(['status'])).tasks.map(({ task_id }) => task_id)).toEqual(['nightly', 'nightly-2', 'piped']);
+  expect((await quick.cli(['add', file, '--set', 'depends_on=typo'])).stderr).toContain('no such task yet');
   expect((await quick.cli(['wait', 'piped', '--timeout', '0.1'])).code).toBe(1);
 });
 

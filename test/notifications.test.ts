@@ -51,13 +51,17 @@ test('a hook that hangs holds up no task, and runs again after a crash', async (
   expect(new Set(fs.readFileSync(heard, 'utf8').trim().split('\n')).size).toBe(6);
 });
 
-test('progress is posted at 0, 10, 50, 80 and 100, in order, through a repair', async ({ quick }) => {
+test('progress is posted at 0, 10, 50, 80 and 100, in order, through an approval and a repair', async ({ quick }) => {
   const posts = [];
   quick.configure({
     codex_bin: INSTANT_CODEX,
     progress_url: await receiver((post, response) => (posts.push(post), response.end())),
   });
-  await quick.run('t', simple(quick.repo(), { prompt: 'run: touch first', gates: 'ls t.txt' }));
+  quick.drop('t', simple(quick.repo(), { prompt: 'run: touch first', gates: 'ls t.txt', require_approval: 'start' }));
+  quick.agent();
+  await expect.poll(() => quick.outcome('t')?.verdict).toBe('NEEDS_HUMAN');
+  await quick.cli(['approve', 't']);
+  await expect.poll(() => posts.at(-1).progress).toBe(100);
   expect(posts).toEqual(
     [0, 10, 50, 80, 100].map((progress) => ({ agent: 'intray', task: 't', progress, note: expect.any(String) })),
   );

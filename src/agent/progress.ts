@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { isActive, type State } from '../protocol/state.ts';
+import type { State } from '../protocol/state.ts';
 import { messageOf } from '../system/errors.ts';
 import { oneLine } from '../system/text.ts';
 
@@ -22,7 +22,7 @@ export class ProgressPosts {
     if (!url) return;
     // A repair takes a task back to 10, which a receiver has already heard.
     const isNews = progress > (this.#highest.get(task) ?? -1);
-    if (!isActive(state)) this.#highest.delete(task);
+    if (state.finished_at) this.#highest.delete(task);
     else if (isNews) this.#highest.set(task, progress);
     if (!isNews || (this.#queues.size >= MOST_TASKS && !this.#queues.has(task))) return;
 

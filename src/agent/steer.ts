@@ -34,7 +34,12 @@ export function openRequestOf(home: Home, id: string): string {
 /** The reply in a chat's answer, which may be a whole reply or a bare plan or review. */
 export function readPasted(home: Home, id: string, text: string, requestId?: string): object {
   const pasted = findJson(text);
-  if (!isObject(pasted)) throw new Fault('invalid_reply', 'The text holds no JSON object');
+  if (!isObject(pasted))
+    throw new Fault(
+      'invalid_reply',
+      'The text holds no JSON object',
+      "The request's summary.md ends with the form of the answer.",
+    );
   const { task_id, request } = readState(home, requireTask(home, id));
   const { reply_to = task_id, request_id = requestId, action, ...rest } = pasted;
   if (reply_to !== task_id) throw new Fault('invalid_reply', 'The text answers another task');

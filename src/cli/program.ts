@@ -63,7 +63,7 @@ export function createProgram(): Command {
   program.commandsGroup('Look:');
   command('status', 'list the tasks by the decision to make', async () => (await import('./commands/status.ts')).status)
     .option('--all', 'list every task')
-    .option('--watch', 'keep it up to date');
+    .option('--watch', 'keep it up to date, until Ctrl-C');
   command('show <id>', "a task's outcome, or where it stands", async () => (await import('./commands/show.ts')).show);
   command('logs <id>', "a task's logs", async () => (await import('./commands/logs.ts')).logs).option(
     '-f, --follow',
@@ -128,7 +128,7 @@ export function createProgram(): Command {
   );
   command(
     'schema',
-    "print a file's JSON Schema",
+    'print the JSON Schema of a task, reply, config, state or report',
     async () => (await import('./commands/schema.ts')).schema,
   ).addArgument(
     new Argument('<name>', 'task, reply, config, project, state, report, escalation, request, plan, result or review'),

@@ -38,7 +38,7 @@ export async function borrowBench<T>(
       home,
       config,
       sandbox,
-      supervisor: { signal, onSpawn() {} },
+      supervisor: { signal, onSpawn: (_child, name) => tools.say(`  ${name}`) },
     }));
     return await use(new Bench(workspace, job.trusted, makeFolder(join(trialsPath(home), newKey()))));
   } finally {

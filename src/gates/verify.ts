@@ -45,7 +45,7 @@ export async function verify(trial: Trial, loaded: Provisioned, given: readonly 
       ...(loaded.isStale ? ["Setup needs the network, so what it generates comes from the base's source."] : []),
       ...(loaded.isBare ? [BARE] : []),
       ...(rewritten.size > 0 && !undoesRewrites
-        ? [`A gate rewrote ${someOf([...rewritten], 5)}, and the later gates saw that.`]
+        ? [`A gate rewrote ${someOf([...rewritten], 5)}. The later gates saw that, and the commit does not have it.`]
         : []),
     ],
   };

@@ -43,7 +43,7 @@ export function readCandidate(home: Home, config: Config, folder: string): Candi
   const { base, task_id: id } = state;
   const commit = commitOf(state);
   const fate = (result: Fate['result'], detail: string): Fate => ({ task_id: id, result, detail, with: [] });
-  if (state.state !== 'done' || !base) return fate('unfit', `It has not passed; it is ${state.state}`);
+  if (state.state !== 'done' || !base) return fate('unfit', `It had not passed when this began; it was ${state.state}`);
   if (!commit) return fate('already', 'It changed nothing');
   if (base.in_place) return fate('already', 'It was done in place');
   if (!base.branch) return fate('unfit', 'Its base is not a local branch');

@@ -48,6 +48,7 @@ export async function landTasks(
     else if (!branches.get(`${read.repo.gitDir} ${read.branch}`)?.push(read))
       branches.set(`${read.repo.gitDir} ${read.branch}`, [read]);
   }
+  for (const { task_id, detail } of others) tools.say(`Leaving out ${task_id}. ${detail}`);
   const landings: Landing[] = [];
   for (const [, candidates] of [...branches].toSorted(([a], [b]) => (a < b ? -1 : 1)))
     landings.push(await landOnBranch(tools, candidates, preview));

@@ -71,8 +71,20 @@ export function instruct(state: State, kind: Instruction['kind'], problem: strin
   return { ...state, instruction: { kind, problem, text }, attempt, attempt_began_at: null, stuck: false };
 }
 
+/** The phase in which a task stands while it waits on this. */
+export function phaseOf(subject: Request['subject']): Phase {
+  if (subject === 'start') return 'prepare';
+  if (subject.startsWith('plan')) return 'plan';
+  return subject === 'action' || subject === 'executor_questions' ? 'execute' : 'review';
+}
+
 function openRequest(state: State, subject: Request['subject'], questions: string[], deadline: string | null): State {
   const number = state.requests_made + 1;
   const id = `r${number}-${digest([state.task_id, state.accepted_at, state.updated_at, number], 10)}`;
-  return { ...state, requests_made: number, request: { id, subject, questions, deadline } };
+  return {
+    ...state,
+    progress: PROGRESS[phaseOf(subject)],
+    requests_made: number,
+    request: { id, subject, questions, deadline },
+  };
 }

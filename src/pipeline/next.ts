@@ -2,9 +2,9 @@ import type { Result } from '../protocol/answers.ts';
 import type { SignedPlan, SignedReview } from '../protocol/evidence.ts';
 import type { Reply } from '../protocol/reply.ts';
 import type { Settings } from '../protocol/settings.ts';
-import { type Base, type Change, commitOf, type Phase, type State, type StateName } from '../protocol/state.ts';
+import { type Base, type Change, commitOf, type State, type StateName } from '../protocol/state.ts';
 import { decide } from './decide.ts';
-import { PROGRESS, stop, type StopReason } from './moves.ts';
+import { phaseOf, stop, type StopReason } from './moves.ts';
 import { recordReply } from './replies.ts';
 
 export type TaskEvent =
@@ -146,15 +146,7 @@ function recordReport(state: State, now: string): State {
     activity: reason?.message.split('\n')[0] ?? 'Passed',
   };
   if (request && (verdict === null || verdict === 'NEEDS_HUMAN')) {
-    const phase: Phase =
-      request.subject === 'start'
-        ? 'prepare'
-        : request.subject.startsWith('plan')
-          ? 'plan'
-          : /^(action|executor)/.test(request.subject)
-            ? 'execute'
-            : 'review';
-    return { ...left, state: 'waiting', phase, progress: PROGRESS[phase], waiting_for: 'the lead' };
+    return { ...left, state: 'waiting', phase: phaseOf(request.subject), waiting_for: 'the lead' };
   }
   const named = (['timed_out', 'canceled', 'missing_cli'] satisfies StateName[]).find((name) => name === reason?.code);
   return { ...left, state: verdict === 'PASS' ? 'done' : (named ?? 'error'), progress: 100, finished_at: now };

@@ -53,7 +53,7 @@ export function refusalOf(state: State, reply: Reply, settings: Settings): strin
   if (action === 'retry') {
     if (isActive(state)) return `${standing}; only a task that has stopped can be retried`;
     return state.state === 'done' && !reply.text && !reply.options
-      ? `${state.task_id} has passed; say what more to do in "text"`
+      ? `${state.task_id} has passed; say what more to do in "text" (--text on the command line)`
       : null;
   }
   if (!request) return `${standing}, and has asked nothing`;

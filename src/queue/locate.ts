@@ -11,7 +11,11 @@ export function findFolder(repo: string, from: string): string {
   const path = expandPath(repo, from);
   const real = tolerating(['ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP', 'ENAMETOOLONG'], () => realpathSync.native(path));
   if (!real || !statSync(real).isDirectory()) throw new Fault('invalid_task', `repo: there is no folder at ${path}`);
-  if (real === homedir() || real === '/') throw new Fault('invalid_task', `repo: ${real} is not a project's folder`);
+  if (real === homedir() || real === '/')
+    throw new Fault(
+      'invalid_task',
+      `repo: ${real} is not a project's folder. Name one, with --repo on the command line`,
+    );
   return real;
 }
 

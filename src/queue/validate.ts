@@ -45,6 +45,10 @@ async function validateTask(home: Home, config: Config, given: Task, known: Loca
   if (settings.workspace === 'in_place') {
     if (task.base && settings.base !== 'working-tree')
       throw invalid('base: an "in_place" task starts from the folder as it is');
+  } else if (!location.git_dir && !/^[/~]/.test(given.repo)) {
+    throw invalid(
+      `repo: a relative path counts from the home, and ${task.repo} is not in a git repository. Give the full path`,
+    );
   } else if (!location.git_dir) {
     throw invalid(
       `repo: ${task.repo} is not in a git repository. Set "workspace": "in_place" to edit the folder itself`,

@@ -5,6 +5,8 @@ import { fold, isObject } from '../../protocol/lenient.ts';
 import { nameForPrompt } from '../../protocol/names.ts';
 import { findHome } from '../../queue/home.ts';
 import { isAgentRunning } from '../../queue/presence.ts';
+import { readTask } from '../../queue/records.ts';
+import { findDependency } from '../../queue/series.ts';
 import { submitTasks } from '../../queue/submit.ts';
 import { Fault } from '../../system/errors.ts';
 import { expandPath } from '../../system/files.ts';
@@ -35,6 +37,12 @@ export async function add(options: Options, given: string): Promise<void> {
     Array.isArray(value) ? value.map((task) => withFlags(task, flags)) : withFlags(value, flags),
   );
 
+  for (const { folder } of accepted) {
+    const unknown = (readTask(home, folder).depends_on ?? []).filter(
+      (dependency) => !findDependency(home, dependency, folder),
+    );
+    if (unknown.length > 0) warn(oneLine(`${folder} waits for ${unknown.join(', ')}, and there is no such task yet.`));
+  }
   if (options.wait) {
     for (const { task_id } of accepted) warn(`Queued ${oneLine(task_id)}`);
     return (await import('./wait.ts')).wait(

@@ -56,7 +56,7 @@ async function sendEach(options: Options, ids: string[], fieldsFor: (home: Home)
     brief
       .map(
         ({ task_id, state, verdict }) =>
-          `${oneLine(task_id)} is ${state}${verdict ? `: ${paintVerdict(verdict)}` : ''}`,
+          `${oneLine(task_id)} is ${state}${verdict && state !== 'canceled' ? `: ${paintVerdict(verdict)}` : ''}`,
       )
       .join('\n'),
   );

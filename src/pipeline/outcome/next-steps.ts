@@ -21,6 +21,9 @@ export function nextSteps(home: Home, state: State): string[] {
     );
     return [
       ...diff,
+      ...(actions.has('reply') && state.verdict === null
+        ? ['# Paste summary.md into a chat, and save its answer as answer.txt']
+        : []),
       ...[...actions].map((verb) =>
         command(verb, verb === 'answer' ? ' "your answer"' : verb === 'reply' ? ' answer.txt' : ''),
       ),

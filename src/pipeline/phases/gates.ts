@@ -19,6 +19,7 @@ const SKIPPED: Verification = { overall: 'SKIP', failed_gate: null, results: [],
 export async function gates(run: TaskRun): Promise<TaskEvent> {
   const list = await gatesFor(run);
   const mayNeedLock = run.settings.sandbox !== 'read-only' && run.state.change?.files.some(isInstallInput);
+  run.say('Waiting for its turn at the gates');
   const verification =
     list.length > 0 || mayNeedLock
       ? await run.services.gateTurns.take(run.signal, () => runOnCommit(run, list))
@@ -46,6 +47,7 @@ async function gatesFor(run: TaskRun): Promise<Gate[]> {
 
 async function runOnCommit(run: TaskRun, list: Gate[]): Promise<Verification> {
   const { base } = run;
+  run.say('Preparing a clean checkout for the gates');
   const bench = new Bench(await run.pooled(), base.trusted, run.attemptPath);
   let subject = { commit: commitOf(run.state) ?? base.commit, label: 'gate' };
   let loaded = await bench.load(subject);
