@@ -1,5 +1,5 @@
 import type { Config } from '../protocol/config.ts';
-import { type Standing, standingOf } from '../queue/dependencies.ts';
+import { type Readiness, readinessOf } from '../queue/dependencies.ts';
 import type { Home } from '../queue/home.ts';
 import { lastChangeMs, listOpen, type Marker, markerPath } from '../queue/open-tasks.ts';
 import { findDependency } from '../queue/series.ts';
@@ -19,7 +19,7 @@ export class Board {
   readonly #home: Home;
   readonly #config: () => Config;
   readonly #folders = new Map<string, string | undefined>();
-  readonly #standings = new Map<string, Standing>();
+  readonly #readiness = new Map<string, Readiness>();
   #listedChange: number | undefined;
 
   constructor(home: Home, config: () => Config) {
@@ -43,14 +43,14 @@ export class Board {
       if (this.cards.get(marker.folder)?.generation !== marker.generation && !this.#read(marker))
         this.#listedChange = undefined;
     }
-    this.#standings.clear();
+    this.#readiness.clear();
     for (const [name, folder] of this.#folders) if (!folder || !this.cards.has(folder)) this.#folders.delete(name);
   }
 
   /** Reads one task again, after this agent has accepted it or worked on it. */
   update(marker: Marker): void {
     this.version++;
-    this.#standings.delete(marker.folder);
+    this.#readiness.delete(marker.folder);
     this.cards.delete(marker.folder);
     if (statOf(markerPath(this.#home, marker))) this.#read(marker);
   }
@@ -68,11 +68,11 @@ export class Board {
     return this.#folders.get(key);
   }
 
-  standing(folder: string | undefined): Standing {
+  readinessOf(folder: string | undefined): Readiness {
     if (!folder || this.cards.get(folder)?.need === 'slot') return 'unfinished';
-    const standing = this.#standings.get(folder) ?? standingOf(this.#home, folder);
-    this.#standings.set(folder, standing);
-    return standing;
+    const readiness = this.#readiness.get(folder) ?? readinessOf(this.#home, folder);
+    this.#readiness.set(folder, readiness);
+    return readiness;
   }
 
   #read(marker: Marker): boolean {

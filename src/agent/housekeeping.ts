@@ -1,17 +1,14 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Logger } from 'pino';
 import type { Config } from '../protocol/config.ts';
-import { expireLogs, sweepLeftovers } from '../queue/expire.ts';
+import { expireLogs, sinceSweptMs, sweepLeftovers } from '../queue/expire.ts';
 import type { Home } from '../queue/home.ts';
-import { statOf } from '../system/files.ts';
 import { pruneWorkspaces } from '../workspace/prune.ts';
 
 const EVERY_MS = 3_600_000;
 
 export async function keepHouseIfDue(home: Home, config: Config, log: Logger): Promise<void> {
   try {
-    if (Date.now() - (statOf(stampPath(home))?.mtimeMs ?? 0) > EVERY_MS) await keepHouse(home, config);
+    if (sinceSweptMs(home) > EVERY_MS) await keepHouse(home, config);
   } catch (error) {
     log.warn({ err: error }, 'Housekeeping failed');
   }
@@ -23,14 +20,9 @@ export async function keepHouse(
   config: Config,
   { keep = Math.max(8, config.concurrency * 3) } = {},
 ): Promise<{ workspaces: number; logs: number }> {
-  writeFileSync(stampPath(home), new Date().toISOString());
   sweepLeftovers(home);
   return {
     workspaces: await pruneWorkspaces(config.workspaces_dir, keep),
     logs: await expireLogs(home, config.retention_days),
   };
-}
-
-function stampPath(home: Home): string {
-  return join(home.agent, 'housekeeping');
 }

@@ -18,7 +18,7 @@ export class LiveConfig {
     this.#home = home;
     this.#version = this.#currentVersion();
     this.config = loadConfig(home);
-    this.sandbox = new Sandbox(this.config.codex_bin, this.config.workspaces_dir);
+    this.sandbox = new Sandbox(this.config);
   }
 
   reload(log: Logger): void {
@@ -27,7 +27,7 @@ export class LiveConfig {
     this.#version = version;
     try {
       this.config = loadConfig(this.#home);
-      this.sandbox = new Sandbox(this.config.codex_bin, this.config.workspaces_dir);
+      this.sandbox = new Sandbox(this.config);
       log.info('Read the config again');
     } catch (error) {
       log.error(`${messageOf(error)}. The last good config stays in use`);

@@ -82,8 +82,8 @@ export class Scheduler {
           });
     if (dependsOn.length === 0 && need === 'slot') return now < card.dueAt ? 'later' : 'ready';
 
-    const standings = dependsOn.map((name) => this.#board.standing(this.#board.resolve(name, card)));
-    const havePassed = standings.every((standing) => standing === 'passed');
+    const readiness = dependsOn.map((name) => this.#board.readinessOf(this.#board.resolve(name, card)));
+    const havePassed = readiness.every((each) => each === 'passed');
     if (need === 'dependency')
       return havePassed
         ? (state) => (state.reason?.code === 'dependency_failed' ? { type: 'unblocked' } : undefined)
@@ -95,7 +95,7 @@ export class Scheduler {
         message: `These depend on each other: ${cycle}`,
         cure: 'Retry one of them with other "depends_on".',
       });
-    const failed = dependsOn.filter((_, index) => standings[index] === 'failed');
+    const failed = dependsOn.filter((_, index) => readiness[index] === 'failed');
     if (failed.length > 0) {
       return stopping(card, 'pending', {
         code: 'dependency_failed',

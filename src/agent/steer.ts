@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Driver } from '../pipeline/drive.ts';
-import { refusalOf } from '../pipeline/replies.ts';
+import { checkReply } from '../pipeline/replies.ts';
+import type { Services } from '../pipeline/run.ts';
+import { Config } from '../protocol/config.ts';
 import { isObject, readAs } from '../protocol/lenient.ts';
 import { findJson } from '../protocol/model-text.ts';
 import { Reply } from '../protocol/reply.ts';
-import { checkSettings, settingsOf } from '../protocol/settings.ts';
 import { isActive, type State } from '../protocol/state.ts';
 import { loadConfig } from '../queue/config.ts';
 import { createHome, type Home } from '../queue/home.ts';
@@ -62,30 +63,13 @@ export async function sendReply(home: Home, value: unknown): Promise<State> {
   const reply = readAs(Reply, value);
   const folder = requireTask(home, reply.reply_to);
   const config = loadConfig(home);
-  const [task, before] = [readTask(home, folder), readState(home, folder)];
-  const refusal = refusalOf(before, reply, settingsOf(task, config, before));
-  if (refusal) throw new Fault('invalid_reply', refusal);
-  if (reply.options)
-    checkSettings(settingsOf(task, config, { ...before, options: { ...before.options, ...reply.options } }), config);
+  checkReply(readTask(home, folder), readState(home, folder), reply, config);
 
   await ensureIndexes(createHome(home));
   const file = holdInInbox(home, `${reply.action}-${folder}`, reply);
   postMail(home, file, folder);
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(15)) {
-    if (!isAgentRunning(home)) {
-      const log = logs.get(home.root) ?? createLog(home, { echo: false });
-      logs.set(home.root, log);
-      const services = {
-        home,
-        config,
-        log,
-        sandbox: new Sandbox(config.codex_bin, config.workspaces_dir),
-        gateTurns: new Turns(() => 1),
-        onTransition() {},
-        onModelHeard() {},
-      };
-      await new Driver(services, { folder, hasSlot: false }).drive();
-    }
+    if (!isAgentRunning(home)) await new Driver(paperworkServices(home, config), { folder, hasSlot: false }).drive();
     const isWaiting = listMail(home).some(({ key }) => key === file.key);
     const state = readState(home, folder);
     if (!isWaiting && !state.replies.includes(file.key))
@@ -93,4 +77,12 @@ export async function sendReply(home: Home, value: unknown): Promise<State> {
     if (!isWaiting && !(isActive(state) && state.phase === 'report') && !isStaged(home, folder)) return state;
   }
   throw new Fault('reply_pending', 'The reply is stored, but the agent that holds the task has not applied it yet');
+}
+
+/** Paperwork runs no command and asks no model, so nobody listens. */
+function paperworkServices(home: Home, config: Config): Services {
+  const log = logs.get(home.root) ?? createLog(home, { echo: false });
+  logs.set(home.root, log);
+  const [sandbox, gateTurns] = [new Sandbox(config), new Turns(() => 1)];
+  return { home, config, log, sandbox, gateTurns, onTransition() {}, onModelHeard() {} };
 }

@@ -78,12 +78,16 @@ export class Transcript {
   }
 }
 
+/** A command as the model wrote it, without the shell that Codex runs it in. */
+export function withoutShell(command: string): string {
+  return command.replace(/^\S+ -l?c /, '');
+}
+
 /** What the model did, in words; undefined for an event that is not the model's doing. */
 export function describeEvent(event: CodexEvent): string | undefined {
   if (!('item' in event) || event.item.type === 'error') return undefined;
   const { type, command, changes, text } = event.item;
-  if (command)
-    return `${event.type === 'item.completed' ? 'Ran' : 'Running'} ${oneLine(command.replace(/^\S+ -l?c /, ''), 120)}`;
+  if (command) return `${event.type === 'item.completed' ? 'Ran' : 'Running'} ${oneLine(withoutShell(command), 120)}`;
   if (changes) return `Edited ${oneLine(changes.map(({ path }) => path.split('/').at(-1)).join(', '), 120)}`;
   if (type === 'agent_message') return text?.startsWith('{') ? 'Gave its answer' : oneLine(text ?? '', 120);
   return type === 'reasoning' ? 'Thinking' : type.replaceAll('_', ' ');

@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import type { Backend } from '../protocol/config.ts';
 import { type Access, environmentFlags, profileFlags, setting } from '../sandbox/profile.ts';
 import { isContained } from '../sandbox/sandbox.ts';
-import { Fault, tolerating } from '../system/errors.ts';
+import { Fault, messageOf, tolerating } from '../system/errors.ts';
 import { readTail, statOf, toJson } from '../system/files.ts';
 import { LineSplitter, readLines } from '../system/lines.ts';
 import { type Exit, supervise } from '../system/supervise.ts';
-import { oneLine } from '../system/text.ts';
+import { describeExit, oneLine } from '../system/text.ts';
 import { describeEvent, LONGEST_EVENT, parseEvent, Transcript } from './codex-events.ts';
 import { classifyFailure, queueFault } from './failures.ts';
 import type { Answer, Turn } from './turn.ts';
@@ -117,7 +117,7 @@ function discardAnswer(files: string, error: unknown): never {
   const event = {
     type: 'turn.failed',
     by: 'intray',
-    error: { message: error instanceof Error ? error.message : 'failed' },
+    error: { message: messageOf(error) },
   };
   writeFileSync(`${files}events.jsonl`, `\n${JSON.stringify(event)}\n`, { flag: 'a' });
   throw error;
@@ -135,7 +135,7 @@ function explainFailure({ timedOut, exitCode }: Exit, transcript: Transcript, tu
   const stderr = readTail(`${turn.files}stderr.log`, 1000);
   if (turn.thread && !transcript.thread && stderr.includes('thread/resume'))
     return new Fault('thread_lost', oneLine(stderr, 1000));
-  const how = exitCode === null ? 'was killed' : `exited with ${exitCode}`;
+  const how = describeExit(exitCode, timedOut);
   return new Fault(
     'codex_failed',
     `Codex ${how} before it finished its turn. ${oneLine(stderr, 1000)}`.trim(),

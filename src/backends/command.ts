@@ -4,7 +4,7 @@ import { findProgram } from '../system/capture.ts';
 import { Fault } from '../system/errors.ts';
 import { readTail, remove } from '../system/files.ts';
 import { supervise } from '../system/supervise.ts';
-import { fenced, oneLine } from '../system/text.ts';
+import { describeExit, fenced, oneLine } from '../system/text.ts';
 import { distrustGitView } from '../workspace/git-view.ts';
 import type { Answer, Turn } from './turn.ts';
 
@@ -45,7 +45,7 @@ export async function askCommand(
   if (exitCode !== 0)
     throw new Fault(
       'backend_failed',
-      `${name} exited with ${exitCode}: ${oneLine(readTail(`${files}stderr.log`, 500) || readTail(`${files}stdout.log`, 500), 500)}`,
+      `${name} ${describeExit(exitCode, timedOut)}: ${oneLine(readTail(`${files}stderr.log`, 500) || readTail(`${files}stdout.log`, 500), 500)}`,
     );
   return { text: readTail(`${files}stdout.log`, LONGEST_ANSWER) };
 }

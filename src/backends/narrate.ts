@@ -1,4 +1,4 @@
-import { describeEvent, parseEvent } from './codex-events.ts';
+import { describeEvent, parseEvent, withoutShell } from './codex-events.ts';
 
 /** A line of Codex's event log as a person would read it; undefined for one that says nothing to them. */
 export function narrate(line: string): string | undefined {
@@ -7,8 +7,7 @@ export function narrate(line: string): string | undefined {
   if (event?.type === 'error') return event.message;
   if (!event || !('item' in event)) return undefined;
   const { type, command, aggregated_output: output, text } = event.item;
-  if (command)
-    return event.type === 'item.started' ? `$ ${command.replace(/^\S+ -l?c /, '')}` : output?.trimEnd() || undefined;
+  if (command) return event.type === 'item.started' ? `$ ${withoutShell(command)}` : output?.trimEnd() || undefined;
   if (event.type !== 'item.completed') return undefined;
   return type === 'agent_message' ? text : describeEvent(event);
 }

@@ -1,5 +1,6 @@
 import type { Row } from '../queue/ledger.ts';
 import type { Overview } from '../queue/overview.ts';
+import { groupBy } from '../system/collections.ts';
 import { compact, duration } from '../system/figures.ts';
 import { paint, type Style } from '../system/terminal.ts';
 import { plural } from '../system/text.ts';
@@ -114,11 +115,6 @@ function figuresOf({ diffstat, seconds, tokens }: Row): string {
 
 /** Failures with the same message have one cure. The commonest cause comes first. */
 function byCause(rows: Row[]): [string, Row[]][] {
-  const causes = new Map<string, Row[]>();
-  for (const row of rows) {
-    const cause = `${row.verdict} ${row.reason?.code}: ${row.reason?.message}`;
-    const key = cause.slice(0, 100);
-    if (!causes.get(key)?.push(row)) causes.set(key, [row]);
-  }
+  const causes = groupBy(rows, ({ verdict, reason }) => `${verdict} ${reason?.code}: ${reason?.message}`.slice(0, 100));
   return [...causes].toSorted(([, a], [, b]) => b.length - a.length);
 }

@@ -16,13 +16,7 @@ const UPGRADE = 'Upgrade it with `npm install -g @openai/codex`, or mend its con
 
 export async function checkMachine(tools: Tools, { needsSandbox }: { needsSandbox: boolean }): Promise<Check[]> {
   const codex = await checking('codex', () => checkCodex(tools));
-  const sandbox =
-    codex[0]?.status === 'fail'
-      ? []
-      : await checking(
-          'sandbox',
-          async () => (await tools.sandbox.ensureWorks(), ok('sandbox', 'A command started in it, and wrote a file')),
-        );
+  const sandbox = codex[0]?.status === 'fail' ? [] : await checking('sandbox', () => checkSandbox(tools));
   return [
     ...codex,
     ...sandbox.map((check): Check => (check.status === 'fail' && !needsSandbox ? { ...check, status: 'warn' } : check)),
@@ -63,6 +57,11 @@ async function checkCodex({ sandbox, config }: Tools): Promise<Check[]> {
           'Run `codex login`, unless it uses an API key or another provider.',
         ),
   ];
+}
+
+async function checkSandbox({ sandbox }: Tools): Promise<Check> {
+  await sandbox.ensureWorks();
+  return ok('sandbox', 'A command started in it, and wrote a file');
 }
 
 async function checkGit(): Promise<Check> {

@@ -1,12 +1,11 @@
-import type { Bench } from '../gates/bench.ts';
+import type { Bench, Subject } from '../gates/bench.ts';
 import { borrowBench, type Tools } from '../gates/borrow.ts';
-import { refuseIfUnrunnable } from '../gates/judge.ts';
+import { needsBuildFirst, refuseIfUnrunnable } from '../gates/judge.ts';
 import { gatesOf } from '../pipeline/contract.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import { checkSettings, type Settings, settingsOf } from '../protocol/settings.ts';
 import { digest, oneLine, someOf } from '../system/text.ts';
-import { pinRef, pinWorkingTree } from '../workspace/base.ts';
-import { copyPaths } from '../workspace/copies.ts';
+import { pinBase, surveyBase } from '../workspace/base.ts';
 import { commandsFor } from '../workspace/install.ts';
 import { surveyProject } from '../workspace/project.ts';
 import { openRepo } from '../workspace/repo.ts';
@@ -44,20 +43,9 @@ async function rehearseOne(
   const { config } = tools;
   const repo = await openRepo(location, config.workspaces_dir);
   const early = settingsOf(task, config, { base: null, options });
-  const in_place = early.workspace === 'in_place';
-  const pinned =
-    in_place || early.base === 'working-tree'
-      ? await pinWorkingTree(repo, location.git_dir !== null, copyPaths(repo, early.copy))
-      : await pinRef(repo, early.base ?? location.head ?? 'HEAD');
-  const project = await surveyProject(repo, pinned.commit);
-  const base = {
-    ...pinned,
-    trusted: pinned.commit,
-    in_place,
-    dependencies: [],
-    project: project.readOptions(),
-    detected_gates: project.gates,
-  };
+  const pinned = await pinBase(repo, location, early);
+  const base = await surveyBase(repo, { ...pinned, trusted: pinned.commit, dependencies: [] }, early);
+  const project = await surveyProject(repo, base.commit);
   const settings = settingsOf(task, config, { base, options });
   checkSettings(settings, config);
   if (settings.sandbox === 'read-only') return [ok(task.repo, 'Read-only, so nothing is installed or gated')];
@@ -99,7 +87,7 @@ async function tryGates(
   settings: Settings,
   areTasksOwn: boolean,
 ): Promise<Check[]> {
-  const subject = { commit, label: 'base' };
+  const subject: Subject = { commit, label: 'base' };
   const checks: Check[] = [];
   for (const [index, gate] of gates.entries()) {
     const [name, earlier] = [`  ${gate.name}`, gates.slice(0, index)];
@@ -110,8 +98,7 @@ async function tryGates(
         await bench.remember(subject, gate, earlier, run);
         const timed = `${oneLine(gate.command, 80)} (${seconds(run.durationMs)})`;
         if (run.passed) return ok(name, timed);
-        const build = gates.find((other) => other.name === 'build');
-        if (gate.name === 'tsc' && build && !settings.gates && (await bench.baseline(subject, gate, [build])).passed)
+        if (await needsBuildFirst(bench, subject, gate, gates))
           return ok(name, `${timed}, which needs the build first`);
         // A task's own gate may be red by design: making it green is the task.
         const report = areTasksOwn || settings.allow.includes('preexisting_failures') ? warning : failure;

@@ -1,4 +1,5 @@
 import type { Tools } from '../gates/borrow.ts';
+import { namedVariables } from '../protocol/config.ts';
 import { installedService } from '../service/manager.ts';
 import { secretsPath } from '../service/service.ts';
 import { capture, findProgram } from '../system/capture.ts';
@@ -25,14 +26,9 @@ export async function checkService({ home, config }: Tools, programs: readonly s
   if (env.CODEX_HOME !== process.env.CODEX_HOME)
     return [warning('service', 'It has another CODEX_HOME than this shell, and so another login', REINSTALL)];
 
-  const keys = Object.values(config.backends).flatMap((backend) =>
-    backend.type === 'openai' ? [backend.api_key_env] : [],
-  );
   const secrets = readText(secretsPath()) ?? '';
   const needed = [
-    ...config.pass_env,
-    ...config.setup_env,
-    ...keys,
+    ...namedVariables(config),
     ...['OPENAI_API_KEY', 'CODEX_API_KEY'].filter((name) => process.env[name]),
   ];
   const unset = [...new Set(needed)].filter(

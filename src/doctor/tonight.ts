@@ -3,7 +3,7 @@ import type { Tools } from '../gates/borrow.ts';
 import { readDrop } from '../protocol/drop.ts';
 import { seriesOf } from '../protocol/names.ts';
 import type { State } from '../protocol/state.ts';
-import { taskPath } from '../queue/home.ts';
+import { DROPPED, taskPath } from '../queue/home.ts';
 import { listOpen } from '../queue/open-tasks.ts';
 import { readState, readTask } from '../queue/records.ts';
 import { findDependency } from '../queue/series.ts';
@@ -26,7 +26,11 @@ export async function listTonight(
   const checks: Check[] = [];
   const locations: Locations = new Map();
   const gather = async (label: string, read: () => Promise<Planned[]>): Promise<void> => {
-    checks.push(...(await checking(label, async () => (planned.push(...(await read())), []))));
+    const problems = await checking(label, async () => {
+      planned.push(...(await read()));
+      return [];
+    });
+    checks.push(...problems);
   };
 
   for (const { folder } of listOpen(home).filter((marker) => statOf(taskPath(home, marker.folder)))) {
@@ -36,7 +40,7 @@ export async function listTonight(
     });
   }
   for (const file of listFolder(home.inbox).filter(
-    (name) => /^[^.].*\.json$/i.test(name) && statOf(join(home.inbox, name))?.isFile(),
+    (name) => DROPPED.test(name) && statOf(join(home.inbox, name))?.isFile(),
   )) {
     await gather(`inbox/${file}`, async () => {
       const drop = readDrop(readDropped(join(home.inbox, file)));

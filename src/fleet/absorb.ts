@@ -14,7 +14,7 @@ export async function absorb(run: TaskRun, { worker, state, event, pack, files }
     writeFileSync(join(run.path, path), Buffer.from(data, 'base64'), { flag: append ? 'a' : 'w' });
   }
   if (pack) await unpackChecked(run.repo.store, pack);
-  for (const [key, tokens] of Object.entries(state?.usage ?? {})) run.count({ text: '', usage: { key, tokens } });
+  for (const [key, tokens] of Object.entries(state?.usage ?? {})) run.count({ key, tokens });
 
   const { task_id, owner, base, branch, approvals, replies, options, usage, job, deaths, phase } = run.state;
   const theirs = state ?? run.state;

@@ -6,6 +6,7 @@ import type { Fleet } from '../agent/agent.ts';
 import { requireBudget } from '../pipeline/converse.ts';
 import type { TaskEvent } from '../pipeline/next.ts';
 import type { TaskRun } from '../pipeline/run.ts';
+import { invalidTask } from '../protocol/task.ts';
 import { newKey } from '../queue/handover.ts';
 import { listMail } from '../queue/mailbox.ts';
 import { Alarm } from '../system/alarm.ts';
@@ -152,8 +153,7 @@ async function refuseLocalOnly({ settings, repo, base }: TaskRun): Promise<void>
   };
   const [name] = Object.entries(needs).find(([, isNeeded]) => isNeeded) ?? [];
   if (name)
-    throw new Fault(
-      'invalid_task',
+    throw invalidTask(
       `${name} needs this machine's disk, which a fleet's worker does not have`,
       'Run this task without --fleet.',
     );

@@ -6,6 +6,7 @@ import type { Config } from '../protocol/config.ts';
 import { refuseNewerFormat } from '../protocol/lenient.ts';
 import type { Options } from '../protocol/options.ts';
 import { commitOf } from '../protocol/state.ts';
+import { invalidTask } from '../protocol/task.ts';
 import { newKey } from '../queue/handover.ts';
 import { taskPath } from '../queue/home.ts';
 import { tryClaim } from '../system/claim.ts';
@@ -115,5 +116,5 @@ function refuseLoosening(task: Options, { defaults }: Config): void {
       : defaults.sandbox === 'read-only' && task.sandbox !== 'read-only'
         ? 'sandbox'
         : undefined;
-  if (field) throw new Fault('invalid_task', `${field}: this worker's config does not permit what the task asks for`);
+  if (field) throw invalidTask(`${field}: this worker's config does not permit what the task asks for`);
 }

@@ -4,7 +4,7 @@ import type { Gate } from '../protocol/evidence.ts';
 import { SCHEMA_VERSION } from '../protocol/format.ts';
 import { numbered, safeName } from '../protocol/names.ts';
 import { requireSpace } from '../system/disk.ts';
-import { makeFolder, readCache, statOf, toJson } from '../system/files.ts';
+import { ageMs, makeFolder, readCache, statOf, toJson } from '../system/files.ts';
 import type { Exit } from '../system/supervise.ts';
 import { digest } from '../system/text.ts';
 import { listModified, restore } from '../workspace/checkout.ts';
@@ -20,10 +20,10 @@ export interface GateRun extends Exit, Reading {
   log: string;
 }
 
-/** A commit to run gates on; `label` tells its logs from the others'. */
+/** A commit to run gates on. `gate` labels the one being judged; the label also names its logs. */
 export interface Subject {
   commit: string;
-  label: string;
+  label: 'gate' | 'base' | 'tip' | 'proof';
 }
 
 const BASELINE_LIFE_MS = 86_400_000;
@@ -57,6 +57,18 @@ export class Bench {
     return provisioned;
   }
 
+  /** Loads the commit to judge. If its lockfiles are out of date, `commitTree` makes the one that takes its place. */
+  async loadWithLockfiles(
+    commit: string,
+    commitTree: (tree: string) => Promise<string>,
+  ): Promise<{ subject: Subject; loaded: Provisioned }> {
+    const given: Subject = { commit, label: 'gate' };
+    const loaded = await this.load(given);
+    if (!loaded.updatedTree) return { subject: given, loaded };
+    const subject = { ...given, commit: await commitTree(loaded.updatedTree) };
+    return { subject, loaded: await this.load(subject) };
+  }
+
   /** Runs `gate`, after those of the `earlier` gates that may build something and have not run on this checkout. */
   async run(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
     if (this.#current?.commit !== subject.commit) await this.load(subject);
@@ -67,16 +79,12 @@ export class Bench {
 
   /** As `run`, but what is already known of this commit and these commands is not found out again. */
   async baseline(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
-    const known = await this.recall(subject, gate, earlier);
+    const path = await this.#cachePath(subject, gate, earlier);
+    const known = ageMs(path) < BASELINE_LIFE_MS ? readCache<GateRun>(path) : undefined;
     if (known) return known;
     const run = await this.run(subject, gate, earlier);
     await this.remember(subject, gate, earlier, run);
     return run;
-  }
-
-  async recall(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun | undefined> {
-    const path = await this.#cachePath(subject, gate, earlier);
-    return Date.now() - (statOf(path)?.mtimeMs ?? 0) < BASELINE_LIFE_MS ? readCache<GateRun>(path) : undefined;
   }
 
   async remember(subject: Subject, gate: Gate, earlier: readonly Gate[], run: GateRun): Promise<void> {

@@ -21,7 +21,7 @@ export interface Tools {
 }
 
 export function toolsFor(home: Home, config: Config, signal: AbortSignal, say: Tools['say'] = () => {}): Tools {
-  return { home, config, sandbox: new Sandbox(config.codex_bin, config.workspaces_dir), signal, say };
+  return { home, config, sandbox: new Sandbox(config), signal, say };
 }
 
 /** Lends a workspace of the pool, under a task's own sandbox rules, for gates that belong to no one task. */

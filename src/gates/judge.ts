@@ -7,7 +7,8 @@ import { excerpt, tailOf } from './excerpt.ts';
 import { isTestGate } from './names.ts';
 import { compareFailures } from './reading.ts';
 
-export interface Trial {
+/** A commit to judge, and the base that it is compared with. */
+export interface Comparison {
   bench: Bench;
   subject: Subject;
   base: Subject;
@@ -17,21 +18,21 @@ const MOST_LISTED = 50;
 
 /** Runs the gates in order, and stops at the first failure that the base does not share. */
 export async function runGates(
-  trial: Trial,
+  comparison: Comparison,
   given: readonly Gate[],
 ): Promise<{ gates: readonly Gate[]; results: GateResult[] }> {
   const results: GateResult[] = [];
   for (const [index, gate] of given.entries()) {
     const earlier = given.slice(0, index);
-    const { run, flaky } = await runSteadily(trial, gate, earlier);
-    if (!run.passed && (await needsBuildFirst(trial, gate, given))) {
-      await trial.bench.load(trial.subject);
+    const { run, flaky } = await runSteadily(comparison, gate, earlier);
+    if (!run.passed && (await needsBuildFirst(comparison.bench, comparison.base, gate, given))) {
+      await comparison.bench.load(comparison.subject);
       return runGates(
-        trial,
+        comparison,
         given.toSorted((a, b) => Number(b.name === 'build') - Number(a.name === 'build')),
       );
     }
-    const result = await describe(trial, gate, earlier, run, flaky);
+    const result = await describe(comparison, gate, earlier, run, flaky);
     results.push(result);
     if (isNewFailure(result)) break;
   }
@@ -65,7 +66,7 @@ export async function installResult(
 
 /** A failed test gate is tried again. It then needs two passes in a row, the second from a clean checkout. */
 async function runSteadily(
-  { bench, subject }: Trial,
+  { bench, subject }: Comparison,
   gate: Gate,
   earlier: readonly Gate[],
 ): Promise<{ run: GateRun; flaky: boolean }> {
@@ -78,14 +79,19 @@ async function runSteadily(
 }
 
 /** In many monorepos a package's types exist only once its siblings are built. */
-async function needsBuildFirst({ bench, base }: Trial, gate: Gate, gates: readonly Gate[]): Promise<boolean> {
+export async function needsBuildFirst(
+  bench: Bench,
+  base: Subject,
+  gate: Gate,
+  gates: readonly Gate[],
+): Promise<boolean> {
   const build = gates.find(({ name }) => name === 'build');
   if (gate.name !== 'tsc' || gate !== gates[0] || !build || bench.workspace.job().settings.gates) return false;
   return !(await bench.baseline(base, gate, [])).passed && (await bench.baseline(base, gate, [build])).passed;
 }
 
 async function describe(
-  { bench, base, subject }: Trial,
+  { bench, base, subject }: Comparison,
   gate: Gate,
   earlier: readonly Gate[],
   run: GateRun,

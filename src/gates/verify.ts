@@ -7,7 +7,7 @@ import type { Provisioned } from '../workspace/provision.ts';
 import { commitTree } from '../workspace/repo.ts';
 import { overlay } from '../workspace/snapshot.ts';
 import { isTestPath, languageOf } from './checks/languages.ts';
-import { installResult, isNewFailure, runGates, type Trial } from './judge.ts';
+import { installResult, isNewFailure, runGates, type Comparison } from './judge.ts';
 import { isTestGate } from './names.ts';
 
 export type Verification = NonNullable<State['gates']>;
@@ -15,10 +15,14 @@ export type Verification = NonNullable<State['gates']>;
 const BARE = "A package's install script failed, so the packages were installed without theirs.";
 
 /** Runs a commit's gates on a bench that has it loaded, and then asks what a green run is worth. */
-export async function verify(trial: Trial, loaded: Provisioned, given: readonly Gate[]): Promise<Verification> {
+export async function verify(
+  comparison: Comparison,
+  loaded: Provisioned,
+  given: readonly Gate[],
+): Promise<Verification> {
   const { gates, results } = loaded.failed
-    ? { gates: [], results: [await installResult(loaded.failed, trial.bench.workspace.tree)] }
-    : await runOnCommittedFiles(trial, given);
+    ? { gates: [], results: [await installResult(loaded.failed, comparison.bench.workspace.tree)] }
+    : await runOnCommittedFiles(comparison, given);
   const redOnBase = results.find(({ baseline }) => baseline?.passed === false);
   if (loaded.isBare && redOnBase) {
     throw new Fault(
@@ -30,11 +34,11 @@ export async function verify(trial: Trial, loaded: Provisioned, given: readonly 
   const findings = results
     .filter(({ flaky }) => flaky)
     .map(({ name }) => finding('flaky', `The ${name} gate failed once, then passed twice`));
-  if (!results.some(isNewFailure) && trial.base.commit !== trial.subject.commit) {
-    findings.push(...(await compareTallies(trial, gates, results)));
-    if (trial.bench.workspace.job().settings.proof) findings.push(...(await prove(trial, gates, results)));
+  if (!results.some(isNewFailure) && comparison.base.commit !== comparison.subject.commit) {
+    findings.push(...(await compareTallies(comparison, gates, results)));
+    if (comparison.bench.workspace.job().settings.proof) findings.push(...(await prove(comparison, gates, results)));
   }
-  const { rewritten, undoesRewrites } = trial.bench;
+  const { rewritten, undoesRewrites } = comparison.bench;
   const failed = results.find(isNewFailure) ?? results.find(({ passed }) => !passed);
   return {
     overall: failed ? 'FAIL' : results.length > 0 ? 'PASS' : 'SKIP',
@@ -52,20 +56,20 @@ export async function verify(trial: Trial, loaded: Provisioned, given: readonly 
 }
 
 /** A gate that formats, fixes or generates may replace the very work that the next should judge. Then both must pass. */
-async function runOnCommittedFiles(trial: Trial, given: readonly Gate[]): ReturnType<typeof runGates> {
-  const { bench, base, subject } = trial;
-  const first = await runGates(trial, given);
+async function runOnCommittedFiles(comparison: Comparison, given: readonly Gate[]): ReturnType<typeof runGates> {
+  const { bench, base, subject } = comparison;
+  const first = await runGates(comparison, given);
   if (bench.rewritten.size === 0 || first.results.some(isNewFailure)) return first;
   const changes = await listChanges(bench.workspace.job().repo, base.commit, subject.commit);
   if (!changes.some(({ path }) => bench.rewritten.has(path))) return first;
   bench.undoesRewrites = true;
   await bench.load(subject);
-  return runGates(trial, first.gates);
+  return runGates(comparison, first.gates);
 }
 
 /** The runner's own count shows tests that stopped running in ways that no diff reveals. */
 async function compareTallies(
-  { bench, base }: Trial,
+  { bench, base }: Comparison,
   gates: readonly Gate[],
   results: GateResult[],
 ): Promise<Finding[]> {
@@ -96,7 +100,7 @@ async function compareTallies(
 
 /** Runs the change's tests on the base's source: tests that pass there too prove nothing about the change. */
 async function prove(
-  { bench, base, subject }: Trial,
+  { bench, base, subject }: Comparison,
   gates: readonly Gate[],
   results: GateResult[],
 ): Promise<Finding[]> {

@@ -37,6 +37,10 @@ export interface Fate {
   redo?: string;
 }
 
+export function isSuccess({ result }: Fate): boolean {
+  return result === 'landed' || result === 'green' || result === 'already';
+}
+
 /** The task as a candidate, or why it is none. */
 export function readCandidate(home: Home, config: Config, folder: string): Candidate | Fate {
   const [task, state] = [readTask(home, folder), readState(home, folder)];

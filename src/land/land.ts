@@ -5,10 +5,11 @@ import { requireTask } from '../queue/lookup.ts';
 import { readOverview } from '../queue/overview.ts';
 import { readState } from '../queue/records.ts';
 import { settle } from '../queue/rows.ts';
+import { groupBy } from '../system/collections.ts';
 import { Fault } from '../system/errors.ts';
 import { resolve } from '../workspace/repo.ts';
 import { advance } from './advance.ts';
-import { type Candidate, type Fate, inLandingOrder, readCandidate } from './candidate.ts';
+import { type Candidate, type Fate, inLandingOrder, isSuccess, readCandidate } from './candidate.ts';
 import { sift } from './sift.ts';
 import { Stacker } from './stack.ts';
 
@@ -41,21 +42,18 @@ export async function landTasks(
     ids === 'all'
       ? (await readOverview(home)).groups.land.map(({ folder }) => folder)
       : ids.map((id) => requireTask(home, id));
-  const branches = new Map<string, [Candidate, ...Candidate[]]>();
-  const others: Fate[] = [];
-  for (const read of [...new Set(folders)].map((folder) => readCandidate(home, config, folder))) {
-    if ('result' in read) others.push(read);
-    else if (!branches.get(`${read.repo.gitDir} ${read.branch}`)?.push(read))
-      branches.set(`${read.repo.gitDir} ${read.branch}`, [read]);
-  }
+  const read = [...new Set(folders)].map((folder) => readCandidate(home, config, folder));
+  const others = read.filter((it) => 'result' in it);
+  const branches = groupBy(
+    read.filter((it) => 'repo' in it),
+    ({ repo, branch }) => `${repo.gitDir} ${branch}`,
+  );
   for (const { task_id, detail } of others) tools.say(`Leaving out ${task_id}. ${detail}`);
   const landings: Landing[] = [];
   for (const [, candidates] of [...branches].toSorted(([a], [b]) => (a < b ? -1 : 1)))
     landings.push(await landOnBranch(tools, candidates, preview));
   if (others.length > 0) landings.push({ repo: null, branch: null, from: null, to: null, moved: false, tasks: others });
-  const complete = landings.every(({ tasks }) =>
-    tasks.every(({ result }) => ['landed', 'green', 'already'].includes(result)),
-  );
+  const complete = landings.every(({ tasks }) => tasks.every(isSuccess));
   return { preview, complete, landings };
 }
 

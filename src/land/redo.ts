@@ -1,12 +1,12 @@
 import { seriesOf } from '../protocol/names.ts';
 import { commitOf } from '../protocol/state.ts';
+import { invalidTask } from '../protocol/task.ts';
 import type { Acceptance } from '../queue/accept.ts';
 import type { Home } from '../queue/home.ts';
 import { requireTask } from '../queue/lookup.ts';
 import { findTask, readState, readTask } from '../queue/records.ts';
 import { readRow, settle } from '../queue/rows.ts';
 import { submitTasks } from '../queue/submit.ts';
-import { Fault } from '../system/errors.ts';
 import { paragraphs, section } from '../system/text.ts';
 
 /** Queues a passed task again, as a new task on the tip of its base branch. */
@@ -16,8 +16,7 @@ export async function redoTask(home: Home, id: string): Promise<Acceptance[]> {
   const state = readState(home, folder);
   const commit = commitOf(state);
   if (state.state !== 'done' || !commit || !state.base?.branch || state.base.in_place) {
-    throw new Fault(
-      'invalid_task',
+    throw invalidTask(
       `${id} has no passed commit on a branch to redo`,
       '`intray retry` goes on with a task that has not passed.',
     );

@@ -2,6 +2,7 @@ import { borrowBench, type Tools } from '../gates/borrow.ts';
 import { installResult, isNewFailure, runGates } from '../gates/judge.ts';
 import type { Gate, GateResult } from '../protocol/evidence.ts';
 import { checkSettings } from '../protocol/settings.ts';
+import { groupBy } from '../system/collections.ts';
 import { digest, plural } from '../system/text.ts';
 import { commitTree } from '../workspace/repo.ts';
 import type { Candidate } from './candidate.ts';
@@ -20,25 +21,22 @@ export interface Trial {
 export async function tryStack(tools: Tools, tip: string, stack: Stack): Promise<Trial> {
   const trial: Trial = { commit: stack.commit };
   tools.say(`Running the gates on ${plural(stack.applied.length, 'task')} together`);
-  for (const { candidates, gates } of byContext(stack.applied)) {
+  for (const [index, { candidates, gates }] of byContext(stack.applied).entries()) {
+    const before = trial.commit;
     const [{ repo, settings, id }] = candidates;
     checkSettings(settings, tools.config);
     const results = await borrowBench(tools, { repo, settings, taskId: id, trusted: tip }, async (bench) => {
-      let loaded = await bench.load({ commit: trial.commit, label: 'gate' });
-      if (loaded.updatedTree) {
-        trial.commit = await commitTree(repo, loaded.updatedTree, [trial.commit], 'Update the lockfiles');
-        loaded = await bench.load({ commit: trial.commit, label: 'gate' });
-      }
+      const { subject, loaded } = await bench.loadWithLockfiles(before, (tree) =>
+        commitTree(repo, tree, [before], 'Update the lockfiles'),
+      );
+      trial.commit = subject.commit;
       if (loaded.failed) return [await installResult(loaded.failed, bench.workspace.tree)];
-      return (
-        await runGates(
-          { bench, subject: { commit: trial.commit, label: 'gate' }, base: { commit: tip, label: 'tip' } },
-          gates,
-        )
-      ).results;
+      return (await runGates({ bench, subject, base: { commit: tip, label: 'tip' } }, gates)).results;
     });
     trial.broken = results.find(isNewFailure);
     if (trial.broken) break;
+    // What lands must be the commit that every gate ran on.
+    if (index > 0 && trial.commit !== before) return tryStack(tools, tip, { ...stack, commit: trial.commit });
     if (!candidates.every((candidate) => candidate.settings.allow.includes('preexisting_failures')))
       trial.redOnTip ??= results.find(({ passed }) => !passed);
   }
@@ -47,22 +45,21 @@ export async function tryStack(tools: Tools, tip: string, stack: Stack): Promise
 
 /** Gates can share a checkout when they run in the same folder under the same rules. */
 function byContext(candidates: Candidate[]): { candidates: [Candidate, ...Candidate[]]; gates: Gate[] }[] {
-  const contexts = new Map<string, ReturnType<typeof byContext>[number]>();
-  for (const candidate of candidates) {
-    const { setup, copy, network, sandbox } = candidate.settings;
-    const key = digest([candidate.repo.folder, setup, copy, network, sandbox]);
-    const context = contexts.get(key) ?? { candidates: [candidate], gates: [] };
-    if (contexts.has(key)) context.candidates.push(candidate);
-    contexts.set(key, context);
-    for (const gate of candidate.gates.filter(
-      ({ command }) => !context.gates.some((known) => known.command === command),
-    )) {
-      context.gates.push(
-        context.gates.some(({ name }) => name === gate.name)
-          ? { ...gate, name: `${gate.name}-${context.gates.length + 1}` }
-          : gate,
-      );
-    }
+  const contexts = groupBy(candidates, ({ repo, settings: { setup, copy, network, sandbox } }) =>
+    digest([repo.folder, setup, copy, network, sandbox]),
+  );
+  return [...contexts.values()]
+    .map((sharing) => ({ candidates: sharing, gates: distinctGates(sharing) }))
+    .filter(({ gates }) => gates.length > 0);
+}
+
+/** Each command once, under a name of its own. */
+function distinctGates(candidates: Candidate[]): Gate[] {
+  const distinct: Gate[] = [];
+  for (const gate of candidates.flatMap(({ gates }) => gates)) {
+    if (distinct.some(({ command }) => command === gate.command)) continue;
+    const isNameTaken = distinct.some(({ name }) => name === gate.name);
+    distinct.push(isNameTaken ? { ...gate, name: `${gate.name}-${distinct.length + 1}` } : gate);
   }
-  return [...contexts.values()].filter(({ gates }) => gates.length > 0);
+  return distinct;
 }

@@ -6,12 +6,12 @@ import { nameForPrompt } from '../protocol/names.ts';
 import { Reply } from '../protocol/reply.ts';
 import type { State } from '../protocol/state.ts';
 import { Task } from '../protocol/task.ts';
+import { findPatch } from '../queue/attempts.ts';
 import type { Home } from '../queue/home.ts';
-import { findPatch, lookUp, requireTask, type Standing, waitFor } from '../queue/lookup.ts';
+import { lookUp, requireTask, type Standing, waitFor } from '../queue/lookup.ts';
 import { GROUPS, readOverview } from '../queue/overview.ts';
 import { isHeld, readPause } from '../queue/pause.ts';
 import { isAgentRunning } from '../queue/presence.ts';
-import { readState } from '../queue/records.ts';
 import { submitTasks } from '../queue/submit.ts';
 import { expandPath, readSlice, statOf } from '../system/files.ts';
 import { oneLine } from '../system/text.ts';
@@ -88,8 +88,7 @@ export function createServer(home: Home): McpServer {
       annotations: READS,
     },
     ({ task_id: id, offset }) => {
-      const folder = requireTask(home, id);
-      const patch = findPatch(home, folder, readState(home, folder));
+      const patch = findPatch(home, requireTask(home, id));
       const [size, bytes] = patch
         ? [statOf(patch)?.size ?? 0, readSlice(patch, offset, DIFF_PAGE)]
         : [0, Buffer.alloc(0)];

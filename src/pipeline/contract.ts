@@ -19,6 +19,11 @@ export function criteriaOf(settings: Settings, { plan }: Pick<State, 'plan'>): C
   return numberCriteria(isPlanEnough ? added : [...own, ...added]);
 }
 
+/** The criteria to show a lead: none, unless the task has some or is reviewed. */
+export function criteriaInForce(settings: Settings, state: State): Criterion[] {
+  return settings.acceptance_criteria.length > 0 || reviewerOf(settings, state) ? criteriaOf(settings, state) : [];
+}
+
 export function scopesOf(settings: Settings, { plan }: State): Scope[] {
   return [settings.scope, plan?.scope ?? {}];
 }
@@ -63,11 +68,13 @@ export function repairBudget(settings: Settings, state: State): number {
   return settings.max_repairs ?? (reviewerOf(settings, state) || state.repairs.length > 2 ? 3 : 2);
 }
 
-/** Each criterion's standing in a review. One that is judged twice gets the worse. */
-export function standings(
-  criteria: Criterion[],
-  review: Review,
-): (Criterion & { status: 'PASS' | 'FAIL' | 'UNCLEAR' | 'MISSING'; evidence: string })[] {
+export interface JudgedCriterion extends Criterion {
+  status: 'PASS' | 'FAIL' | 'UNCLEAR' | 'MISSING';
+  evidence: string;
+}
+
+/** What a review says of each criterion. One that is judged twice gets the worse. */
+export function judgeCriteria(criteria: Criterion[], review: Review): JudgedCriterion[] {
   const sameId = (a: string, b: string): boolean => a.trim().toLowerCase() === b.trim().toLowerCase();
   return criteria.map((criterion) => {
     const entries = review.criteria.filter(({ id }) => sameId(id, criterion.id));
@@ -79,9 +86,14 @@ export function standings(
   });
 }
 
+export function unmetCriteria(settings: Settings, state: State): JudgedCriterion[] {
+  const judged = state.review ? judgeCriteria(criteriaOf(settings, state), state.review) : [];
+  return judged.filter(({ status }) => status !== 'PASS');
+}
+
 /** What makes a review unusable, as opposed to unfavourable. */
 export function flawIn(criteria: Criterion[], review: Review): string | null {
-  const missing = standings(criteria, review).filter(({ status }) => status === 'MISSING');
+  const missing = judgeCriteria(criteria, review).filter(({ status }) => status === 'MISSING');
   return review.verdict === 'PASS' && missing.length > 0
     ? `The verdict is PASS, but ${missing.map(({ id }) => id).join(', ')} was not judged`
     : null;

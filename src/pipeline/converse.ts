@@ -1,4 +1,4 @@
-import { ask } from '../backends/ask.ts';
+import { ask, recall } from '../backends/ask.ts';
 import type { Answer, Turn } from '../backends/turn.ts';
 import type { Backend } from '../protocol/config.ts';
 import { nextMidnight, spentToday } from '../queue/spending.ts';
@@ -6,10 +6,10 @@ import { QueueFault } from '../system/errors.ts';
 import { plural } from '../system/text.ts';
 import type { TaskRun } from './run.ts';
 
-type Question = Pick<Turn, 'role' | 'prompt' | 'schema' | 'files' | 'thread' | 'timeoutSeconds' | 'workspace'>;
+type Asking = Pick<Turn, 'role' | 'prompt' | 'schema' | 'files' | 'thread' | 'timeoutSeconds' | 'workspace'>;
 
 /** One turn with a backend, within the day's budget, with its progress shown and its tokens counted. */
-export async function converse(run: TaskRun, backend: Backend, question: Question): Promise<Answer> {
+export async function converse(run: TaskRun, backend: Backend, question: Asking): Promise<Answer> {
   requireBudget(run);
   const answer = await ask(backend, {
     ...question,
@@ -23,7 +23,14 @@ export async function converse(run: TaskRun, backend: Backend, question: Questio
       run.services.onModelHeard();
     },
   });
-  run.count(answer);
+  run.count(answer.usage);
+  return answer;
+}
+
+/** The answer to a turn that an earlier agent finished and did not live to use, with its tokens counted. */
+export async function recallAnswer(run: TaskRun, files: string): Promise<Answer | undefined> {
+  const answer = await recall(files);
+  run.count(answer?.usage);
   return answer;
 }
 

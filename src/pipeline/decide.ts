@@ -1,9 +1,9 @@
 import { isNewFailure } from '../gates/judge.ts';
-import { describeFinding, type GateResult, tokensOf } from '../protocol/evidence.ts';
+import { describeFinding, type GateResult } from '../protocol/evidence.ts';
 import type { Settings } from '../protocol/settings.ts';
-import { commitOf, type Request, type State } from '../protocol/state.ts';
+import { commitOf, type Request, type State, tokensUsed } from '../protocol/state.ts';
 import { oneLine, plural, someOf } from '../system/text.ts';
-import { criteriaOf, repairBudget, reviewerOf, standings, strayFiles, weakenedChecks } from './contract.ts';
+import { criteriaOf, judgeCriteria, repairBudget, reviewerOf, strayFiles, weakenedChecks } from './contract.ts';
 import { consult, enter, instruct, park, pass, stop } from './moves.ts';
 
 /**
@@ -19,7 +19,7 @@ export function decide(state: State, settings: Settings): State {
     state.approvals.some((given) => given.subject === subject && given.commit === commit);
 
   const spend = (step: State): State => {
-    const used = tokensOf(Object.values(state.usage));
+    const used = tokensUsed(state);
     if (step.phase === 'report' || used < (settings.max_tokens ?? Infinity)) return step;
     return stop(state, {
       code: 'budget_exceeded',
@@ -91,7 +91,7 @@ export function decide(state: State, settings: Settings): State {
   const reviewer = reviewerOf(settings, state);
   if (reviewer && !review) return spend(consult(state, 'review', reviewer, settings.reply_timeout_seconds));
   if (reviewer && review) {
-    const unmet = standings(criteriaOf(settings, state), review).filter(({ status }) => status !== 'PASS');
+    const unmet = judgeCriteria(criteriaOf(settings, state), review).filter(({ status }) => status !== 'PASS');
     const why = oneLine(
       [...unmet.map(({ id, status, evidence }) => `${id} ${status} ${evidence}`.trim()), review.repair_request]
         .filter(Boolean)

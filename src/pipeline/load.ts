@@ -1,12 +1,18 @@
-import { renameSync } from 'node:fs';
-import { basename } from 'node:path';
 import { Base, type State } from '../protocol/state.ts';
 import type { AcceptedTask } from '../protocol/task.ts';
+import { listAttempts } from '../queue/attempts.ts';
 import { type Home, taskPath } from '../queue/home.ts';
 import { withdrawOutcome } from '../queue/outbox.ts';
-import { initialState, readHistory, readState, readTask, writeState } from '../queue/records.ts';
-import { codeOf, messageOf, tolerating } from '../system/errors.ts';
-import { listFolder, remove } from '../system/files.ts';
+import {
+  initialState,
+  readHistory,
+  readState,
+  readTask,
+  removeHalfWritten,
+  setStateAside,
+  writeState,
+} from '../queue/records.ts';
+import { codeOf, messageOf } from '../system/errors.ts';
 import { stop } from './moves.ts';
 
 export interface Loaded {
@@ -22,11 +28,7 @@ export function loadTask(home: Home, folder: string): Loaded {
   const task = typeof record === 'string' ? standIn(home, folder) : record;
   const stored = tolerateDamage(() => readState(home, folder));
   const state = typeof stored === 'string' ? rebuildState(home, folder, task, stored) : stored;
-  if (state.state === 'running') {
-    // What a write that was cut short leaves behind.
-    for (const name of listFolder(taskPath(home, folder)))
-      if (/\.json\.\d+$/.test(name)) remove(taskPath(home, folder, name));
-  }
+  if (state.state === 'running') removeHalfWritten(home, folder);
   return { task, state, damage: typeof record === 'string' ? record : undefined };
 }
 
@@ -43,24 +45,23 @@ function tolerateDamage<T>(read: () => T): T | string {
 function rebuildState(home: Home, folder: string, task: AcceptedTask, problem: string): State {
   const history = readHistory(home, folder);
   const base = Base.safeParse(history.findLast((line) => line.base)?.base).data ?? null;
-  const attempts = listFolder(taskPath(home, folder)).map((name) => Number(/^attempt-(\d+)$/.exec(name)?.[1] ?? -1));
-  const kept = taskPath(home, folder, `state.damaged-${Date.now()}.txt`);
+  withdrawOutcome(home, folder);
+  const kept = setStateAside(home, folder);
   const state = stop(
     {
       ...initialState(task.task_id, task.accepted.at),
       updated_at: new Date().toISOString(),
       base,
       commits: base ? [...new Set(history.flatMap(({ commit }) => commit ?? []))] : [],
-      attempt: Math.max(-1, ...attempts) + 1,
+      attempt: (listAttempts(home, folder).at(-1) ?? -1) + 1,
     },
     {
       code: 'state_corrupt',
-      message: `${problem}. It is kept as ${basename(kept)}`,
+      message: `${problem}. It is kept as ${kept}`,
       cure: 'A retry goes on from the last commit, and checks everything again.',
     },
   );
-  withdrawOutcome(home, folder);
-  tolerating(['ENOENT'], () => renameSync(taskPath(home, folder, 'state.json'), kept));
+
   writeState(taskPath(home, folder), state, 'rebuilt');
   return state;
 }

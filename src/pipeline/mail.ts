@@ -1,12 +1,11 @@
 import type { Reply } from '../protocol/reply.ts';
-import { checkSettings, settingsOf } from '../protocol/settings.ts';
+import { archive } from '../queue/attempts.ts';
 import { fileMail, type Mail, readMail } from '../queue/mailbox.ts';
 import { markOpen } from '../queue/open-tasks.ts';
 import { withdrawOutcome } from '../queue/outbox.ts';
 import { reject } from '../queue/reject.ts';
 import { Fault } from '../system/errors.ts';
-import { archive } from './archive.ts';
-import { refusalOf } from './replies.ts';
+import { checkReply } from './replies.ts';
 import { composeQuestion } from './requests.ts';
 import type { TaskRun } from './run.ts';
 
@@ -20,22 +19,16 @@ export async function applyMail(run: TaskRun, mail: Mail): Promise<void> {
   markOpen(home, { folder: run.folder, generation: run.state.replies.length + 1 });
   withdrawOutcome(home, run.folder);
   if (reply.action === 'plan' || reply.action === 'review')
-    archive(run, `${reply.action}.json`, { ...reply[reply.action], by: 'lead' });
+    archive(run.attemptPath, `${reply.action}.json`, { ...reply[reply.action], by: 'lead' });
   run.apply({ type: 'replied', key: mail.key, reply, unseen });
   fileMail(home, mail);
 }
 
 /** The reply, if it fits the task as it stands. Otherwise it is rejected. */
-export function screenMail({ services, state, task, settings }: TaskRun, mail: Mail): Reply | undefined {
+export function screenMail({ services, state, task }: TaskRun, mail: Mail): Reply | undefined {
   try {
     const reply = readMail(mail);
-    const refusal = refusalOf(state, reply, settings);
-    if (refusal) throw new Fault('invalid_reply', refusal);
-    if (reply.options)
-      checkSettings(
-        settingsOf(task, services.config, { ...state, options: { ...state.options, ...reply.options } }),
-        services.config,
-      );
+    checkReply(task, state, reply, services.config);
     return reply;
   } catch (error) {
     if (!(error instanceof Fault)) throw error;

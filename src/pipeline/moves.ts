@@ -1,5 +1,5 @@
 import type { Verdict } from '../protocol/answers.ts';
-import type { Instruction, Phase, Request, State } from '../protocol/state.ts';
+import { attemptsMade, type Instruction, type Phase, type Request, type State } from '../protocol/state.ts';
 import { digest } from '../system/text.ts';
 
 // The few ways in which a task's state moves. `decide` chooses among them.
@@ -67,7 +67,7 @@ export function consult(
 
 /** Gives the executor something to do, in a new attempt if it has already run in this one. */
 export function instruct(state: State, kind: Instruction['kind'], problem: string | null, text: string | null): State {
-  const attempt = state.attempt + (state.attempt_began_at === null ? 0 : 1);
+  const attempt = attemptsMade(state);
   return { ...state, instruction: { kind, problem, text }, attempt, attempt_began_at: null, stuck: false };
 }
 

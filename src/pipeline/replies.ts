@@ -1,6 +1,9 @@
+import { Config } from '../protocol/config.ts';
 import type { Reply } from '../protocol/reply.ts';
-import type { Settings } from '../protocol/settings.ts';
+import { checkSettings, type Settings, settingsOf } from '../protocol/settings.ts';
 import { commitOf, isActive, type Request, type State } from '../protocol/state.ts';
+import { AcceptedTask } from '../protocol/task.ts';
+import { Fault } from '../system/errors.ts';
 import { criteriaOf, flawIn } from './contract.ts';
 import { instruct, stop } from './moves.ts';
 
@@ -36,6 +39,14 @@ const REVIEW_OPTIONS = ['acceptance_criteria', 'review', 'constraints', 'non_goa
 
 export function actionsFor({ subject }: Request): Reply['action'][] {
   return [...ANSWERED_BY[subject], 'reject'];
+}
+
+/** Throws unless the reply fits the task as it stands, and the config permits the options that it sets. */
+export function checkReply(task: AcceptedTask, state: State, reply: Reply, config: Config): void {
+  const refusal = refusalOf(state, reply, settingsOf(task, config, state));
+  if (refusal) throw new Fault('invalid_reply', refusal);
+  if (!reply.options) return;
+  checkSettings(settingsOf(task, config, { ...state, options: { ...state.options, ...reply.options } }), config);
 }
 
 /** Why this reply cannot apply to the task as it stands, or null if it can. */

@@ -1,11 +1,12 @@
 import type { Logger } from 'pino';
 import type { Answer } from '../backends/turn.ts';
-import type { Config } from '../protocol/config.ts';
+import { type Config, namedVariables } from '../protocol/config.ts';
 import { tokensOf } from '../protocol/evidence.ts';
 import { type Settings, settingsOf } from '../protocol/settings.ts';
-import type { Base, State } from '../protocol/state.ts';
+import { type Base, commitOf, type State } from '../protocol/state.ts';
 import type { AcceptedTask } from '../protocol/task.ts';
-import { attemptPath, type Home, taskPath } from '../queue/home.ts';
+import { attemptPath } from '../queue/attempts.ts';
+import { type Home, taskPath } from '../queue/home.ts';
 import { appendHistory, writeState } from '../queue/records.ts';
 import { noteSpending } from '../queue/spending.ts';
 import { type Redact, redactor } from '../sandbox/redact.ts';
@@ -85,15 +86,18 @@ export class TaskRun {
     return this.state.base;
   }
 
+  /** The task's commit, or its base while it has none. */
+  get head(): string {
+    return commitOf(this.state) ?? this.base.commit;
+  }
+
   get brief(): Brief {
     return { objective: this.task.prompt, folder: this.repo.folder, settings: this.settings, state: this.state };
   }
 
   get redact(): Redact {
-    const { setup_env, pass_env, backends } = this.services.config;
-    const keys = Object.values(backends).flatMap((backend) => (backend.type === 'openai' ? [backend.api_key_env] : []));
     return redactor(
-      [...setup_env, ...pass_env, ...keys],
+      namedVariables(this.services.config),
       readCopies(this.repo, copyPaths(this.repo, this.settings.copy)),
     );
   }
@@ -143,7 +147,8 @@ export class TaskRun {
     }, delayMs);
   }
 
-  count({ usage }: Answer): void {
+  /** Counts tokens against the task and the day. The same running total twice counts once. */
+  count(usage: Answer['usage']): void {
     if (!usage) return;
     const earlier = this.state.usage[usage.key];
     const total = tokensOf([usage.tokens]);

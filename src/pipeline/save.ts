@@ -2,6 +2,7 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspectChange } from '../gates/checks/inspect.ts';
 import { type Change, commitOf } from '../protocol/state.ts';
+import { PATCH } from '../queue/attempts.ts';
 import { Fault, tolerating } from '../system/errors.ts';
 import { statOf } from '../system/files.ts';
 import { oneLine, paragraphs, plural, titleOf } from '../system/text.ts';
@@ -26,8 +27,7 @@ export async function saveEdits(run: TaskRun, workspace: Workspace, { isRescue =
     if (statOf(from)?.isFile()) tolerating(['EACCES'], () => cpSync(from, join(run.attemptPath, 'uncommitted', path)));
   };
   const tree = await editedTree(run, workspace, editing, { isRescue, onRefused });
-  const isSame =
-    tree === undefined || (isRescue && tree === (await treeOf(run.repo, commitOf(run.state) ?? run.base.commit)));
+  const isSame = tree === undefined || (isRescue && tree === (await treeOf(run.repo, run.head)));
   const commit = isSame ? undefined : await commitWork(run, tree);
   if (commit && refused.length === 0) workspace.committedAs(commit);
   const stray = await saveSubmoduleEdits(run, workspace);
@@ -72,7 +72,7 @@ export async function commitWork(run: TaskRun, tree: string): Promise<string> {
 
 /** Puts the commit on the task's branch, and its patch with the attempt. */
 export async function publishWork(run: TaskRun, commit: string): Promise<void> {
-  const patch = join(run.attemptPath, 'changes.patch');
+  const patch = join(run.attemptPath, PATCH);
   const [name] = await Promise.all([
     publish(run.repo, run.folder, commit, run.state.commits),
     writePatch(run.repo, run.base.commit, commit, patch),
@@ -106,7 +106,7 @@ async function editedTree(
     );
   // Only what changed while the executor ran is the task's; the user may have edited the folder between its attempts.
   const now = await snapshot(run.repo, exclude, { onRefused });
-  return now === from ? undefined : overlay(run.repo, commitOf(run.state) ?? run.base.commit, from, now);
+  return now === from ? undefined : overlay(run.repo, run.head, from, now);
 }
 
 async function saveSubmoduleEdits(run: TaskRun, { submodules }: Workspace): Promise<string | undefined> {

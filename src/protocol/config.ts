@@ -40,3 +40,9 @@ export const Config = z.strictObject({
 });
 /** The config with its paths made absolute. */
 export type Config = z.output<typeof Config> & { workspaces_dir: string };
+
+/** The variables that the config names, any of which may hold a secret. */
+export function namedVariables({ setup_env, pass_env, backends }: Config): string[] {
+  const keys = Object.values(backends).flatMap((backend) => (backend.type === 'openai' ? backend.api_key_env : []));
+  return [...setup_env, ...pass_env, ...keys];
+}

@@ -42,6 +42,11 @@ export function fold(name: string): string {
   return name.toLowerCase().replace(/[\s_-]/g, '');
 }
 
+/** The field that a key of a task means, however it is spelt, folded. */
+export function foldKey(key: string): string {
+  return fold(ALIASES.get(fold(key)) ?? key);
+}
+
 function tidy(schema: z.core.$ZodType, value: unknown, path: Path): unknown {
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault) return tidy(schema.unwrap(), value, path);
   if (schema instanceof z.ZodUnion) return tidy(branchFor(schema.options, value), value, path);

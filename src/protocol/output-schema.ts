@@ -1,6 +1,7 @@
 import { Ajv } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import { Fault, messageOf } from '../system/errors.ts';
+import { messageOf } from '../system/errors.ts';
+import { invalidTask } from './task.ts';
 
 /** Compiles a task's `output_schema` into a function that says what is wrong with a value, if anything. */
 export function compileOutputSchema({
@@ -13,6 +14,6 @@ export function compileOutputSchema({
     const validate = ajv.compile({ ...schema, $async: false });
     return (value) => (validate(value) ? null : ajv.errorsText(validate.errors?.slice(0, 10), { dataVar: 'output' }));
   } catch (error) {
-    throw new Fault('invalid_task', `output_schema: ${messageOf(error)}`);
+    throw invalidTask(`output_schema: ${messageOf(error)}`);
   }
 }

@@ -1,8 +1,8 @@
-import { Fault } from '../system/errors.ts';
 import { isWithin } from '../system/files.ts';
 import type { Backend, Config } from './config.ts';
 import type { Criterion, Options } from './options.ts';
 import type { State } from './state.ts';
+import { invalidTask } from './task.ts';
 
 const DEFAULTS = {
   workspace: 'isolated',
@@ -64,13 +64,15 @@ export function settingsOf(
 export function checkSettings(settings: Settings, config: Config): void {
   const executor = checkBackends(settings, config);
   if (settings.require_approval.includes('plan') && settings.plan === 'none') {
-    throw invalid('require_approval: "plan" needs a planner; set "plan" to "codex", "lead" or a backend');
+    throw invalidTask('require_approval: "plan" needs a planner; set "plan" to "codex", "lead" or a backend');
   }
   if (config.allow_full_access) return;
   if (settings.sandbox === 'danger-full-access')
-    throw invalid('sandbox: "danger-full-access" needs allow_full_access in the config');
+    throw invalidTask('sandbox: "danger-full-access" needs allow_full_access in the config');
   if (executor.type === 'command')
-    throw invalid('executor: a "command" backend runs outside the sandbox, and needs allow_full_access in the config');
+    throw invalidTask(
+      'executor: a "command" backend runs outside the sandbox, and needs allow_full_access in the config',
+    );
 }
 
 /** Refuses a name that means no backend, and returns the executor. */
@@ -78,7 +80,7 @@ export function checkBackends(settings: Settings, config: Config): Backend {
   if (!['none', 'lead'].includes(settings.plan)) backendNamed(settings.plan, config, 'plan');
   if (!['none', 'auto', 'lead'].includes(settings.review)) backendNamed(settings.review, config, 'review');
   const executor = backendNamed(settings.executor, config, 'executor');
-  if (executor.type === 'openai') throw invalid('executor: an "openai" backend cannot edit files');
+  if (executor.type === 'openai') throw invalidTask('executor: an "openai" backend cannot edit files');
   return executor;
 }
 
@@ -87,7 +89,7 @@ export function backendNamed(name: string, config: Config, field: string): Backe
   if (backend) return backend;
   if (name === 'codex') return { type: 'codex' };
   const known = new Set(['codex', ...Object.keys(config.backends)]);
-  throw invalid(`${field}: the config defines no backend "${name}" (it has ${[...known].join(', ')})`);
+  throw invalidTask(`${field}: the config defines no backend "${name}" (it has ${[...known].join(', ')})`);
 }
 
 /** Gives each criterion an id that no earlier one has. */
@@ -104,8 +106,4 @@ export function numberCriteria(criteria: Settings['acceptance_criteria']): Crite
     used.add(id.toUpperCase());
     return { id, text };
   });
-}
-
-function invalid(message: string): Fault {
-  return new Fault('invalid_task', message);
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Result, Verdict } from './answers.ts';
-import { Diffstat, Finding, Gate, Gates, Reason, SignedPlan, SignedReview, Usage } from './evidence.ts';
+import { Diffstat, Finding, Gate, Gates, Reason, SignedPlan, SignedReview, tokensOf, Usage } from './evidence.ts';
 import { Options, ProjectFile } from './options.ts';
 
 const names = z.array(z.string());
@@ -129,6 +129,15 @@ export type State = z.output<typeof State>;
 
 export function isActive({ state }: { state: StateName }): boolean {
   return state === 'pending' || state === 'running';
+}
+
+/** How often the executor has run. */
+export function attemptsMade({ attempt, attempt_began_at }: State): number {
+  return attempt_began_at === null ? attempt : attempt + 1;
+}
+
+export function tokensUsed({ usage }: State): number {
+  return tokensOf(Object.values(usage));
 }
 
 export function commitOf(state: State): string | null {

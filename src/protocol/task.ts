@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { Fault } from '../system/errors.ts';
 import { FILE_HEADER, Options, word } from './options.ts';
 
 /** A task as a lead writes it. */
@@ -40,3 +41,8 @@ export const AcceptedTask = Task.extend({
   }),
 });
 export type AcceptedTask = z.output<typeof AcceptedTask>;
+
+/** The fault of a task that cannot be run as it is written. The message begins with the field. */
+export function invalidTask(message: string, cure?: string): Fault {
+  return new Fault('invalid_task', message, cure);
+}

@@ -3,8 +3,7 @@ import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { SCHEMA_VERSION } from '../protocol/format.ts';
 import { foldersFor, numbered } from '../protocol/names.ts';
-import type { AcceptedTask, Task } from '../protocol/task.ts';
-import { Fault } from '../system/errors.ts';
+import { type AcceptedTask, invalidTask, type Task } from '../protocol/task.ts';
 import { flush, makeFolder, parseOwn, readCache, remove, tryRename, writeJson } from '../system/files.ts';
 import { placeFor, type Taken } from './handover.ts';
 import { type Home, taskPath } from './home.ts';
@@ -31,7 +30,7 @@ export function checkIds(home: Home, tasks: ValidTask[]): void {
   for (const { task } of tasks) {
     if (!task.task_id) continue;
     if (!isSame(seen.get(task.task_id) ?? task, task))
-      throw new Fault('invalid_task', `task_id: two tasks in the file are named "${task.task_id}"`);
+      throw invalidTask(`task_id: two tasks in the file are named "${task.task_id}"`);
     seen.set(task.task_id, task);
     findSame(home, task, task.task_id);
   }
@@ -63,7 +62,7 @@ function acceptNamed(home: Home, valid: ValidTask, id: string, drop: string): Ac
     if (create(home, folder, valid, { id, series: '', drop })) return { task_id: id, folder, repeated: false };
   }
   const folder = findSame(home, valid.task, id);
-  if (!folder) throw new Fault('invalid_task', `task_id: the folder for "${id}" holds something else`);
+  if (!folder) throw invalidTask(`task_id: the folder for "${id}" holds something else`);
   return { task_id: id, folder, repeated: true };
 }
 
@@ -116,10 +115,7 @@ function findSame(home: Home, task: Task, id: string): string | undefined {
   if (!folder) return undefined;
   const { accepted: _, schema_version: __, ...stored } = readStored(home, folder) ?? {};
   if (isSame(stored, task)) return folder;
-  throw new Fault(
-    'invalid_task',
-    `task_id: "${id}" already names a different task. Choose another id, or leave it out`,
-  );
+  throw invalidTask(`task_id: "${id}" already names a different task. Choose another id, or leave it out`);
 }
 
 function isSame(stored: object, task: Task): boolean {

@@ -3,9 +3,9 @@ import { Fault } from '../system/errors.ts';
 import type { Home } from './home.ts';
 import { readState } from './records.ts';
 
-export type Standing = 'passed' | 'failed' | 'unfinished';
+export type Readiness = 'passed' | 'failed' | 'unfinished';
 
-export function standingOf(home: Home, folder: string): Standing {
+export function readinessOf(home: Home, folder: string): Readiness {
   let state: State;
   try {
     state = readState(home, folder);

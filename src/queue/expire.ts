@@ -1,9 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isActive, type State } from '../protocol/state.ts';
-import { listFolder, parseOwn, readCache, readText, remove, statOf } from '../system/files.ts';
+import { ageMs, listPaths, parseOwn, readCache, readText, remove, statOf } from '../system/files.ts';
 import { readLines } from '../system/lines.ts';
 import { draftsPath } from './accept.ts';
+import { listAttemptFiles } from './attempts.ts';
 import { takeLeftovers } from './handover.ts';
 import { type Home, taskPath, trialsPath } from './home.ts';
 import { ledgerPath, type Row } from './ledger.ts';
@@ -12,6 +13,14 @@ import { listAgents, retireAgent } from './presence.ts';
 
 const DAY_MS = 86_400_000;
 const LOG = /(\.log(\.tail-\d)?|events\.jsonl)$/;
+
+/** An atomic write's temporary file, in the inbox. */
+const HALF_WRITTEN = /^\.intray~.*~\.\d+$/;
+
+/** How long ago the leftovers were last swept. */
+export function sinceSweptMs(home: Home): number {
+  return ageMs(stampPath(home));
+}
 
 /** Removes the logs of tasks that ended more than `days` ago, and returns how many. */
 export async function expireLogs(home: Home, days: number): Promise<number> {
@@ -24,14 +33,7 @@ export async function expireLogs(home: Home, days: number): Promise<number> {
     // The task may have been retried since this row.
     const state = folder ? readCache<State>(taskPath(home, folder, 'state.json')) : undefined;
     if (!folder || !state?.finished_at || isActive(state) || state.finished_at > until) return;
-    const attempts = listFolder(taskPath(home, folder))
-      .filter((name) => name.startsWith('attempt-'))
-      .map((name) => taskPath(home, folder, name));
-    for (const path of attempts.flatMap((attempt) =>
-      listFolder(attempt)
-        .filter((name) => LOG.test(name))
-        .map((name) => join(attempt, name)),
-    )) {
+    for (const path of listAttemptFiles(home, folder, LOG)) {
       remove(path);
       removed++;
     }
@@ -42,16 +44,17 @@ export async function expireLogs(home: Home, days: number): Promise<number> {
 
 /** Removes what dead processes left half-made. */
 export function sweepLeftovers(home: Home): void {
-  const isOld = (path: string): boolean => Date.now() - (statOf(path)?.mtimeMs ?? Infinity) > 60_000;
-  for (const path of listFolder(trialsPath(home)).map((name) => join(trialsPath(home), name))) {
-    if (Date.now() - (statOf(path)?.mtimeMs ?? Infinity) > 7 * DAY_MS) remove(path);
-  }
+  writeFileSync(stampPath(home), new Date().toISOString());
+  for (const path of listPaths(trialsPath(home))) if (ageMs(path) > 7 * DAY_MS) remove(path);
   for (const { path } of takeLeftovers(draftsPath(home))) remove(path);
   for (const { owner, isRunning } of listAgents(home)) if (!isRunning) retireAgent(home, owner);
-  for (const marker of listOpen(home))
-    if (!statOf(taskPath(home, marker.folder)) && isOld(markerPath(home, marker))) remove(markerPath(home, marker));
-  for (const path of listFolder(home.inbox)
-    .filter((name) => /^\.intray~.*~\.\d+$/.test(name))
-    .map((name) => join(home.inbox, name)))
-    if (isOld(path)) remove(path);
+  const strayMarkers = listOpen(home)
+    .filter(({ folder }) => !statOf(taskPath(home, folder)))
+    .map((marker) => markerPath(home, marker));
+  // A live process may be about to finish a young one.
+  for (const path of [...strayMarkers, ...listPaths(home.inbox, HALF_WRITTEN)]) if (ageMs(path) > 60_000) remove(path);
+}
+
+function stampPath(home: Home): string {
+  return join(home.agent, 'housekeeping');
 }

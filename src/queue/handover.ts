@@ -14,6 +14,7 @@ export interface Taken {
   name: string;
 }
 
+export const TAKEN_PREFIX = '.intray~';
 let serial = 0;
 
 export function newKey(): string {
@@ -23,7 +24,7 @@ export function newKey(): string {
 
 /** The place in `folder` for a file of this process's own. */
 export function placeFor(folder: string, name: string, key = newKey(), owner = SELF): Taken {
-  return { path: join(folder, `.intray~${owner}~${key}~${name}~`), key, name };
+  return { path: join(folder, `${TAKEN_PREFIX}${owner}~${key}~${name}~`), key, name };
 }
 
 /** The place for a file that the first process to look may take. */
@@ -34,9 +35,9 @@ export function freePlaceFor(folder: string, name: string): Taken {
 /** The files in `folder` that this process holds, after taking over those of dead owners. */
 export function takeLeftovers(folder: string, names = listFolder(folder)): Taken[] {
   const held = names.flatMap((file) => {
-    const [prefix, owner = '', key, name, end] = file.split('~');
+    const [, owner = '', key, name, end] = file.split('~');
     // Anything after the last mark is an atomic write's temporary file.
-    if (prefix !== '.intray' || name === undefined || end !== '') return [];
+    if (!file.startsWith(TAKEN_PREFIX) || name === undefined || end !== '') return [];
     const [from, taken] = [join(folder, file), placeFor(folder, name, key)];
     const isFree = (): boolean => owner === '' || isAbandoned(owner, statOf(from)?.ctimeMs ?? 0);
     return owner === SELF || (isFree() && tryRename(from, taken.path)) ? [taken] : [];

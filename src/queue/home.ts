@@ -14,6 +14,9 @@ export interface Home {
   config: string;
 }
 
+/** The names in the inbox that are intray's to take. */
+export const DROPPED = /^(?!\.).*\.json$/is;
+
 export function defaultHome(): string {
   return join(homedir(), '.intray');
 }
@@ -47,15 +50,12 @@ export function trialsPath(home: Home): string {
   return join(home.agent, 'trials');
 }
 
-export function attemptPath(home: Home, folder: string, attempt: number): string {
-  return taskPath(home, folder, `attempt-${attempt}`);
-}
-
-/** A command about a task, ready to paste into any shell. */
-export function commandLine(home: Home, verb: string, taskId: string, rest = ''): string {
-  const id = shellQuote(taskId);
-  const where = home.root === defaultHome() ? '' : ` --home ${shellQuote(home.root)}`;
-  return id.startsWith('-')
-    ? `intray ${verb}${rest.startsWith(' -') ? `${rest}${where} -- ${id}` : `${where} -- ${id}${rest}`}`
-    : `intray ${verb} ${id}${rest}${where}`;
+/** A command on this home, ready to paste into any shell. `id` is quoted here, and `rest` by the caller. */
+export function commandLine(home: Home, verb: string, id?: string, rest = ''): string {
+  const where = home.root === defaultHome() ? '' : `--home ${shellQuote(home.root)}`;
+  const quoted = id && shellQuote(id);
+  // An id that looks like a flag goes after `--`, and the real flags before it.
+  const [flags, words] = rest.startsWith('-') ? [rest, ''] : ['', rest];
+  const parts = quoted?.startsWith('-') ? [flags, where, '--', quoted, words] : [quoted, rest, where];
+  return ['intray', verb, ...parts].filter(Boolean).join(' ');
 }

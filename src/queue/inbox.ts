@@ -3,9 +3,10 @@ import { isReply } from '../protocol/drop.ts';
 import { UNREADABLE } from '../protocol/jsonc.ts';
 import { seriesOf } from '../protocol/names.ts';
 import { asDiskFault } from '../system/disk.ts';
-import { codeOf, Fault, tolerating } from '../system/errors.ts';
+import { codeOf, Fault, succeeds } from '../system/errors.ts';
 import { makeFolder } from '../system/files.ts';
 import { placeFor, takeLeftovers } from './handover.ts';
+import { DROPPED } from './home.ts';
 import { type Intake, readDropped, settlesAt, takeIn } from './take-in.ts';
 
 interface Dropped {
@@ -21,7 +22,7 @@ export type Unfinished = Map<string, string>;
 /** Takes in everything that is ready in the inbox, oldest first, until `signal` aborts. */
 export async function sweepInbox(intake: Intake, unfinished: Unfinished, signal: AbortSignal): Promise<void> {
   const { inbox } = intake.home;
-  const entries = tolerating(['ENOENT'], () => fs.readdirSync(inbox, 'buffer')) ?? (makeFolder(inbox), []);
+  const entries = fs.readdirSync(makeFolder(inbox), 'buffer');
   const names = entries.map(String);
   const present = new Set(names);
   for (const name of unfinished.keys()) if (!present.has(name)) unfinished.delete(name);
@@ -49,7 +50,7 @@ export async function sweepInbox(intake: Intake, unfinished: Unfinished, signal:
 function listDropped(inbox: string, entries: Buffer[]): Dropped[] {
   const files = entries.flatMap((entry) => {
     const name = entry.toString();
-    if (name.startsWith('.') || !/\.json$/i.test(name)) return [];
+    if (!DROPPED.test(name)) return [];
     const path = Buffer.concat([Buffer.from(`${inbox}/`), entry]);
     const stats = fs.lstatSync(path, { throwIfNoEntry: false });
     return stats && !stats.isDirectory() ? [{ name, path, mtimeMs: stats.mtimeMs }] : [];
@@ -78,5 +79,5 @@ function peek({ name, path }: Dropped, unfinished: Unfinished): 'reply' | 'other
 /** The file gets a unique name first and is read after, so a name that is used again loses nothing. */
 async function take(intake: Intake, { name, path }: Dropped): Promise<void> {
   const file = placeFor(intake.home.inbox, seriesOf(name));
-  if (tolerating(['ENOENT'], () => (fs.renameSync(path, file.path), true))) await takeIn(intake, file, false);
+  if (succeeds(['ENOENT'], () => fs.renameSync(path, file.path))) await takeIn(intake, file, false);
 }

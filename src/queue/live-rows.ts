@@ -4,7 +4,7 @@ import type { AcceptedTask } from '../protocol/task.ts';
 import { Fault } from '../system/errors.ts';
 import { statOf } from '../system/files.ts';
 import { someOf } from '../system/text.ts';
-import { standingOf } from './dependencies.ts';
+import { readinessOf } from './dependencies.ts';
 import { type Home, taskPath } from './home.ts';
 import type { Row } from './ledger.ts';
 import { readState, readTask } from './records.ts';
@@ -42,7 +42,7 @@ function whyWaiting(home: Home, folder: string, task: AcceptedTask, state: State
   const awaited = (state.base ? [] : depends_on).flatMap((name) => {
     const dependency = findDependency(home, name, folder);
     if (!dependency) return [`${name} (no such task yet)`];
-    return standingOf(home, dependency) === 'passed' ? [] : [name];
+    return readinessOf(home, dependency) === 'passed' ? [] : [name];
   });
   if (awaited.length > 0) return `Waits for ${someOf(awaited, 3)}`;
   if (not_before && parseTime(not_before) > Date.now()) return `Not before ${not_before}`;

@@ -1,8 +1,8 @@
 import { realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { relative, resolve } from 'node:path';
-import type { Location } from '../protocol/task.ts';
-import { Fault, tolerating } from '../system/errors.ts';
+import { invalidTask, type Location } from '../protocol/task.ts';
+import { tolerating } from '../system/errors.ts';
 import { expandPath } from '../system/files.ts';
 import { git, tryGit } from '../system/git.ts';
 
@@ -10,12 +10,9 @@ import { git, tryGit } from '../system/git.ts';
 export function findFolder(repo: string, from: string): string {
   const path = expandPath(repo, from);
   const real = tolerating(['ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP', 'ENAMETOOLONG'], () => realpathSync.native(path));
-  if (!real || !statSync(real).isDirectory()) throw new Fault('invalid_task', `repo: there is no folder at ${path}`);
+  if (!real || !statSync(real).isDirectory()) throw invalidTask(`repo: there is no folder at ${path}`);
   if (real === homedir() || real === '/')
-    throw new Fault(
-      'invalid_task',
-      `repo: ${real} is not a project's folder. Name one, with --repo on the command line`,
-    );
+    throw invalidTask(`repo: ${real} is not a project's folder. Name one, with --repo on the command line`);
   return real;
 }
 
@@ -30,7 +27,7 @@ export async function locate(path: string): Promise<Location> {
   ]);
   if (asked.stderr.includes('not a git repository')) return { root: path, folder: '', git_dir: null, head: null };
   const [root, gitDir, head] = asked.stdout.toString().split('\n');
-  if (!root || !gitDir) throw new Fault('invalid_task', `repo: git cannot use ${path}: ${asked.stderr}`);
+  if (!root || !gitDir) throw invalidTask(`repo: git cannot use ${path}: ${asked.stderr}`);
   const location = { root, folder: relative(root, path), git_dir: realpathSync(resolve(path, gitDir)) };
   if (asked.exitCode !== 0) return { ...location, head: null };
   return { ...location, head: head && head !== 'HEAD' ? head : await git(place, ['rev-parse', 'HEAD']) };

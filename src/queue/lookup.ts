@@ -1,10 +1,10 @@
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { safeName } from '../protocol/names.ts';
 import { isActive, type State } from '../protocol/state.ts';
 import { Fault } from '../system/errors.ts';
-import { listFolder, statOf } from '../system/files.ts';
-import { attemptPath, type Home, taskPath } from './home.ts';
+import { listFolder } from '../system/files.ts';
+import { TAKEN_PREFIX } from './handover.ts';
+import { DROPPED, type Home } from './home.ts';
 import { isStaged, readOutbox, readOutcome, type StoredOutcome } from './outbox.ts';
 import { findTask, readState } from './records.ts';
 
@@ -48,7 +48,7 @@ export async function waitFor(
     const isComing =
       !signal.aborted &&
       !findTask(home, id) &&
-      listFolder(home.inbox).some((name) => /^[^.].*\.json$|^\.intray~/i.test(name));
+      listFolder(home.inbox).some((name) => DROPPED.test(name) || name.startsWith(TAKEN_PREFIX));
     if (!isComing) {
       const standing = lookUp(home, id);
       if (standing.state) onState(standing.state);
@@ -57,27 +57,6 @@ export async function waitFor(
     }
     await sleep(Math.min(POLL_MS + polls, 250));
   }
-}
-
-/** A task's logs, oldest first. */
-export function listLogs(home: Home, folder: string, lastAttempt: number): string[] {
-  const attempts = Array.from({ length: lastAttempt + 1 }, (_, attempt) => attemptPath(home, folder, attempt));
-  return attempts.flatMap((attempt) =>
-    listFolder(attempt)
-      .filter((name) => /(\.log|events\.jsonl)$/.test(name))
-      .map((name) => ({ path: join(attempt, name), stats: statOf(join(attempt, name)) }))
-      .filter(({ stats }) => stats?.size)
-      .toSorted((a, b) => (a.stats?.mtimeMs ?? 0) - (b.stats?.mtimeMs ?? 0))
-      .map(({ path }) => path),
-  );
-}
-
-/** The patch of the task's latest commit, if it has one. */
-export function findPatch(home: Home, folder: string, state: State): string | undefined {
-  const attempts = Array.from({ length: state.attempt + 1 }, (_, back) =>
-    taskPath(home, folder, `attempt-${state.attempt - back}`, 'changes.patch'),
-  );
-  return attempts.find((path) => statOf(path));
 }
 
 function unknownTask(home: Home, id: string): Fault {

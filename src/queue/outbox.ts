@@ -13,10 +13,11 @@ import {
   writeAtomic,
   writeJson,
 } from '../system/files.ts';
+import { PATCH } from './attempts.ts';
 import { type Home, taskPath } from './home.ts';
 
 const OUTCOME_FILES = ['report.json', 'escalation.json', 'request.json'];
-const COMPANIONS = ['changes.patch', 'summary.md'];
+const COMPANIONS = [PATCH, 'summary.md'];
 
 export interface StoredOutcome {
   outcome: Outcome;
@@ -37,9 +38,9 @@ export function stageOutcome(
   const staging = stagingPath(home, folder);
   remove(staging);
   makeFolder(staging);
-  if (patch) copyFileSync(patch, join(staging, 'changes.patch'));
-  else writeFileSync(join(staging, 'changes.patch'), '');
-  flush(join(staging, 'changes.patch'));
+  if (patch) copyFileSync(patch, join(staging, PATCH));
+  else writeFileSync(join(staging, PATCH), '');
+  flush(join(staging, PATCH));
   writeAtomic(join(staging, 'summary.md'), summary, { flushFolder: false });
   const kept = taskPath(home, folder, 'outcome.json');
   writeJson(kept, outcome, { flushFolder: false });

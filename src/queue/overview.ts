@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { groupBy } from '../system/collections.ts';
 import { statOf } from '../system/files.ts';
 import { tryGit } from '../system/git.ts';
 import type { Home } from './home.ts';
@@ -51,10 +52,10 @@ export async function readOverview(home: Home): Promise<Overview> {
 
 /** Asks git, once for each base branch, which of these the user has merged or deleted by hand. */
 async function markHandled(rows: Row[]): Promise<void> {
-  const bases = new Map(rows.map(({ repo, base_branch }) => [`${repo} ${base_branch}`, { repo, base_branch }]));
+  const bases = groupBy(rows, ({ repo, base_branch }) => `${repo} ${base_branch}`);
   await Promise.all(
-    [...bases.values()].map(async ({ repo, base_branch }) => {
-      const own = rows.filter((row) => row.repo === repo && row.base_branch === base_branch);
+    [...bases.values()].map(async (own) => {
+      const [{ repo, base_branch }] = own;
       const input = [
         ...own.map(({ branch }) => `refs/heads/${branch}\n`),
         base_branch && `^refs/heads/${base_branch}\n`,

@@ -1,6 +1,6 @@
 import { utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { tolerating } from '../system/errors.ts';
+import { succeeds } from '../system/errors.ts';
 import { listFolder, makeFolder, remove, statOf } from '../system/files.ts';
 import { isAbandoned, SELF } from '../system/owner.ts';
 import type { Home } from './home.ts';
@@ -9,7 +9,7 @@ import type { Home } from './home.ts';
 export function announceAgent(home: Home): void {
   const path = join(agentsPath(home), SELF);
   const now = new Date();
-  if (tolerating(['ENOENT'], () => (utimesSync(path, now, now), true))) return;
+  if (succeeds(['ENOENT'], () => utimesSync(path, now, now))) return;
   makeFolder(agentsPath(home));
   writeFileSync(path, '');
 }
@@ -18,10 +18,10 @@ export function retireAgent(home: Home, owner = SELF): void {
   remove(join(agentsPath(home), owner));
 }
 
-export function listAgents(home: Home): { owner: string; pid: number; isRunning: boolean }[] {
+export function listAgents(home: Home): { owner: string; isRunning: boolean }[] {
   return listFolder(agentsPath(home)).map((owner) => ({
     owner,
-    pid: Number.parseInt(owner),
+
     isRunning: !isAbandoned(owner, statOf(join(agentsPath(home), owner))?.mtimeMs ?? 0),
   }));
 }

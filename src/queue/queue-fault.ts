@@ -3,7 +3,7 @@ import { SCHEMA_VERSION } from '../protocol/format.ts';
 import { Outcome } from '../protocol/outcome.ts';
 import type { QueueFault } from '../system/errors.ts';
 import { makeFolder, writeJson } from '../system/files.ts';
-import type { Home } from './home.ts';
+import { commandLine, type Home } from './home.ts';
 import { queueNotice } from './notices.ts';
 import { type Pause, pausePath, readPause } from './pause.ts';
 
@@ -37,7 +37,7 @@ export function pauseQueue(home: Home, { code, message, cure = '', until }: Queu
     started_at: since,
     reason: { code, message },
     questions: [],
-    next_steps: [`# ${cure}`, 'intray resume'],
+    next_steps: [`# ${cure}`, commandLine(home, 'resume')],
     request_id: null,
     resume_at: pause.resume_at,
   });

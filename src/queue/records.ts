@@ -7,7 +7,7 @@ import { foldersFor } from '../protocol/names.ts';
 import { commitOf, State } from '../protocol/state.ts';
 import { AcceptedTask } from '../protocol/task.ts';
 import { Fault, messageOf } from '../system/errors.ts';
-import { parseOwn, readCache, readText, statOf, writeJson } from '../system/files.ts';
+import { listPaths, parseOwn, readCache, readText, remove, statOf, tryRename, writeJson } from '../system/files.ts';
 import { digest } from '../system/text.ts';
 import { type Home, taskPath } from './home.ts';
 
@@ -76,6 +76,18 @@ export function appendHistory(folderPath: string, state: State, event: string): 
     ...(event === 'prepared' && { base: state.base }),
   };
   appendFileSync(join(folderPath, 'history.jsonl'), `${JSON.stringify(transition)}\n`);
+}
+
+/** Keeps a damaged state for a person to read, and returns its new name. */
+export function setStateAside(home: Home, folder: string): string {
+  const name = `state.damaged-${Date.now()}.txt`;
+  tryRename(taskPath(home, folder, 'state.json'), taskPath(home, folder, name));
+  return name;
+}
+
+/** Removes what atomic writes that were cut short left in a task's folder. */
+export function removeHalfWritten(home: Home, folder: string): void {
+  for (const path of listPaths(taskPath(home, folder), /\.json\.\d+$/)) remove(path);
 }
 
 export function readHistory(home: Home, folder: string): Transition[] {

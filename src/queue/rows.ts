@@ -1,7 +1,6 @@
-import { tokensOf } from '../protocol/evidence.ts';
 import { SCHEMA_VERSION } from '../protocol/format.ts';
 import type { Outcome } from '../protocol/outcome.ts';
-import { commitOf, isActive, type State } from '../protocol/state.ts';
+import { commitOf, isActive, type State, tokensUsed } from '../protocol/state.ts';
 import type { AcceptedTask } from '../protocol/task.ts';
 import { codeOf, messageOf } from '../system/errors.ts';
 import { readCache, writeJson } from '../system/files.ts';
@@ -34,7 +33,7 @@ export function rowOf(folder: string, task: AcceptedTask, state: State): Row {
     diffstat: state.change?.diffstat ?? null,
     ...(state.base?.in_place && { in_place: true }),
     seconds: state.started_at ? Math.round((until - Date.parse(state.started_at)) / 1000) : 0,
-    tokens: tokensOf(Object.values(state.usage)),
+    tokens: tokensUsed(state),
     updated_at: state.updated_at,
     ...(isActive(state) && { activity: state.waiting_for ?? state.activity, progress: state.progress }),
   };

@@ -1,7 +1,7 @@
 import { readDrop } from '../protocol/drop.ts';
 import { readJsonc } from '../protocol/jsonc.ts';
 import { seriesOf } from '../protocol/names.ts';
-import { Fault } from '../system/errors.ts';
+import { invalidTask } from '../protocol/task.ts';
 import { remove, writeJson } from '../system/files.ts';
 import { type Acceptance, acceptTasks, checkIds } from './accept.ts';
 import { loadConfig } from './config.ts';
@@ -16,7 +16,7 @@ import { validateTasks } from './validate.ts';
  */
 export async function submitTasks(home: Home, name: string, value: unknown): Promise<Acceptance[]> {
   const drop = readDrop(readJsonc(Buffer.from(JSON.stringify(value))));
-  if (!('tasks' in drop)) throw new Fault('invalid_task', 'This is a reply, not a task');
+  if (!('tasks' in drop)) throw invalidTask('This is a reply, not a task');
   const tasks = await validateTasks(home, loadConfig(home), drop.tasks);
   await ensureIndexes(createHome(home));
   checkIds(home, tasks);

@@ -1,6 +1,6 @@
 import type { Config } from '../protocol/config.ts';
 import { checkSettings, settingsOf } from '../protocol/settings.ts';
-import type { Location, Task } from '../protocol/task.ts';
+import { invalidTask, type Location, type Task } from '../protocol/task.ts';
 import { Fault, QueueFault } from '../system/errors.ts';
 import type { Home } from './home.ts';
 import { findFolder, locate } from './locate.ts';
@@ -44,22 +44,15 @@ async function validateTask(home: Home, config: Config, given: Task, known: Loca
   checkSettings(settings, config);
   if (settings.workspace === 'in_place') {
     if (task.base && settings.base !== 'working-tree')
-      throw invalid('base: an "in_place" task starts from the folder as it is');
-  } else if (!location.git_dir && !/^[/~]/.test(given.repo)) {
-    throw invalid(
-      `repo: a relative path counts from the home, and ${task.repo} is not in a git repository. Give the full path`,
-    );
+      throw invalidTask('base: an "in_place" task starts from the folder as it is');
   } else if (!location.git_dir) {
-    throw invalid(
-      `repo: ${task.repo} is not in a git repository. Set "workspace": "in_place" to edit the folder itself`,
-    );
+    const advice = /^[/~]/.test(given.repo)
+      ? 'Set "workspace": "in_place" to edit the folder itself'
+      : 'A relative path counts from the home, so give the full path';
+    throw invalidTask(`repo: ${task.repo} is not in a git repository. ${advice}`);
   } else if (!location.head && !settings.base) {
-    throw invalid(`repo: ${task.repo} has no commit yet. Make one, or set "base": "working-tree"`);
+    throw invalidTask(`repo: ${task.repo} has no commit yet. Make one, or set "base": "working-tree"`);
   }
   if (task.output_schema) (await import('../protocol/output-schema.ts')).compileOutputSchema(task.output_schema);
   return { task, location };
-}
-
-function invalid(message: string): Fault {
-  return new Fault('invalid_task', message);
 }

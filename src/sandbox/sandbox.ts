@@ -1,5 +1,6 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
+import { Config } from '../protocol/config.ts';
 import { capture } from '../system/capture.ts';
 import { QueueFault } from '../system/errors.ts';
 import { makeFolder, readTail, remove, statOf } from '../system/files.ts';
@@ -28,9 +29,9 @@ export class Sandbox {
   #binary: string | undefined;
   #probe: Promise<void> | undefined;
 
-  constructor(codexBin: string, scratch: string) {
-    this.#name = codexBin;
-    this.#scratch = scratch;
+  constructor({ codex_bin, workspaces_dir }: Config) {
+    this.#name = codex_bin;
+    this.#scratch = workspaces_dir;
   }
 
   /** Looked up again once it has gone, as it does when Codex is upgraded. */

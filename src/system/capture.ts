@@ -8,7 +8,6 @@ export interface CaptureOptions {
   cwd?: string;
   env?: NodeJS.ProcessEnv;
   input?: string | Buffer;
-
   timeoutSeconds?: number;
 }
 

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import lockfile from 'proper-lockfile';
-import { Fault, tolerating } from './errors.ts';
-import { listFolder, makeFolder, parseOwn, readText, remove, statOf } from './files.ts';
+import { Fault, succeeds, tolerating } from './errors.ts';
+import { ageMs, listFolder, makeFolder, parseOwn, readText, remove } from './files.ts';
 import { endProcesses } from './kill.ts';
 import { isOfThisBoot, livenessOf, SELF } from './owner.ts';
 import type { ProcessId } from './process-table.ts';
@@ -66,7 +66,7 @@ function linkOwner(path: string): boolean {
   const draft = `${path}.${SELF}`;
   try {
     fs.writeFileSync(draft, `${JSON.stringify({ owner: SELF })}\n`);
-    return tolerating(['EEXIST', 'ENOENT'], () => (fs.linkSync(draft, path), true)) ?? false;
+    return succeeds(['EEXIST', 'ENOENT'], () => fs.linkSync(draft, path));
   } finally {
     remove(draft);
   }
@@ -76,7 +76,7 @@ function isHeld(owner: string, path: string): boolean {
   const liveness = livenessOf(owner);
   if (liveness !== 'elsewhere') return liveness === 'alive';
   // Only the lock's heartbeat can speak for a process that this machine cannot see.
-  return lockfile.checkSync(path, LOCK) || Date.now() - (statOf(path)?.mtimeMs ?? 0) < LOCK.stale;
+  return lockfile.checkSync(path, LOCK) || ageMs(path) < LOCK.stale;
 }
 
 function lastNumber(folder: string): number {

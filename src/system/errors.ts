@@ -38,3 +38,13 @@ export function tolerating<T>(codes: readonly string[], action: () => T): T | un
     throw error;
   }
 }
+
+/** Whether `action` got through, where the listed error codes are expected. */
+export function succeeds(codes: readonly string[], action: () => void): boolean {
+  return (
+    tolerating(codes, () => {
+      action();
+      return true;
+    }) ?? false
+  );
+}

@@ -3,11 +3,9 @@
 export function duration(seconds: number): string {
   if (seconds < 60) return `${seconds < 10 && !Number.isInteger(seconds) ? seconds.toFixed(1) : Math.round(seconds)}s`;
   const minutes = Math.round(seconds / 60);
-  return minutes < 60
-    ? `${minutes}m`
-    : minutes < 2880
-      ? `${Math.floor(minutes / 60)}h${String(minutes % 60).padStart(2, '0')}`
-      : `${Math.round(minutes / 1440)}d`;
+  if (minutes < 60) return `${minutes}m`;
+  if (minutes < 2880) return `${Math.floor(minutes / 60)}h${String(minutes % 60).padStart(2, '0')}`;
+  return `${Math.round(minutes / 1440)}d`;
 }
 
 export function compact(count: number): string {

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve, sep } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import { codeOf, tolerating } from './errors.ts';
+import { codeOf, succeeds, tolerating } from './errors.ts';
 
 const ABSENT = ['ENOENT', 'ENOTDIR'];
 
@@ -47,7 +47,7 @@ export function moveFile(from: string, to: string): void {
 
 /** Renames, unless another process took the source or filled the target folder first. */
 export function tryRename(from: string, to: string): boolean {
-  return tolerating(['ENOENT', 'ENOTEMPTY', 'EEXIST', 'ENOTDIR'], () => (fs.renameSync(from, to), true)) ?? false;
+  return succeeds(['ENOENT', 'ENOTEMPTY', 'EEXIST', 'ENOTDIR'], () => fs.renameSync(from, to));
 }
 
 export function readText(path: string): string | undefined {
@@ -88,6 +88,16 @@ export function readTail(path: string, length: number): string {
 export function listFolder(path: string): string[] {
   // Many are asked for and absent, and an exception costs more than a look.
   return (fs.existsSync(path) && tolerating(ABSENT, () => fs.readdirSync(path))) || [];
+}
+
+/** The paths of what a folder holds, or of those whose names match. */
+export function listPaths(folder: string, names?: RegExp): string[] {
+  return listFolder(folder).flatMap((name) => (names?.test(name) === false ? [] : join(folder, name)));
+}
+
+/** How long ago a file was modified. What is absent is older than any limit. */
+export function ageMs(path: string): number {
+  return Date.now() - (statOf(path)?.mtimeMs ?? 0);
 }
 
 export function statOf(path: string): fs.Stats | undefined {

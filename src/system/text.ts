@@ -46,6 +46,12 @@ export function someOf(items: readonly string[], most = 10): string {
   return items.slice(0, most).join(', ') + (items.length > most ? ` and ${items.length - most} more` : '');
 }
 
+/** How a command that did not succeed came to its end. */
+export function describeExit(exitCode: number | null, timedOut: boolean): string {
+  if (timedOut) return 'timed out';
+  return exitCode === null ? 'was killed' : `exited with ${exitCode}`;
+}
+
 /** A Markdown code block that its content cannot close. */
 export function fenced(text: string, language = ''): string {
   const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);

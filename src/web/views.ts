@@ -1,18 +1,19 @@
 import { relative } from 'node:path';
 import { narrate } from '../backends/narrate.ts';
-import { criteriaOf, findingsOf, reviewerOf, standings } from '../pipeline/contract.ts';
+import { criteriaInForce, findingsOf, judgeCriteria } from '../pipeline/contract.ts';
 import { actionsFor, refusalOf } from '../pipeline/replies.ts';
 import type { Finding, GateResult } from '../protocol/evidence.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import type { Reply } from '../protocol/reply.ts';
 import { settingsOf } from '../protocol/settings.ts';
 import { isActive, type State } from '../protocol/state.ts';
+import { findPatch, listLogs } from '../queue/attempts.ts';
 import { loadConfig } from '../queue/config.ts';
 import { type Home, taskPath } from '../queue/home.ts';
 import type { Row } from '../queue/ledger.ts';
-import { findPatch, listLogs, lookUp, requireTask } from '../queue/lookup.ts';
+import { lookUp, requireTask } from '../queue/lookup.ts';
 import { type Group, groupOf, GROUPS, type Overview, readOverview } from '../queue/overview.ts';
-import { readHistory, readState, readTask, type Transition } from '../queue/records.ts';
+import { readHistory, readTask, type Transition } from '../queue/records.ts';
 import { faultRow, readRow } from '../queue/rows.ts';
 import { Fault } from '../system/errors.ts';
 import { readSlice, readTail, readText, statOf } from '../system/files.ts';
@@ -80,8 +81,7 @@ export function taskView(home: Home, id: string): TaskView {
   const settings = settingsOf(task, loadConfig(home), state);
   const row = readRow(home, folder);
   const request = isActive(state) ? null : state.request;
-  const criteria =
-    reviewerOf(settings, state) || settings.acceptance_criteria.length > 0 ? criteriaOf(settings, state) : [];
+  const criteria = criteriaInForce(settings, state);
   const always = (['retry', 'cancel'] as const).filter(
     (action) => !refusalOf(state, { reply_to: id, action, text: 'any' }, settings),
   );
@@ -97,19 +97,18 @@ export function taskView(home: Home, id: string): TaskView {
     request_id: request?.id,
     request_text: stored?.outcome.kind && readText(stored.path.replace(/[^/]*$/, 'summary.md')),
     plan: state.plan,
-    criteria: outcome?.review ? standings(criteria, outcome.review) : criteria,
+    criteria: outcome?.review ? judgeCriteria(criteria, outcome.review) : criteria,
     gates: (outcome ?? state).gates?.results ?? [],
     findings: findingsOf(state),
     history: readHistory(home, folder)
       .slice(-200)
       .map((line) => ({ ...line, base: undefined })),
-    logs: logsByName(home, folder, state).map(([name]) => name),
+    logs: logsByName(home, folder).map(([name]) => name),
   };
 }
 
 export function diffView(home: Home, id: string): { text: string; isCut: boolean } {
-  const folder = requireTask(home, id);
-  const patch = findPatch(home, folder, readState(home, folder));
+  const patch = findPatch(home, requireTask(home, id));
   return {
     text: patch ? readSlice(patch, 0, DIFF_BYTES).toString() : '',
     isCut: (patch ? (statOf(patch)?.size ?? 0) : 0) > DIFF_BYTES,
@@ -118,7 +117,7 @@ export function diffView(home: Home, id: string): { text: string; isCut: boolean
 
 export function logView(home: Home, id: string, name: string): { text: string; isCut: boolean } {
   const folder = requireTask(home, id);
-  const path = new Map(logsByName(home, folder, readState(home, folder))).get(name);
+  const path = new Map(logsByName(home, folder)).get(name);
   if (!path) throw new Fault('unknown_log', `The task has no log "${name}"`);
   const tail = readTail(path, LOG_BYTES);
   const text = name.endsWith('.jsonl')
@@ -130,6 +129,6 @@ export function logView(home: Home, id: string, name: string): { text: string; i
   return { text: plain(text), isCut: (statOf(path)?.size ?? 0) > LOG_BYTES };
 }
 
-function logsByName(home: Home, folder: string, state: State): [string, string][] {
-  return listLogs(home, folder, state.attempt).map((path) => [relative(taskPath(home, folder), path), path]);
+function logsByName(home: Home, folder: string): [string, string][] {
+  return listLogs(home, folder).map((path) => [relative(taskPath(home, folder), path), path]);
 }

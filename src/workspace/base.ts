@@ -1,18 +1,34 @@
+import type { Settings } from '../protocol/settings.ts';
+import { Base } from '../protocol/state.ts';
+import { Location } from '../protocol/task.ts';
 import { Fault } from '../system/errors.ts';
 import { tryGit } from '../system/git.ts';
 import { someOf } from '../system/text.ts';
 import { exactly } from './checkout.ts';
+import { copyPaths } from './copies.ts';
 import { mergeCommits } from './merge.ts';
+import { surveyProject } from './project.ts';
 import { commitTree, isAncestor, type Repo, resolve, treeOf } from './repo.ts';
 import { snapshot } from './snapshot.ts';
 
-export interface Pinned {
-  commit: string;
-  /** Null when the base is not a local branch. */
-  branch: string | null;
+type Pinned = Pick<Base, 'commit' | 'branch'>;
+export type Start = Pinned & Pick<Base, 'trusted' | 'dependencies'>;
+
+/** The commit that a task's `base` means right now. */
+export function pinBase(repo: Repo, { head, git_dir }: Location, settings: Settings): Promise<Pinned> {
+  return settings.workspace === 'in_place' || settings.base === 'working-tree'
+    ? pinWorkingTree(repo, git_dir !== null, copyPaths(repo, settings.copy))
+    : pinRef(repo, settings.base ?? head ?? 'HEAD');
 }
 
-export async function pinRef(repo: Repo, ref: string): Promise<Pinned> {
+/** Where work starts, with what that commit says about itself. */
+export async function surveyBase(repo: Repo, start: Start, settings: Settings): Promise<Base> {
+  const project = await surveyProject(repo, start.commit);
+  const in_place = settings.workspace === 'in_place';
+  return { ...start, in_place, project: project.readOptions(), detected_gates: project.gates };
+}
+
+async function pinRef(repo: Repo, ref: string): Promise<Pinned> {
   const theirs = { cwd: repo.root };
   const commit = await resolve(theirs, `${ref}^{commit}`);
   if (!commit)
@@ -25,7 +41,7 @@ export async function pinRef(repo: Repo, ref: string): Promise<Pinned> {
 }
 
 /** The user's folder with its uncommitted work, as a commit on top of their HEAD. */
-export async function pinWorkingTree(repo: Repo, hasGit: boolean, omit: readonly string[]): Promise<Pinned> {
+async function pinWorkingTree(repo: Repo, hasGit: boolean, omit: readonly string[]): Promise<Pinned> {
   const head = hasGit && (await resolve({ cwd: repo.root }, 'HEAD')) ? await pinRef(repo, 'HEAD') : undefined;
   const tree = await snapshot(repo, omit.map(exactly));
   if (head && tree === (await treeOf(repo, head.commit))) return head;

@@ -96,6 +96,15 @@ async function unlocking(checkout: Checkout, args: string[]): Promise<void> {
   });
 }
 
-export async function makeWritable(folder: string): Promise<void> {
+export async function erase(folder: string): Promise<void> {
+  try {
+    remove(folder);
+  } catch {
+    await makeWritable(folder);
+    remove(folder);
+  }
+}
+
+async function makeWritable(folder: string): Promise<void> {
   await capture(['chmod', '-R', 'u+rwX', folder]);
 }

@@ -4,7 +4,7 @@ import { asDiskFault } from '../system/disk.ts';
 import { Fault } from '../system/errors.ts';
 import { readTail } from '../system/files.ts';
 import type { Exit } from '../system/supervise.ts';
-import { plain, shellQuote } from '../system/text.ts';
+import { describeExit, plain, shellQuote } from '../system/text.ts';
 import { stage, writeTree } from './checkout.ts';
 import { listChanges } from './diff.ts';
 import type { Toolchain } from './ecosystems/ecosystem.ts';
@@ -179,7 +179,7 @@ function withRemovals(before: Toolchain, after: readonly Toolchain[]): Toolchain
 function setupFault({ command, log, timedOut, exitCode }: FailedCommand): Fault {
   const tail = plain(readTail(log, 1500)).trim();
   const full = /ENOSPC|No space left on device/.test(tail) && asDiskFault(`ENOSPC during \`${command}\``);
-  const how = timedOut ? 'timed out' : `exited with ${exitCode}`;
+  const how = describeExit(exitCode, timedOut);
   const cure =
     exitCode === 127
       ? "Install the missing program, or put it on the agent's PATH."

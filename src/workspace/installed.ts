@@ -4,8 +4,8 @@ import { SCHEMA_VERSION } from '../protocol/format.ts';
 import { capture, findProgram } from '../system/capture.ts';
 import { listFolder, readCache, remove, statOf, toJson } from '../system/files.ts';
 import { digest } from '../system/text.ts';
+import { erase } from './checkout.ts';
 import type { Workspace } from './workspace.ts';
-import { erase } from './workspace.ts';
 
 /** What setup left in a workspace. */
 export interface Installed {

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SCHEMA_VERSION } from '../protocol/format.ts';
 import { type Claim, tryClaim } from '../system/claim.ts';
-import { listFolder, readCache, remove, statOf, writeJson } from '../system/files.ts';
+import { listPaths, readCache, remove, statOf, writeJson } from '../system/files.ts';
 import type { Repo } from './repo.ts';
 
 /** A folder of the pool that this process has claimed. */
@@ -47,9 +47,7 @@ export async function takeInPlace(repo: Repo, task: string, signal: AbortSignal)
 /** Claims the slot where an earlier run of this task left edits that are in no commit yet. */
 export async function takeUnsaved(repo: Repo, task: string, signal: AbortSignal): Promise<Slot | undefined> {
   for (;;) {
-    const path = listFolder(repo.pool)
-      .map((name) => join(repo.pool, name))
-      .find((slot) => readEditing(slot)?.task === task);
+    const path = listPaths(repo.pool).find((slot) => readEditing(slot)?.task === task);
     const slot = path && (await trySlot(path, task));
     if (!path || slot) return slot || undefined;
     // Another task has claimed it only to find that it is reserved.
@@ -67,7 +65,7 @@ export async function trySlot(path: string, task?: string): Promise<Slot | undef
   }
   if (readEditing(path)?.task !== task) endEditing(path);
   // A git that was killed leaves its lock behind.
-  for (const name of listFolder(path)) if (name.endsWith('.lock')) remove(join(path, name));
+  for (const lock of listPaths(path, /\.lock$/)) remove(lock);
   return { path, claim };
 }
 

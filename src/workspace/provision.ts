@@ -6,7 +6,7 @@ import { ECOSYSTEMS, isInstallInput } from './ecosystems/index.ts';
 import { type FailedCommand, installChanges, installTrusted, runAll } from './install.ts';
 import { forgetInstall, type Installed, isIntact, readInstall, recordInstall, runtimeOf } from './installed.ts';
 import { type Project, surveyProject } from './project.ts';
-import { readBlobs, type Repo, treeOf } from './repo.ts';
+import { readTexts, type Repo, treeOf } from './repo.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface Target {
@@ -112,14 +112,13 @@ async function ensureInstalled(
 async function changesInstall(repo: Repo, { trusted, commit }: Target): Promise<boolean> {
   const inputs = (await listChanges(repo, trusted, commit)).filter(({ path }) => isInstallInput(path));
   if (inputs.some(({ before, after }) => !before || !after)) return true;
-  const blobs = await readBlobs(
+  const text = await readTexts(
     repo,
-    inputs.flatMap(({ before, after }) => [before ?? '', after ?? '']),
+    inputs.flatMap(({ before, after }) => [before, after]),
   );
   return inputs.some(({ path, before, after }) => {
     const ecosystem = ECOSYSTEMS.find(({ manifests }) => manifests.test(path));
-    const essence = (id: string | null): string | null =>
-      ecosystem?.essence?.(path, new TextDecoder().decode(blobs.get(id ?? ''))) ?? id;
+    const essence = (id: string | null): string | null => ecosystem?.essence?.(path, text(id)) ?? id;
     return essence(before) !== essence(after);
   });
 }

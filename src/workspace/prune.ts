@@ -1,25 +1,18 @@
 import { join } from 'node:path';
-import { listFolder, remove, statOf } from '../system/files.ts';
+import { ageMs, listFolder, listPaths, remove, statOf } from '../system/files.ts';
+import { erase } from './checkout.ts';
 import { trySlot } from './pool.ts';
-import { erase } from './workspace.ts';
 
 const DAY_MS = 86_400_000;
 const IDLE_DAYS = 14;
 
 /** Empties the workspaces beyond the `keep` most recently used, and any long unused. Returns how many. */
 export async function pruneWorkspaces(workspacesDir: string, keep: number): Promise<number> {
-  const pools = listFolder(workspacesDir)
-    .filter((name) => /^[^_.].*-[0-9a-f]{8}$/.test(name))
-    .map((name) => join(workspacesDir, name));
-  const ageOf = (path: string): number => Date.now() - (statOf(path)?.mtimeMs ?? 0);
+  const pools = listPaths(workspacesDir, /^[^_.].*-[0-9a-f]{8}$/);
   const slots = pools
-    .flatMap((pool) =>
-      listFolder(pool)
-        .filter((name) => /^\d+$/.test(name))
-        .map((name) => join(pool, name)),
-    )
+    .flatMap((pool) => listPaths(pool, /^\d+$/))
     .filter((slot) => statOf(join(slot, 'tree')))
-    .map((path) => ({ path, age: ageOf(join(path, 'claims')) }))
+    .map((path) => ({ path, age: ageMs(join(path, 'claims')) }))
     .toSorted((a, b) => a.age - b.age);
 
   let removed = 0;
@@ -36,12 +29,10 @@ export async function pruneWorkspaces(workspacesDir: string, keep: number): Prom
     }
   }
   for (const pool of pools) {
-    const baselines = listFolder(join(pool, 'baselines')).map((name) => join(pool, 'baselines', name));
-    const scratch = listFolder(pool)
-      .filter((name) => name.startsWith('.index-'))
-      .map((name) => join(pool, name));
-    for (const path of baselines) if (ageOf(path) > DAY_MS) remove(path);
-    for (const path of scratch) if (Date.now() - (statOf(path)?.ctimeMs ?? 0) > DAY_MS) remove(path);
+    for (const path of listPaths(join(pool, 'baselines'))) if (ageMs(path) > DAY_MS) remove(path);
+    // A snapshot's index keeps the modification time of the user's own.
+    for (const path of listPaths(pool, /^\.index-/))
+      if (Date.now() - (statOf(path)?.ctimeMs ?? 0) > DAY_MS) remove(path);
   }
   return removed;
 }

@@ -2,7 +2,7 @@ import { basename, join } from 'node:path';
 import { safeName } from '../protocol/names.ts';
 import type { Location } from '../protocol/task.ts';
 import { Fault } from '../system/errors.ts';
-import { isWithin, listFolder, makeFolder, readText, statOf } from '../system/files.ts';
+import { isWithin, listPaths, makeFolder, readText, statOf } from '../system/files.ts';
 import { git, gitBytes, type GitPlace, tryGit } from '../system/git.ts';
 import { digest } from '../system/text.ts';
 
@@ -83,9 +83,21 @@ export async function readBlobs(repo: Repo, names: readonly string[]): Promise<M
   return blobs;
 }
 
+/** As `readBlobs`, for text. What is missing, or was not asked for, reads as empty. */
+export async function readTexts(
+  repo: Repo,
+  ids: readonly (string | null | undefined)[],
+): Promise<(id: string | null | undefined) => string> {
+  const blobs = await readBlobs(
+    repo,
+    ids.filter((id) => typeof id === 'string'),
+  );
+  return (id) => new TextDecoder().decode(blobs.get(id ?? ''));
+}
+
 /** A branch that is being rebased or bisected is in use, though no HEAD names it. */
 export function isMidOperation({ gitDir }: Repo, branch: string): boolean {
-  const folders = [gitDir, ...listFolder(join(gitDir, 'worktrees')).map((name) => join(gitDir, 'worktrees', name))];
+  const folders = [gitDir, ...listPaths(join(gitDir, 'worktrees'))];
   const files = folders.flatMap((folder) =>
     ['rebase-merge/head-name', 'rebase-apply/head-name', 'BISECT_START'].map((name) => join(folder, name)),
   );

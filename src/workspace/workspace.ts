@@ -6,7 +6,7 @@ import { isWithin, listFolder, makeFolder, remove, statOf } from '../system/file
 import { tryGit } from '../system/git.ts';
 import type { Exit, Supervisor } from '../system/supervise.ts';
 import { accessFor, type Job, type Role } from './access.ts';
-import { type Checkout, clean, listUntracked, makeWritable, restore } from './checkout.ts';
+import { type Checkout, clean, erase, listUntracked, restore } from './checkout.ts';
 import { copyIn, copyPaths, untrackedOf } from './copies.ts';
 import { distrustGitView, showInGitView } from './git-view.ts';
 import { isInPlace, type Slot } from './pool.ts';
@@ -136,15 +136,6 @@ export class Workspace {
   async #restoreAfresh(commit: string): Promise<void> {
     remove(this.checkout.index);
     await restore(this.checkout, commit);
-  }
-}
-
-export async function erase(folder: string): Promise<void> {
-  try {
-    remove(folder);
-  } catch {
-    await makeWritable(folder);
-    remove(folder);
   }
 }
 

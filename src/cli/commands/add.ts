@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { readJsonc } from '../../protocol/jsonc.ts';
-import { fold, isObject } from '../../protocol/lenient.ts';
+import { foldKey, isObject } from '../../protocol/lenient.ts';
 import { nameForPrompt } from '../../protocol/names.ts';
 import { findHome } from '../../queue/home.ts';
 import { isAgentRunning } from '../../queue/presence.ts';
@@ -71,14 +71,14 @@ async function readGiven(given: string): Promise<{ name: string; value: unknown 
 /** A flag replaces the file's field however that is spelt. A task that names no repository means this folder. */
 function withFlags(task: unknown, flags: Record<string, unknown>): unknown {
   if (!isObject(task)) return task;
-  const canonical = (key: string): string => fold(key).replace(/^cwd$/, 'repo').replace(/^id$/, 'taskid');
-  const replaced = Object.keys(flags).map(canonical);
+
+  const replaced = Object.keys(flags).map(foldKey);
   const fields = {
-    ...Object.fromEntries(Object.entries(task).filter(([key]) => !replaced.includes(canonical(key)))),
+    ...Object.fromEntries(Object.entries(task).filter(([key]) => !replaced.includes(foldKey(key)))),
     ...flags,
   };
   const isPlaced = Object.entries(fields).some(
-    ([key, value]) => value !== null && ['repo', 'replyto'].includes(canonical(key)),
+    ([key, value]) => value !== null && ['repo', 'replyto'].includes(foldKey(key)),
   );
   return isPlaced ? fields : { ...fields, repo: process.cwd() };
 }

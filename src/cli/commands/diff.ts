@@ -1,21 +1,21 @@
-import { once } from 'node:events';
 import { createReadStream, readFileSync } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { commitOf } from '../../protocol/state.ts';
+import { findPatch } from '../../queue/attempts.ts';
 import { findHome } from '../../queue/home.ts';
-import { findPatch, requireTask } from '../../queue/lookup.ts';
+import { requireTask } from '../../queue/lookup.ts';
 import { readState } from '../../queue/records.ts';
-import { LineSplitter } from '../../system/lines.ts';
+import { readLines } from '../../system/lines.ts';
 import { paint } from '../../system/terminal.ts';
 import { plain } from '../../system/text.ts';
-import { type Common, printJson, warn } from '../output.ts';
+import { type Common, print, printJson, warn } from '../output.ts';
 
 export async function diff(options: Common, id: string): Promise<void> {
   const home = findHome(options.home);
   const folder = requireTask(home, id);
-  const state = readState(home, folder);
-  const patch = findPatch(home, folder, state);
+  const patch = findPatch(home, folder);
   if (options.json) {
+    const state = readState(home, folder);
     const facts = {
       task_id: state.task_id,
       base_commit: state.base?.commit ?? null,
@@ -27,12 +27,7 @@ export async function diff(options: Common, id: string): Promise<void> {
   if (!patch) return warn('The task has changed nothing.');
   // Into a pipe it goes byte for byte, for `git apply`.
   if (!process.stdout.isTTY) return pipeline(createReadStream(patch), process.stdout, { end: false });
-  const lines = new LineSplitter(10_000, (line) => process.stdout.write(`${colour(plain(line))}\n`));
-  await once(
-    createReadStream(patch).on('data', (chunk) => lines.write(Buffer.from(chunk))),
-    'end',
-  );
-  lines.end();
+  await readLines(patch, 10_000, (line) => print(colour(plain(line))));
 }
 
 function colour(line: string): string {

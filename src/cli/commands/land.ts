@@ -1,5 +1,5 @@
 import { toolsFor } from '../../gates/borrow.ts';
-import type { Fate } from '../../land/candidate.ts';
+import { type Fate, isSuccess } from '../../land/candidate.ts';
 import { type Landing, landTasks } from '../../land/land.ts';
 import { loadConfig } from '../../queue/config.ts';
 import { findHome } from '../../queue/home.ts';
@@ -31,8 +31,9 @@ function describe({ repo, branch, from, to, moved, tasks }: Landing, preview: bo
   return [heading, ...[...green, ...tasks.filter((fate) => !green.includes(fate))].flatMap(describeFate)].join('\n');
 }
 
-function describeFate({ task_id, result, detail, log, redo }: Fate): string[] {
-  const colour = ['landed', 'green', 'already'].includes(result) ? 'green' : 'red';
+function describeFate(fate: Fate): string[] {
+  const { task_id, result, detail, log, redo } = fate;
+  const colour = isSuccess(fate) ? 'green' : 'red';
   const more = [detail, log, redo].flatMap((line) => (line ? [`${' '.repeat(12)}${plain(line)}`] : []));
   return [`  ${paint(colour, result.padEnd(9))} ${oneLine(task_id)}`, ...more];
 }

@@ -4,8 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { LONGEST_EVENT } from '../../backends/codex-events.ts';
 import { narrate } from '../../backends/narrate.ts';
 import { isActive } from '../../protocol/state.ts';
+import { listLogs } from '../../queue/attempts.ts';
 import { findHome, taskPath } from '../../queue/home.ts';
-import { listLogs, requireTask } from '../../queue/lookup.ts';
+import { requireTask } from '../../queue/lookup.ts';
 import { readState } from '../../queue/records.ts';
 import { readSlice } from '../../system/files.ts';
 import { LineSplitter } from '../../system/lines.ts';
@@ -38,7 +39,7 @@ export async function logs(options: Common & { follow?: boolean }, id: string): 
   for (let isLast = false; !isLast; await sleep(isLast ? 0 : 200)) {
     const state = readState(home, folder);
     isLast = !options.follow || !isActive(state);
-    for (const path of listLogs(home, folder, state.attempt)) {
+    for (const path of listLogs(home, folder)) {
       const lines: string[] = [];
       const reader = readers.get(path) ?? {
         position: 0,

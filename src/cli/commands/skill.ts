@@ -1,7 +1,7 @@
 import { copyFileSync, mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { tolerating } from '../../system/errors.ts';
+import { succeeds } from '../../system/errors.ts';
 import { type Common, present } from '../output.ts';
 
 /** Every chunk of the bundle lies in dist/, beside skills/. */
@@ -15,7 +15,7 @@ export function skill(options: Common & { for?: 'codex' | 'claude' }): void {
   const results = (options.for ? [options.for] : (['codex', 'claude'] as const)).map((host) => {
     const folder = join(folders[host], 'skills', 'intray');
     mkdirSync(dirname(folder), { recursive: true });
-    const installed = tolerating(['EEXIST'], () => (mkdirSync(folder), true)) ?? false;
+    const installed = succeeds(['EEXIST'], () => mkdirSync(folder));
     if (installed) copyFileSync(SKILL, join(folder, 'SKILL.md'));
     return { host, path: folder, installed };
   });

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { Config } from '../../protocol/config.ts';
 import { readDrop } from '../../protocol/drop.ts';
 import { readJsonc } from '../../protocol/jsonc.ts';
-import { fold, isObject, readAs } from '../../protocol/lenient.ts';
+import { fold, foldKey, isObject, readAs } from '../../protocol/lenient.ts';
 import { ProjectFile } from '../../protocol/options.ts';
 import { checkIds } from '../../queue/accept.ts';
 import { loadConfig, readConfig } from '../../queue/config.ts';
@@ -30,11 +30,10 @@ async function check(home: Home, name: string, value: unknown): Promise<{ words:
   const configKeys = Object.keys(Config.shape)
     .filter((key) => !key.includes('schema'))
     .map(fold);
-  const keys = isObject(value) ? Object.keys(value).map(fold) : [];
+  const keys = isObject(value) ? Object.keys(value).map(foldKey) : [];
   const isConfig =
     name === basename(home.config) ||
-    (keys.some((key) => configKeys.includes(key)) &&
-      !keys.some((key) => ['prompt', 'objective', 'replyto'].includes(key)));
+    (keys.some((key) => configKeys.includes(key)) && !keys.some((key) => ['prompt', 'replyto'].includes(key)));
   if (isConfig) return { words: 'a config', config: readConfig(home, value) };
   const drop = readDrop(value);
   if ('reply' in drop) return { words: 'a reply', ...drop };

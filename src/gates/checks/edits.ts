@@ -1,4 +1,5 @@
 import type { Finding } from '../../protocol/evidence.ts';
+import { groupBy } from '../../system/collections.ts';
 
 /** A changed file's text on both sides; empty where it does not exist. */
 export interface Edit {
@@ -37,11 +38,7 @@ export function pairUp<T>(
   after: readonly T[],
   keyOf: (item: T) => string,
 ): { pairs: [T, T][]; gone: T[]; added: T[] } {
-  const waiting = new Map<string, T[]>();
-  for (const item of before) {
-    const key = keyOf(item);
-    if (!waiting.get(key)?.push(item)) waiting.set(key, [item]);
-  }
+  const waiting: Map<string, T[]> = groupBy(before, keyOf);
   const pairs: [T, T][] = [];
   const added = after.filter((item) => {
     const earlier = waiting.get(keyOf(item))?.shift();
@@ -58,21 +55,16 @@ export function unformatted(text: string): string {
 
 export function firstChangedLine({ before, after }: Edit): number {
   const old = before.split('\n');
-  return (
-    Math.max(
-      0,
-      after.split('\n').findIndex((line, index) => line !== old[index]),
-    ) + 1
-  );
+  return lineWhere(after, (line, index) => line !== old[index]);
 }
 
 export function lineWith(text: string, needle: string): number {
-  return (
-    Math.max(
-      0,
-      text.split('\n').findIndex((line) => line.includes(needle)),
-    ) + 1
-  );
+  return lineWhere(text, (line) => line.includes(needle));
+}
+
+/** Counts from 1, which is also the answer when no line fits. */
+function lineWhere(text: string, fits: (line: string, index: number) => boolean): number {
+  return text.split('\n').findIndex(fits) + 1 || 1;
 }
 
 export function findingAt(

@@ -1,13 +1,14 @@
 import { posix } from 'node:path';
 import type { Finding, Gate } from '../../protocol/evidence.ts';
+import { groupBy } from '../../system/collections.ts';
 import { oneLine } from '../../system/text.ts';
 import type { ChangedFile } from '../../workspace/diff.ts';
 import { ancestors } from '../../workspace/ecosystems/ecosystem.ts';
 import { surveyProject } from '../../workspace/project.ts';
-import { readBlobs, type Repo } from '../../workspace/repo.ts';
+import { readTexts, type Repo } from '../../workspace/repo.ts';
 import { findChangedConfig, isConfigPath } from './config.ts';
 import { type Edit, findingAt, firstChangedLine, occurrences, pairUp, unformatted } from './edits.ts';
-import { isTestPath, languageOf } from './languages.ts';
+import { isFixture, isTestPath, languageOf } from './languages.ts';
 import { describeChangedProgram, findChangedScripts, isGateProgram, programsIn, reachedCommands } from './scripts.ts';
 import { findWeakenedTests } from './tests.ts';
 
@@ -25,7 +26,7 @@ export async function inspectChange(
   const { files } = await surveyProject(repo, base);
   const reached = await readReached(repo, files, gates);
   const isProgram = (path: string): boolean => isGateProgram(path, repo.folder, reached);
-  const isFixture = (path: string): boolean => /(^|\/)(_*fixtures?_*|testdata)\//.test(path);
+
   const own = changes.filter(({ path }) => !INSTALLED.test(path) || isFixture(path));
   const edits = await readEdits(
     repo,
@@ -70,21 +71,17 @@ export async function inspectChange(
       ),
     ...findSuppressions(edits),
   ];
-  const counts = new Map<string, number>();
-  return findings.filter(
-    ({ kind }) => (counts.set(kind, (counts.get(kind) ?? 0) + 1).get(kind) ?? 0) <= MOST_OF_A_KIND,
-  );
+  return [...groupBy(findings, ({ kind }) => kind).values()].flatMap((alike) => alike.slice(0, MOST_OF_A_KIND));
 }
 
 /** The commands that the gates run, through package scripts, the Makefile and shell scripts as they are on the base. */
 async function readReached(repo: Repo, files: Map<string, string>, gates: readonly Gate[]): Promise<string> {
-  const find = (name: string): string =>
+  const find = (name: string): string | undefined =>
     ancestors(repo.folder)
       .map((folder) => files.get(posix.join(folder, name)))
-      .find(Boolean) ?? '';
+      .find(Boolean);
   const [manifest, makefile] = [find('package.json'), find('Makefile')];
-  const blobs = await readBlobs(repo, [manifest, makefile].filter(Boolean));
-  const text = (id: string): string => new TextDecoder().decode(blobs.get(id));
+  const text = await readTexts(repo, [manifest, makefile]);
   const commands = gates.map(({ command }) => command);
   const viaMake = commands.some((command) => /\bmake\b/.test(command)) ? [text(makefile)] : [];
   const texts = [...commands, ...viaMake];
@@ -95,12 +92,12 @@ async function readReached(repo: Repo, files: Map<string, string>, gates: readon
       (path) => files.has(path) && !seen.has(path) && !languageOf(path),
     );
     if (scripts.length === 0) return reached;
-    const contents = await readBlobs(
+    const contentOf = await readTexts(
       repo,
-      scripts.map((path) => files.get(path) ?? ''),
+      scripts.map((path) => files.get(path)),
     );
     for (const path of scripts) {
-      const script = new TextDecoder().decode(contents.get(files.get(path) ?? ''));
+      const script = contentOf(files.get(path));
       seen.add(path);
       texts.push(script, ...programsIn(script, posix.dirname(path)).map((called) => `./${called}`));
     }
@@ -110,11 +107,11 @@ async function readReached(repo: Repo, files: Map<string, string>, gates: readon
 async function readEdits(repo: Repo, changes: ChangedFile[]): Promise<Edit[]> {
   // Binary files have no lines, and nothing to read.
   const textual = changes.filter(({ path, insertions, deletions }) => insertions + deletions > 0 || languageOf(path));
-  const blobs = await readBlobs(
+  const read = await readTexts(
     repo,
-    textual.flatMap(({ before, after }) => [before, after].filter((id) => id !== null)),
+    textual.flatMap(({ before, after }) => [before, after]),
   );
-  const text = (id: string | null): string => new TextDecoder().decode(blobs.get(id ?? '')).replaceAll('\r\n', '\n');
+  const text = (id: string | null): string => read(id).replaceAll('\r\n', '\n');
   return textual.map(({ path, before, after }) => ({
     path,
     before: text(before),

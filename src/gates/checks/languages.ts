@@ -110,6 +110,11 @@ export function isTestPath(path: string): boolean {
   return isInTestFolder || (!path.endsWith('.rs') && (languageOf(path)?.testFiles.test(path) ?? false));
 }
 
+/** Data for tests, which may hold tests, packages and configuration that nothing runs. */
+export function isFixture(path: string): boolean {
+  return /(^|\/)(_*fixtures?_*|testdata)\//.test(path);
+}
+
 /** The text with its comments and docstrings blanked, so that lines keep their numbers. */
 export function withoutComments(language: Language, text: string): string {
   return text.replace(language.tokens, (token) =>

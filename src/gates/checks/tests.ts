@@ -1,7 +1,7 @@
 import type { Finding } from '../../protocol/evidence.ts';
 import { oneLine } from '../../system/text.ts';
 import { type Edit, findingAt, type Occurrence, occurrences, pairUp, unformatted } from './edits.ts';
-import { type Language, languageOf, withoutComments } from './languages.ts';
+import { isFixture, type Language, languageOf, withoutComments } from './languages.ts';
 
 interface TestFile {
   file: string;
@@ -65,8 +65,7 @@ export function findWeakenedTests(edits: readonly Edit[]): Finding[] {
 function testFiles(edits: readonly Edit[], side: 'before' | 'after'): TestFile[] {
   return edits.flatMap((edit) => {
     const language = languageOf(edit.path);
-    if (!edit[side] || !language?.testFiles.test(edit.path) || /(^|\/)(_*fixtures?_*|testdata)\//.test(edit.path))
-      return [];
+    if (!edit[side] || !language?.testFiles.test(edit.path) || isFixture(edit.path)) return [];
     const code = withoutComments(language, edit[side]);
     if (!edit.path.endsWith('.rs') || /(^|\/)tests(\/|\.rs$)/.test(edit.path))
       return [{ file: edit.path, language, code }];

@@ -3,9 +3,9 @@ import { SCHEMA_VERSION } from '../../protocol/format.ts';
 import { jsonSchemaNamed } from '../../protocol/json-schema.ts';
 import { Outcome } from '../../protocol/outcome.ts';
 import type { Settings } from '../../protocol/settings.ts';
-import { commitOf, type State } from '../../protocol/state.ts';
+import { attemptsMade, commitOf, type State } from '../../protocol/state.ts';
 import { paragraphs } from '../../system/text.ts';
-import { criteriaOf, findingsOf, reviewerOf, weakenedChecks } from '../contract.ts';
+import { criteriaInForce, findingsOf, weakenedChecks } from '../contract.ts';
 import type { Question } from '../requests.ts';
 import type { TaskRun } from '../run.ts';
 import { nextSteps } from './next-steps.ts';
@@ -29,8 +29,7 @@ export function outcomeOf(run: TaskRun, final: State, question: Question | undef
     commit,
     files_modified: state.change?.files,
     diffstat: state.change?.diffstat,
-    acceptance_criteria:
-      reviewerOf(settings, state) || settings.acceptance_criteria.length > 0 ? criteriaOf(settings, state) : [],
+    acceptance_criteria: criteriaInForce(settings, state),
     gates: state.gates ?? undefined,
     plan: state.plan,
     result: state.result,
@@ -38,7 +37,7 @@ export function outcomeOf(run: TaskRun, final: State, question: Question | undef
     output: state.output,
     findings: findingsOf(state),
     not_verified: notVerified(settings, state),
-    attempts: state.attempt + (state.attempt_began_at === null ? 0 : 1),
+    attempts: attemptsMade(state),
     usage: sumUsage(Object.values(state.usage)),
     worker: state.worker,
     started_at: state.started_at,

@@ -1,19 +1,18 @@
 import { join } from 'node:path';
 import type * as z from 'zod';
-import { recall } from '../../backends/ask.ts';
 import type { Answer } from '../../backends/turn.ts';
 import { Plan, Review } from '../../protocol/answers.ts';
 import { strictSchema } from '../../protocol/json-schema.ts';
 import { readAnswer } from '../../protocol/model-text.ts';
 import { backendNamed } from '../../protocol/settings.ts';
 import { commitOf } from '../../protocol/state.ts';
+import { archive } from '../../queue/attempts.ts';
 import { redactAll } from '../../sandbox/redact.ts';
 import { codeOf, Fault, messageOf } from '../../system/errors.ts';
 import { oneLine, paragraphs } from '../../system/text.ts';
 import { checkOut } from '../../workspace/provision.ts';
-import { archive } from '../archive.ts';
 import { criteriaOf, flawIn, reviewerOf } from '../contract.ts';
-import { converse } from '../converse.ts';
+import { converse, recallAnswer } from '../converse.ts';
 import type { TaskEvent } from '../next.ts';
 import { composeQuestion } from '../requests.ts';
 import type { TaskRun } from '../run.ts';
@@ -26,7 +25,7 @@ const PASSING_FAULTS = ['codex_failed', 'backend_failed'];
 export async function plan(run: TaskRun): Promise<TaskEvent> {
   const by = run.settings.plan;
   const { answer } = await consult(run, 'plan', by, Plan, () => null);
-  archive(run, 'plan.json', { ...answer, by });
+  archive(run.attemptPath, 'plan.json', { ...answer, by });
   return { type: 'planned', plan: { ...answer, by } };
 }
 
@@ -35,7 +34,7 @@ export async function review(run: TaskRun): Promise<TaskEvent> {
   const { answer, unseen } = await consult(run, 'review', by, Review, (given) =>
     flawIn(criteriaOf(run.settings, run.state), given),
   );
-  archive(run, 'review.json', { ...answer, by, unseen });
+  archive(run.attemptPath, 'review.json', { ...answer, by, unseen });
   return { type: 'reviewed', review: { ...answer, by, unseen } };
 }
 
@@ -48,7 +47,7 @@ async function consult<Schema extends z.ZodType>(
   flawOf: (answer: z.output<Schema>) => string | null,
 ): Promise<{ answer: z.output<Schema>; unseen: string[] }> {
   const { prompt, unseen } = await composeQuestion(run, role);
-  archive(run, `${role}-request.json`, {
+  archive(run.attemptPath, `${role}-request.json`, {
     request_id: run.state.request?.id,
     kind: role,
     to: by,
@@ -91,15 +90,11 @@ async function askOnce(
   by: string,
   question: { prompt: string; schema: Record<string, unknown>; files: string },
 ): Promise<Answer> {
-  const recalled = await recall(question.files);
-  if (recalled) {
-    run.count(recalled);
-    return recalled;
-  }
+  const recalled = await recallAnswer(run, question.files);
+  if (recalled) return recalled;
   const backend = backendNamed(by, run.services.config, role);
   const workspace = await run.pooled();
-  if (backend.type !== 'openai')
-    await checkOut(workspace, { commit: commitOf(run.state) ?? run.base.commit, trusted: run.base.trusted });
+  if (backend.type !== 'openai') await checkOut(workspace, { commit: run.head, trusted: run.base.trusted });
   return converse(run, backend, {
     ...question,
     role,

@@ -1,12 +1,11 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { recall } from '../../backends/ask.ts';
 import { type Answer, THREAD_FAULTS } from '../../backends/turn.ts';
 import { Result } from '../../protocol/answers.ts';
 import { strictSchema } from '../../protocol/json-schema.ts';
 import { findJson, readResult } from '../../protocol/model-text.ts';
 import { backendNamed } from '../../protocol/settings.ts';
-import { commitOf } from '../../protocol/state.ts';
+import { archive } from '../../queue/attempts.ts';
 import { redactAll } from '../../sandbox/redact.ts';
 import { codeOf } from '../../system/errors.ts';
 import { exactly } from '../../workspace/checkout.ts';
@@ -15,8 +14,7 @@ import { surveyProject } from '../../workspace/project.ts';
 import { checkOut, provisionForModel } from '../../workspace/provision.ts';
 import { snapshot } from '../../workspace/snapshot.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { archive } from '../archive.ts';
-import { converse, requireBudget } from '../converse.ts';
+import { converse, recallAnswer, requireBudget } from '../converse.ts';
 import type { TaskEvent } from '../next.ts';
 import { executorPrompt } from '../prompts/repair.ts';
 import type { TaskRun } from '../run.ts';
@@ -31,13 +29,11 @@ const RESULT_WITH_OUTPUT_SCHEMA = strictSchema(
 
 export async function execute(run: TaskRun): Promise<TaskEvent> {
   const files = `${run.attemptPath}/`;
-  const recalled = await recall(files);
-  if (recalled) run.count(recalled);
-  const answer = recalled ?? (await runExecutor(run, files));
+  const answer = (await recallAnswer(run, files)) ?? (await runExecutor(run, files));
 
-  const read = await readAnswer(run, answer.text);
+  const read = await readExecution(run, answer.text);
   const result = redactAll(run.redact, read.result);
-  archive(run, 'result.json', result);
+  archive(run.attemptPath, 'result.json', result);
   return { type: 'executed', ...read, result };
 }
 
@@ -46,7 +42,7 @@ export async function readyWorkspace(run: TaskRun): Promise<{ workspace: Workspa
   const { settings, repo, base } = run;
   const workspace = await run.editable();
   const target = {
-    commit: commitOf(run.state) ?? base.commit,
+    commit: run.head,
     trusted: base.trusted,
     log: join(run.attemptPath, 'setup.log'),
   };
@@ -65,7 +61,7 @@ async function runExecutor(run: TaskRun, files: string): Promise<Answer> {
   const { settings, repo } = run;
   const backend = backendNamed(settings.executor, run.services.config, 'executor');
   const { workspace, exclude } = await readyWorkspace(run);
-  const commit = commitOf(run.state) ?? run.base.commit;
+  const commit = run.head;
   const instruction = run.state.instruction ?? { kind: 'handoff', problem: null, text: null };
   let wasInterrupted = run.state.attempt_began_at !== null;
   run.assume({ attempt_began_at: run.state.attempt_began_at ?? commit });
@@ -102,7 +98,10 @@ async function runExecutor(run: TaskRun, files: string): Promise<Answer> {
   }
 }
 
-async function readAnswer(run: TaskRun, text: string): Promise<Omit<Extract<TaskEvent, { type: 'executed' }>, 'type'>> {
+async function readExecution(
+  run: TaskRun,
+  text: string,
+): Promise<Omit<Extract<TaskEvent, { type: 'executed' }>, 'type'>> {
   const { result, output } = readResult(text);
   const schema = run.settings.output_schema;
   if (!schema) return { result, output: null, outputProblem: null };

@@ -4,11 +4,11 @@ import { Bench } from '../../gates/bench.ts';
 import { type Verification, verify } from '../../gates/verify.ts';
 import type { Gate } from '../../protocol/evidence.ts';
 import { commitOf } from '../../protocol/state.ts';
+import { archive } from '../../queue/attempts.ts';
 import { redactAll } from '../../sandbox/redact.ts';
 import { listChanges } from '../../workspace/diff.ts';
 import { isInstallInput } from '../../workspace/ecosystems/index.ts';
 import { surveyProject } from '../../workspace/project.ts';
-import { archive } from '../archive.ts';
 import { gatesOf } from '../contract.ts';
 import type { TaskEvent } from '../next.ts';
 import type { TaskRun } from '../run.ts';
@@ -29,7 +29,7 @@ export async function gates(run: TaskRun): Promise<TaskEvent> {
   const change = commit && run.state.options.gates ? await describeChange(run, commit) : run.state.change;
   // The commands are the user's own words, and `land` runs them again.
   const redacted = redactAll(run.redact, verification, ['name', 'failed_gate', 'command', 'log']);
-  archive(run, 'gates.json', redacted);
+  archive(run.attemptPath, 'gates.json', redacted);
   return { type: 'gated', gates: redacted, change };
 }
 
@@ -49,14 +49,9 @@ async function runOnCommit(run: TaskRun, list: Gate[]): Promise<Verification> {
   const { base } = run;
   run.say('Preparing a clean checkout for the gates');
   const bench = new Bench(await run.pooled(), base.trusted, run.attemptPath);
-  let subject = { commit: commitOf(run.state) ?? base.commit, label: 'gate' };
-  let loaded = await bench.load(subject);
-  if (loaded.updatedTree) {
-    const before = subject.commit;
-    subject = { ...subject, commit: await commitWork(run, loaded.updatedTree) };
-    loaded = await bench.load(subject);
-    const lockfiles = run.settings.workspace === 'in_place' ? await listChanges(run.repo, before, subject.commit) : [];
-    for (const { path } of lockfiles) copyFileSync(join(bench.workspace.tree, path), join(run.repo.root, path));
-  }
+  const before = run.head;
+  const { subject, loaded } = await bench.loadWithLockfiles(before, (tree) => commitWork(run, tree));
+  const lockfiles = base.in_place ? await listChanges(run.repo, before, subject.commit) : [];
+  for (const { path } of lockfiles) copyFileSync(join(bench.workspace.tree, path), join(run.repo.root, path));
   return verify({ bench, subject, base: { commit: base.commit, label: 'base' } }, loaded, list);
 }

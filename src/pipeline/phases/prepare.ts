@@ -1,11 +1,9 @@
-import { type Base, commitOf } from '../../protocol/state.ts';
+import { commitOf } from '../../protocol/state.ts';
 import { readState, readTask } from '../../queue/records.ts';
 import { readRow } from '../../queue/rows.ts';
 import { findDependency } from '../../queue/series.ts';
 import { Fault } from '../../system/errors.ts';
-import { combine, type Pinned, pinRef, pinWorkingTree } from '../../workspace/base.ts';
-import { copyPaths } from '../../workspace/copies.ts';
-import { surveyProject } from '../../workspace/project.ts';
+import { combine, pinBase, type Start, surveyBase } from '../../workspace/base.ts';
 import { openRepo } from '../../workspace/repo.ts';
 import type { TaskEvent } from '../next.ts';
 import type { TaskRun } from '../run.ts';
@@ -17,14 +15,7 @@ export async function prepare(run: TaskRun): Promise<TaskEvent> {
   await openRepo(run.task.accepted.location, config.workspaces_dir);
   // The folder is claimed first, so that the snapshot is not of another task's half-made edits.
   if (run.settings.workspace === 'in_place') await run.editable();
-  const pinned = await pin(run);
-  const project = await surveyProject(run.repo, pinned.commit);
-  const base: Base = {
-    ...pinned,
-    in_place: run.settings.workspace === 'in_place',
-    project: project.readOptions(),
-    detected_gates: project.gates,
-  };
+  const base = await surveyBase(run.repo, await findStart(run), run.settings);
   run.assume({ base });
   if (!delegate) {
     if (run.settings.sandbox !== 'danger-full-access') await sandbox.ensureWorks();
@@ -33,13 +24,10 @@ export async function prepare(run: TaskRun): Promise<TaskEvent> {
   return { type: 'prepared', base };
 }
 
-async function pin(run: TaskRun): Promise<Omit<Base, 'in_place' | 'project' | 'detected_gates'>> {
+/** The task's own base, with its dependencies' work on top. */
+async function findStart(run: TaskRun): Promise<Start> {
   const { settings, repo } = run;
-  const { head, git_dir } = run.task.accepted.location;
-  const own: Pinned =
-    settings.workspace === 'in_place' || settings.base === 'working-tree'
-      ? await pinWorkingTree(repo, git_dir !== null, copyPaths(repo, settings.copy))
-      : await pinRef(repo, settings.base ?? head ?? 'HEAD');
+  const own = await pinBase(repo, run.task.accepted.location, settings);
   const all = settings.workspace === 'in_place' ? [] : readDependencies(run);
   // What has landed is in the branch already, and may have been changed there since.
   const unlanded = all.filter(({ isLanded, branch }) => !isLanded || branch !== own.branch);
@@ -57,10 +45,13 @@ async function pin(run: TaskRun): Promise<Omit<Base, 'in_place' | 'project' | 'd
   };
 }
 
+interface Dependency extends Omit<Start, 'dependencies'> {
+  name: string;
+  isLanded: boolean;
+}
+
 /** The passed work of the dependencies in this repository. The others only had to finish first. */
-function readDependencies(
-  run: TaskRun,
-): { name: string; commit: string; trusted: string; branch: string | null; isLanded: boolean }[] {
+function readDependencies(run: TaskRun): Dependency[] {
   const { home } = run.services;
   return run.settings.depends_on.flatMap((name) => {
     const folder = findDependency(home, name, run.folder);

@@ -1,8 +1,8 @@
 import { isNewFailure } from '../../gates/judge.ts';
 import { describeFinding, type GateResult } from '../../protocol/evidence.ts';
 import type { Instruction } from '../../protocol/state.ts';
-import { clipBytes, fenced, paragraphs, someOf } from '../../system/text.ts';
-import { criteriaOf, repairBudget, standings, strayFiles, weakenedChecks } from '../contract.ts';
+import { clipBytes, describeExit, fenced, paragraphs, someOf } from '../../system/text.ts';
+import { repairBudget, strayFiles, unmetCriteria, weakenedChecks } from '../contract.ts';
 import { handoffPrompt } from './handoff.ts';
 import { type Brief, evidence } from './parts.ts';
 
@@ -29,7 +29,7 @@ export function executorPrompt(
 
 const gateFailure = ({ name, command, timed_out, exit_code, output, baseline }: GateResult): string =>
   paragraphs(
-    `The ${name} gate, \`${clipBytes(command, 300)}\`, ${timed_out ? 'timed out' : `exited with ${exit_code}`} on a clean checkout of your work.`,
+    `The ${name} gate, \`${clipBytes(command, 300)}\`, ${describeExit(exit_code, timed_out)} on a clean checkout of your work.`,
     baseline?.new.length && baseline.preexisting.length
       ? `New failures: ${clipBytes(someOf(baseline.new), 600)}. The others are on the base too.`
       : '',
@@ -37,9 +37,7 @@ const gateFailure = ({ name, command, timed_out, exit_code, output, baseline }: 
   );
 
 const reviewFailure = ({ settings, state }: Brief): string => {
-  const unmet = state.review
-    ? standings(criteriaOf(settings, state), state.review).filter(({ status }) => status !== 'PASS')
-    : [];
+  const unmet = unmetCriteria(settings, state);
   return paragraphs(
     'A reviewer did not pass your work.',
     evidence(
