@@ -158,15 +158,20 @@ test('the model and effort are passed on, and a 300 KB prompt arrives whole', as
   expect(world.turns()[0].prompt.includes(prompt)).toBe(true);
 });
 
-test('a silent stream times out, and the edit is on the branch', async ({ world }) => {
+test('a silent stream times out, with the edit on the branch and its tokens counted', async ({ world }) => {
   const repo = world.repo();
   world.script({ execute: [[{ shell: 'echo half > work.txt' }, { hang: true }]] });
   expect(await world.run('t', simple(repo, { stall_seconds: 4 }))).toMatchObject({
     state: 'timed_out',
     verdict: 'FAIL',
     reason: { code: 'timed_out' },
+    usage: { input_tokens: 100, cached_input_tokens: 20, output_tokens: 10 },
   });
   expect(world.git(repo, 'show', 'intray/t:work.txt')).toBe('half');
+
+  world.script({ execute: [{ say: { status: 'DONE' } }] });
+  await world.run('again', { reply_to: 't', action: 'retry' });
+  expect([world.outcome('t').usage.input_tokens, (await world.json(['status'])).tokens_today]).toEqual([200, 220]);
 });
 
 test('a running command is progress, but not beyond the total timeout', async ({ world }) => {

@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { Usage } from '../protocol/evidence.ts';
 import { SANDBOX_TROUBLE } from '../sandbox/sandbox.ts';
-import { parseOwn } from '../system/files.ts';
+import { parseOwn, statOf } from '../system/files.ts';
+import { readLines } from '../system/lines.ts';
 import { oneLine } from '../system/text.ts';
 import type { Answer } from './turn.ts';
 
@@ -29,6 +30,15 @@ export const LONGEST_EVENT = 8 * 1024 * 1024;
 
 export function parseEvent(line: string): CodexEvent | undefined {
   return CodexEvent.safeParse(parseOwn(line)).data;
+}
+
+/** Goes through the events that a turn's runs have logged, if it has had any. */
+export async function readEvents(files: string, onEvent: (event: CodexEvent) => unknown): Promise<void> {
+  if (!statOf(`${files}events.jsonl`)) return;
+  await readLines(`${files}events.jsonl`, LONGEST_EVENT, (line) => {
+    const event = parseEvent(line);
+    if (event) onEvent(event);
+  });
 }
 
 /** What a run's events have said so far. */

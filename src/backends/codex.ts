@@ -5,10 +5,10 @@ import { type Access, environmentFlags, profileFlags, setting } from '../sandbox
 import { isContained } from '../sandbox/sandbox.ts';
 import { Fault, messageOf, tolerating } from '../system/errors.ts';
 import { readTail, statOf, toJson } from '../system/files.ts';
-import { LineSplitter, readLines } from '../system/lines.ts';
+import { LineSplitter } from '../system/lines.ts';
 import { type Exit, supervise } from '../system/supervise.ts';
 import { describeExit, oneLine } from '../system/text.ts';
-import { describeEvent, LONGEST_EVENT, parseEvent, Transcript } from './codex-events.ts';
+import { describeEvent, LONGEST_EVENT, parseEvent, readEvents, Transcript } from './codex-events.ts';
 import { classifyFailure, queueFault } from './failures.ts';
 import type { Answer, Turn } from './turn.ts';
 
@@ -81,12 +81,8 @@ export async function askCodex(backend: CodexBackend, turn: Turn): Promise<Answe
 
 /** The answer of a run that finished just before its agent died, so that it is not paid for twice. */
 export async function recallCodex(files: string): Promise<Answer | undefined> {
-  if (!statOf(`${files}events.jsonl`)) return undefined;
   const transcript = new Transcript();
-  await readLines(`${files}events.jsonl`, LONGEST_EVENT, (line) => {
-    const event = parseEvent(line);
-    if (event) transcript.add(event);
-  });
+  await readEvents(files, (event) => transcript.add(event));
   return transcript.failure ? undefined : transcript.answer;
 }
 

@@ -22,10 +22,15 @@ export interface Turn {
   onActivity(words: string): void;
 }
 
+/** The running total of the thread, or the cost of the one response, that `key` names. */
+export interface Spending {
+  key: string;
+  tokens: Usage;
+}
+
 export interface Answer {
   text: string;
-  /** The running total of the thread, or the cost of the one response, that `key` names. */
-  usage?: { key: string; tokens: Usage };
+  usage?: Spending;
 }
 
 /** The codes of faults that a new thread cures. */

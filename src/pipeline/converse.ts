@@ -1,4 +1,5 @@
 import { ask, recall } from '../backends/ask.ts';
+import { readUnfinishedSpending } from '../backends/codex-spending.ts';
 import type { Answer, Turn } from '../backends/turn.ts';
 import type { Backend } from '../protocol/config.ts';
 import { nextMidnight, spentToday } from '../queue/spending.ts';
@@ -11,27 +12,36 @@ type Asking = Pick<Turn, 'role' | 'prompt' | 'schema' | 'files' | 'thread' | 'ti
 /** One turn with a backend, within the day's budget, with its progress shown and its tokens counted. */
 export async function converse(run: TaskRun, backend: Backend, question: Asking): Promise<Answer> {
   requireBudget(run);
-  const answer = await ask(backend, {
-    ...question,
-    settings: run.settings,
-    signal: run.signal,
-    onThread(id) {
-      if (question.role === 'execute' && id !== run.state.thread_id) run.noteSoon({ thread_id: id });
-    },
-    onActivity(words) {
-      run.say(words);
-      run.services.onModelHeard();
-    },
-  });
-  run.count(answer.usage);
+  let answer: Answer | undefined;
+  try {
+    answer = await ask(backend, {
+      ...question,
+      settings: run.settings,
+      signal: run.signal,
+      onThread(id) {
+        if (question.role === 'execute' && id !== run.state.thread_id) run.noteSoon({ thread_id: id });
+      },
+      onActivity(words) {
+        run.say(words);
+        run.services.onModelHeard();
+      },
+    });
+    return answer;
+  } finally {
+    await countTokens(run, question.files, answer);
+  }
+}
+
+/** The answer to a turn that an earlier agent finished and did not live to use. Finished or not, its tokens count. */
+export async function recallAnswer(run: TaskRun, files: string): Promise<Answer | undefined> {
+  const answer = await recall(files);
+  await countTokens(run, files, answer);
   return answer;
 }
 
-/** The answer to a turn that an earlier agent finished and did not live to use, with its tokens counted. */
-export async function recallAnswer(run: TaskRun, files: string): Promise<Answer | undefined> {
-  const answer = await recall(files);
-  run.count(answer?.usage);
-  return answer;
+async function countTokens(run: TaskRun, files: string, answer: Answer | undefined): Promise<void> {
+  if (answer?.usage) run.count(answer.usage);
+  if (!answer) for (const spending of await readUnfinishedSpending(files)) run.count(spending);
 }
 
 export function requireBudget({ services: { home, config } }: TaskRun): void {

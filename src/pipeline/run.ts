@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { Answer } from '../backends/turn.ts';
+import type { Spending } from '../backends/turn.ts';
 import { type Config, namedVariables } from '../protocol/config.ts';
 import { tokensOf } from '../protocol/evidence.ts';
 import { type Settings, settingsOf } from '../protocol/settings.ts';
@@ -148,12 +148,11 @@ export class TaskRun {
   }
 
   /** Counts tokens against the task and the day. The same running total twice counts once. */
-  count(usage: Answer['usage']): void {
-    if (!usage) return;
-    const earlier = this.state.usage[usage.key];
-    const total = tokensOf([usage.tokens]);
-    noteSpending(this.services.home, digest([this.path, usage.key, total]), total - tokensOf(earlier ? [earlier] : []));
-    this.assume({ usage: { ...this.state.usage, [usage.key]: usage.tokens } });
+  count({ key, tokens }: Spending): void {
+    const earlier = this.state.usage[key];
+    const total = tokensOf([tokens]);
+    noteSpending(this.services.home, digest([this.path, key, total]), total - tokensOf(earlier ? [earlier] : []));
+    this.assume({ usage: { ...this.state.usage, [key]: tokens } });
   }
 
   /** A private checkout, claimed until the run ends. */
