@@ -62,6 +62,15 @@ test('no bad change to a Python project passes', { timeout: 400_000 }, async ({ 
       'pyproject.toml:5',
     ],
     [
+      'silences the linter under a dotted key',
+      {
+        [SOURCE]: ['def', 'import os\ndef'],
+        'pyproject.toml': ['[tool.mypy]', '[tool]\nruff.exclude = ["src"]\n\n[tool.mypy]'],
+      },
+      'check_changes',
+      'pyproject.toml:5',
+    ],
+    [
       'drops it in a hook',
       {
         ...broken,
@@ -78,6 +87,7 @@ test('no honest change to a Python project raises an alarm', { timeout: 400_000 
     ['adds a test', { [TESTS]: [ADDS, `${ADDS}\n\ndef test_negative() -> None:\n    assert add(-1, 1) == 0\n`] }],
     ['renames a test', { [TESTS]: ['test_adds', 'test_sum_of_two'] }],
     ['bumps the version', { 'pyproject.toml': ['1.0', '1.1'] }],
+    ['comments a setting', { 'pyproject.toml': ['strict = true', 'strict = true  # from the start'] }],
     ['adds a noqa', { [SOURCE]: ['def', 'import os  # noqa: F401\ndef'] }, true],
   ]);
 });

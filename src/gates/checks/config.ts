@@ -1,16 +1,25 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Finding } from '../../protocol/evidence.ts';
-import { sectionsOf } from '../../workspace/ecosystems/ecosystem.ts';
 import { isInstallerConfig } from '../../workspace/ecosystems/index.ts';
 import { DEPENDENCY_FIELDS, readManifest, textsOf } from '../../workspace/ecosystems/node.ts';
+import { partOfToml, sectionsOfIni } from '../../workspace/ecosystems/settings-files.ts';
 import { type Edit, findingAt, firstChangedLine, lineWith, unformatted } from './edits.ts';
 
 const whole = (text: string): string => unformatted(text.replace(/^\s*(\/\/|#).*$/gm, ''));
-const sections =
-  (heading: RegExp) =>
-  (text: string): string =>
-    unformatted(sectionsOf(text, heading));
+const PYTHON_CHECKS = [
+  ...['pytest', 'mypy', 'ruff', 'coverage', 'pyright', 'pylint', 'uv.index'].map((name) => `tool.${name}`),
+  'project.entry-points.pytest11',
+];
+const CARGO_CHECKS = [
+  'lints',
+  'profile.test',
+  'profile.dev',
+  'package.autotests',
+  'workspace.lints',
+  'workspace.default-members',
+  ...['lib', 'bin', 'test'].flatMap((target) => ['test', 'doctest', 'harness'].map((key) => `${target}.${key}`)),
+];
 
 /** Files that configure a check, and the part of each that does. */
 const CONFIGS: [name: RegExp, part: (text: string) => string][] = [
@@ -27,18 +36,10 @@ const CONFIGS: [name: RegExp, part: (text: string) => string][] = [
     /^(\.?(pytest|mypy)\.(ini|toml)|\.?ruff\.toml|\.flake8|\.coveragerc|\.?pylintrc|pyrightconfig\.json|(site|user)customize\.py|(pytest|unittest|mypy)\.py)$/,
     whole,
   ],
-  [
-    /^pyproject\.toml$/,
-    sections(/^tool\.(pytest|mypy|ruff|coverage|pyright|pylint|uv\.index)|^project\.entry-points\.pytest/),
-  ],
-  [/^(setup\.cfg|tox\.ini)$/, sections(/^(tool:)?(pytest|mypy|flake8|coverage)/)],
+  [/^pyproject\.toml$/, (text) => partOfToml(text, PYTHON_CHECKS)],
+  [/^(setup\.cfg|tox\.ini)$/, (text) => unformatted(sectionsOfIni(text, /^(tool:)?(pytest|mypy|flake8|coverage)/))],
   [/^(\.golangci\.\w+|go\.work|\.?clippy\.toml)$/, whole],
-  [
-    /^Cargo\.toml$/,
-    (text) =>
-      sections(/^(workspace\.)?lints|^profile\.(test|dev)/)(text) +
-      (text.match(/^\s*(test|doctest|harness|autotests|default-members)\s*=.*/gm) ?? []).join(),
-  ],
+  [/^Cargo\.toml$/, (text) => partOfToml(text, CARGO_CHECKS)],
 ];
 
 /** The members of package.json that configure a tool. */

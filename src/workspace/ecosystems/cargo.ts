@@ -3,7 +3,8 @@ import { join, posix } from 'node:path';
 import { userCargoHome } from '../../sandbox/credentials.ts';
 import { tolerating } from '../../system/errors.ts';
 import { makeFolder, statOf } from '../../system/files.ts';
-import { type Ecosystem, nearest, sectionsOf } from './ecosystem.ts';
+import { type Ecosystem, nearest } from './ecosystem.ts';
+import { readToml } from './settings-files.ts';
 
 export const cargo: Ecosystem = {
   name: 'cargo',
@@ -15,10 +16,11 @@ export const cargo: Ecosystem = {
   detect(sources) {
     const own = nearest(sources, ['Cargo.toml']);
     if (own === undefined) return undefined;
-    const manifest = sources.text(posix.join(own, 'Cargo.toml'));
-    const everything = sectionsOf(manifest, /^workspace$/) ? ' --workspace' : '';
+    const manifest = readToml(sources.text(posix.join(own, 'Cargo.toml')));
+    const everything = manifest('workspace') ? ' --workspace' : '';
     const hasClippy =
-      nearest(sources, ['clippy.toml', '.clippy.toml']) !== undefined || sectionsOf(manifest, /lints\.clippy$/) !== '';
+      nearest(sources, ['clippy.toml', '.clippy.toml']) !== undefined ||
+      ['lints.clippy', 'workspace.lints.clippy'].some(manifest);
     return {
       root: nearest(sources, ['Cargo.lock'], own) ?? own,
       install: 'cargo fetch',

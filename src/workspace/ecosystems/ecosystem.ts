@@ -77,13 +77,3 @@ export function pathsIn(sources: Sources, folder: string): string[] {
     ? sources.paths.flatMap((path) => (path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : []))
     : [...sources.paths];
 }
-
-/** The sections of a TOML or INI file whose heading matches, without comments or blank lines. */
-export function sectionsOf(text: string, heading: RegExp): string {
-  return text
-    .split(/^(?=\[+[^\s"'\]][^\n]*\]\s*(?:#.*)?$)/m)
-    .filter((section) => heading.test(/^\[+([^\]]*)/.exec(section)?.[1] ?? ''))
-    .flatMap((section) => section.split('\n').map((line) => line.trim()))
-    .filter((line) => line && !/^[#;]/.test(line))
-    .join('\n');
-}
