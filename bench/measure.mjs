@@ -24,8 +24,9 @@ export async function timed(action) {
 /** Takes each measure in turn, round after round, so that a noisy moment hits all alike. Returns the samples of each. */
 export async function alternate(rounds, ...measures) {
   const samples = measures.map(() => []);
-  for (let round = 0; round < rounds; round++)
+  for (let round = 0; round < rounds; round++) {
     for (const [index, measure] of measures.entries()) samples[index].push(await measure(round));
+  }
   return samples;
 }
 
@@ -34,8 +35,9 @@ export async function medians(rounds, ...measures) {
 }
 
 export async function until(holds, every = 5) {
-  for (const deadline = Date.now() + 1_800_000; !(await holds()); await sleep(every))
+  for (const deadline = Date.now() + 1_800_000; !(await holds()); await sleep(every)) {
     if (Date.now() > deadline) throw new Error(`Never came true: ${holds}`);
+  }
 }
 
 /** A figure from a command that failed would mean nothing. */

@@ -7,8 +7,9 @@ const shell = (scratch, cwd, command) => must(scratch.spawn(['sh', '-c', command
 
 /** These two install real packages, so they get the user's way to the registry. */
 function reachRegistry(scratch) {
-  for (const [name, value] of Object.entries(process.env))
+  for (const [name, value] of Object.entries(process.env)) {
     if (/^(NODE_EXTRA_CA_CERTS|NODE_OPTIONS|https?_proxy|npm_config_registry)$/i.test(name)) scratch.env[name] = value;
+  }
 }
 
 async function library(scratch, manager) {

@@ -40,5 +40,6 @@ await build({ ...common, entryPoints: ['src/protocol/json-schema.ts'], outfile: 
 const { SCHEMA_NAMES, jsonSchemaNamed } = await import('../dist/schemas.tmp.js');
 rmSync('dist/schemas.tmp.js');
 mkdirSync('schemas', { recursive: true });
-for (const name of SCHEMA_NAMES)
+for (const name of SCHEMA_NAMES) {
   writeFileSync(`schemas/${name}.json`, `${JSON.stringify(jsonSchemaNamed(name), null, 2)}\n`);
+}

@@ -24,10 +24,11 @@ async function reviewThrough(quick, replies, task = {}) {
   const server = createServer(async (request, reply) => {
     calls.push({ authorization: request.headers.authorization, body: await json(request) });
     const next = replies[Math.min(calls.length, replies.length) - 1];
-    if (next)
+    if (next) {
       reply
         .writeHead(next.status ?? 200, { 'content-type': 'application/json', 'retry-after-ms': '1' })
         .end(JSON.stringify(next.body));
+    }
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());

@@ -81,8 +81,15 @@ test('validate names the cause; bad usage exits 2', async ({ quick }) => {
   expect((await quick.cli(['validate', quick.write('d.json', { defaults: { review: 'codx' } })])).stdout).toContain(
     'no backend "codx"',
   );
-  for (const args of [['frobnicate'], ['show'], ['schema', 'nope'], ['run', '--twice'], ['add', 'x', '--set', 'oops']])
+  for (const args of [
+    ['frobnicate'],
+    ['show'],
+    ['schema', 'nope'],
+    ['run', '--twice'],
+    ['add', 'x', '--set', 'oops'],
+  ]) {
     expect((await quick.cli(args)).code).toBe(2);
+  }
   expect(await quick.cli(['show', '../../etc'])).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('There is no task'),

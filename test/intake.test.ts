@@ -31,13 +31,14 @@ test('files as people save and type them give the same task', async ({ quick }) 
   await quick.cli(['pause']);
   for (const [name, content] of Object.entries(variants)) quick.drop(name, content);
   await quick.drain();
-  for (const name of Object.keys(variants))
+  for (const name of Object.keys(variants)) {
     expect({ ...quick.read('state', name, 'task.json'), accepted: 0 }).toEqual({
       ...JSON.parse(clean),
       task_id: name,
       schema_version: 1,
       accepted: 0,
     });
+  }
 });
 
 test('an invalid file gets an escalation that names the cause, with its bytes, and the agent carries on', async ({

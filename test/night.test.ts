@@ -42,8 +42,9 @@ test(
     let isLimited = false;
     world.model = (request) => {
       if (isLimited) return { status: 429, body: { error: { type: 'usage_limit_reached' } } };
-      if (request.prompt.includes('Move the product pages') && request.step > 0)
+      if (request.prompt.includes('Move the product pages') && request.step > 0) {
         return { say: { ...DONE, status: 'NEEDS_HUMAN', questions: ['Must the old URLs keep working?'] } };
+      }
       return obedient(request);
     };
 

@@ -64,11 +64,12 @@ test.runIf(process.platform === 'linux')(
     const { path, text } = await world.json(['service', 'print'], { env });
     expect([fs.readFileSync(path, 'utf8'), text.includes('sk-secret')]).toEqual([text, false]);
     // .ci/run installs systemd; a machine with only Node and git still checks the rest.
-    if (findProgram('systemd-analyze'))
+    if (findProgram('systemd-analyze')) {
       expect(await world.spawn(['systemd-analyze', 'verify', '--man=no', path]).done).toMatchObject({
         code: 0,
         stderr: expect.not.stringContaining('intray'),
       });
+    }
 
     const service = systemd.read(text);
     const agent = world.spawn([
@@ -93,6 +94,23 @@ test.runIf(process.platform === 'linux')(
       false,
       expect.stringMatching(/enable intray-\w+.service[^]*disable --now/),
     ]);
+  },
+);
+
+test.runIf(process.platform === 'linux')(
+  "a worker's service takes the fleet's URL from its secrets file",
+  async ({ world }) => {
+    const env = { INTRAY_FLEET: 'redis://:hunter2@127.0.0.1:1' };
+    const { path, text } = await world.json(['service', 'print', '--as', 'worker'], { env });
+    expect([systemd.read(text).argv.slice(2), text.includes('hunter2')]).toEqual([
+      ['worker', '--fleet', '--home', world.home],
+      false,
+    ]);
+    world.write(path, text);
+    const serviceCheck = async () => (await world.json(['doctor'])).checks.find(({ name }) => name === 'service');
+    expect(await serviceCheck()).toMatchObject({ status: 'warn', detail: 'It does not get INTRAY_FLEET' });
+    world.write('user/.config/intray/env', `INTRAY_FLEET=${env.INTRAY_FLEET}\n`);
+    expect(await serviceCheck()).toMatchObject({ status: 'ok' });
   },
 );
 

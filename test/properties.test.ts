@@ -130,9 +130,9 @@ test('whatever happens to a task, it stops, keeps to its budget, and passes only
 
       for (let replies = 0, steps = 0; replies < 8;) {
         expect(++steps).toBeLessThan(600);
-        if (state.state === 'pending' || (state.state === 'running' && roll(...Array(15).fill(false), true)))
+        if (state.state === 'pending' || (state.state === 'running' && roll(...Array(15).fill(false), true))) {
           apply({ type: 'started', owner: { pid: 1, host: 'h' } });
-        else if (state.state !== 'running') {
+        } else if (state.state !== 'running') {
           const action = roll('approve', 'approve', 'answer', 'plan', 'review', 'review', 'retry', 'cancel');
           const reply: any = {
             reply_to: 't',
@@ -148,14 +148,14 @@ test('whatever happens to a task, it stops, keeps to its budget, and passes only
           if (action === 'approve' && state.request.subject === 'result') truth.approved = truth.commit;
           apply({ type: 'replied', key: String(replies), reply, unseen: [] });
         } else if (state.phase === 'report') apply({ type: 'reported' });
-        else if (roll(...Array(20).fill(false), true))
+        else if (roll(...Array(20).fill(false), true)) {
           apply(
             roll(
               { type: 'interrupted', waitingFor: 'x' },
               { type: 'stopped', reason: { code: 'timed_out', message: 'x' } },
             ),
           );
-        else if (state.phase === 'prepare')
+        } else if (state.phase === 'prepare') {
           apply({
             type: 'prepared',
             base: {
@@ -168,9 +168,9 @@ test('whatever happens to a task, it stops, keeps to its budget, and passes only
               detected_gates: [],
             },
           });
-        else if (state.phase === 'plan')
+        } else if (state.phase === 'plan') {
           apply({ type: 'planned', plan: { ...Plan.parse({ questions: roll([], [], ['?']) }), by: 'codex' } });
-        else if (state.phase === 'execute') {
+        } else if (state.phase === 'execute') {
           state = { ...state, attempt_began_at: state.attempt_began_at ?? truth.commit ?? 'base' };
           if (roll(true, true, false)) {
             Object.assign(truth, { commit: `c${steps}`, files: roll(['a'], ['a'], ['a'], ['secret'], []) });

@@ -22,13 +22,14 @@ test.for(['SIGKILL', 'SIGTERM'])(
     const { repo, agent } = await midEdit(world, { max_repairs: 0 });
     const { pid } = world.state('t').command;
     const { code } = await agent.stop(signal);
-    if (signal === 'SIGTERM')
+    if (signal === 'SIGTERM') {
       expect([code, world.state('t').state, isRunning(pid), world.git(repo, 'show', 'intray/t:first.txt')]).toEqual([
         0,
         'pending',
         false,
         'half',
       ]);
+    }
 
     await world.drain();
     expect(world.outcome('t')).toMatchObject({
@@ -57,8 +58,9 @@ test('after a reboot that lost the thread, a new one gets the whole context and 
   const { agent } = await midEdit(world, { constraints: 'Keep it small' });
   await agent.stop('SIGKILL');
   process.kill(-world.state('t').command.pid, 'SIGKILL');
-  for (const name of fs.readdirSync(world.codexHome))
+  for (const name of fs.readdirSync(world.codexHome)) {
     if (name !== 'config.toml') fs.rmSync(join(world.codexHome, name), { recursive: true, maxRetries: 5 });
+  }
   await world.drain();
   expect(world.outcome('t')).toMatchObject({ verdict: 'PASS', files_modified: ['first.txt', 'second.txt'] });
   expect(world.turns()[1].thread).not.toBe(world.turns()[0].thread);
@@ -227,8 +229,9 @@ test('a state from a newer intray is refused by name and left as it is; a damage
   quick,
 }) => {
   const repo = quick.repo();
-  for (const id of ['newer', 'damaged', 'fine'])
+  for (const id of ['newer', 'damaged', 'fine']) {
     await quick.cli(['add', '-'], { input: JSON.stringify(simple(repo, { id })) });
+  }
   const newer = quick.write(join(quick.home, 'state/newer/state.json'), { schema_version: 2, shape: 'unknown' });
   quick.write(join(quick.home, 'state/damaged/task.json'), '{');
   const { code, stdout } = await quick.agent(['--once']).done;

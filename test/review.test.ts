@@ -47,8 +47,9 @@ test('a plan is a proposal: it adds criteria and narrows the scope, in a read-on
 
   const checkStrict = (schema) => {
     if (typeof schema !== 'object') return;
-    if (schema.type === 'object')
+    if (schema.type === 'object') {
       expect([schema.additionalProperties, schema.required]).toEqual([false, Object.keys(schema.properties)]);
+    }
     expect(Object.keys(schema)).not.toContain('default');
     Object.values(schema).forEach(checkStrict);
   };

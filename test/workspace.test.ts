@@ -56,8 +56,9 @@ test("a task that adds a dependency gets its lockfile committed, and the model's
   });
   expect(world.git(repo, 'show', 'intray/t:package-lock.json')).toContain('node_modules/two');
   expect(registry.hits.join()).not.toContain('phoned');
-  for (const log of logsOf(world, 't'))
+  for (const log of logsOf(world, 't')) {
     expect(fs.readFileSync(join(world.home, 'state/t/attempt-0', log), 'utf8')).not.toContain('registry-secret');
+  }
 
   // Nor in a task that builds on that work; and the package is gone for one that does not.
   expect((await world.run('next', { repo, prompt: 'run: touch x', depends_on: 't' })).verdict).toBe('PASS');

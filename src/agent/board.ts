@@ -40,8 +40,9 @@ export class Board {
     for (const folder of this.cards.keys()) if (!newest.has(folder)) this.cards.delete(folder);
     for (const marker of newest.values()) {
       // A marker comes just before its folder, so one without a folder is looked at again.
-      if (this.cards.get(marker.folder)?.generation !== marker.generation && !this.#read(marker))
+      if (this.cards.get(marker.folder)?.generation !== marker.generation && !this.#read(marker)) {
         this.#listedChange = undefined;
+      }
     }
     this.#readiness.clear();
     for (const [name, folder] of this.#folders) if (!folder || !this.cards.has(folder)) this.#folders.delete(name);

@@ -29,8 +29,9 @@ export class Hooks {
 
   /** Starts whatever is due. */
   pump(): void {
-    if (this.#stop.signal.aborted || this.#running.size >= AT_ONCE || Object.keys(this.#config().hooks).length === 0)
+    if (this.#stop.signal.aborted || this.#running.size >= AT_ONCE || Object.keys(this.#config().hooks).length === 0) {
       return;
+    }
     for (const file of takeNotices(this.#home)) {
       if (this.#running.size >= AT_ONCE) return;
       if (this.#running.has(file.key)) continue;
@@ -54,11 +55,12 @@ export class Hooks {
     const task = notice.outcome.task_id;
     try {
       const failures = (await this.#run(notice)) ? 0 : notice.failures + 1;
-      if (failures > 0)
+      if (failures > 0) {
         this.#log.warn(
           { task },
           `The ${kindOf(notice.outcome)} hook failed (try ${failures} of ${MOST_TRIES}); see hooks.log`,
         );
+      }
       if (failures === 0 || failures >= MOST_TRIES) remove(file.path);
       else saveNotice(file, { ...notice, failures, not_before: Date.now() + FIRST_RETRY_MS * 4 ** (failures - 1) });
       this.#running.delete(file.key);

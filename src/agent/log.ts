@@ -8,6 +8,8 @@ import { parseOwn, statOf } from '../system/files.ts';
 import { paint } from '../system/terminal.ts';
 import { oneLine } from '../system/text.ts';
 
+type Entry = Partial<Record<'time' | 'level' | 'task' | 'msg' | 'verdict', string>> & { err?: { message: string } };
+
 const LARGEST_LOG = 8 * 1024 * 1024;
 const MOST_BUFFERED = 1024 * 1024;
 const LINES_BETWEEN_CHECKS = 100;
@@ -55,8 +57,9 @@ function rotatingFile(path: string): DestinationStream {
       if (lines++ % LINES_BETWEEN_CHECKS === 0) {
         if ((statOf(path)?.size ?? 0) > LARGEST_LOG) tolerating(['ENOENT'], () => renameSync(path, `${path}.1`));
         // Another agent of the home may have been the one to move it.
-        if ('fd' in file && statOf(path)?.ino !== fstatSync(Number(file.fd)).ino)
+        if ('fd' in file && statOf(path)?.ino !== fstatSync(Number(file.fd)).ino) {
           tolerating(['ENOSPC', 'EDQUOT'], () => file.reopen());
+        }
       }
       file.write(line);
     },
@@ -68,28 +71,15 @@ function standardOutput(): DestinationStream {
   process.stdout.removeAllListeners('error').on('error', () => {});
   return {
     write(line) {
-      if (process.stdout.writableLength < MOST_BUFFERED)
+      if (process.stdout.writableLength < MOST_BUFFERED) {
         process.stdout.write(process.stdout.isTTY ? readable(line) : line);
+      }
     },
   };
 }
 
 function readable(line: string): string {
-  const {
-    time = '',
-    level,
-    task,
-    msg = '',
-    verdict,
-    err,
-  } = parseOwn<{
-    time?: string;
-    level?: string;
-    task?: string;
-    msg?: string;
-    verdict?: string;
-    err?: { message: string };
-  }>(line) ?? {};
+  const { time = '', level, task, msg = '', verdict, err } = parseOwn<Entry>(line) ?? {};
   const words = oneLine(err ? `${msg}: ${err.message}` : msg, 300);
   const colour = verdict === 'PASS' ? 'green' : level === 'error' ? 'red' : level === 'warn' ? 'yellow' : undefined;
   return `${paint('dim', new Date(time).toTimeString().slice(0, 8))} ${task ? `${paint('bold', oneLine(task, 60))} ` : ''}${colour ? paint(colour, words) : words}\n`;

@@ -37,8 +37,9 @@ export class Scheduler {
     for (const card of cards.values()) {
       const due = isBusy(card.folder) ? 'busy' : this.#assess(card, now);
       if (due === 'ready') agenda.ready.push(card);
-      else if (due !== 'later' && due !== 'busy')
+      else if (due !== 'later' && due !== 'busy') {
         agenda.paperwork.push({ folder: card.folder, hasSlot: false, generation: card.generation, ruling: due });
+      }
       until = Math.min(until, due !== 'later' ? 0 : card.dueAt > now ? card.dueAt : Infinity);
     }
     this.#quiet = { version, until };
@@ -73,28 +74,31 @@ export class Scheduler {
   #assess(card: Card, now: number): 'ready' | 'later' | Errand['ruling'] {
     const { need, dependsOn } = card;
     if (need === 'paperwork') return undefined;
-    if (need === 'deadline')
+    if (need === 'deadline') {
       return now < card.dueAt
         ? 'later'
         : stopping(card, 'waiting', {
             code: 'reply_timeout',
             message: 'The lead did not reply in time. A late reply still counts',
           });
+    }
     if (dependsOn.length === 0 && need === 'slot') return now < card.dueAt ? 'later' : 'ready';
 
     const readiness = dependsOn.map((name) => this.#board.readinessOf(this.#board.resolve(name, card)));
     const havePassed = readiness.every((each) => each === 'passed');
-    if (need === 'dependency')
+    if (need === 'dependency') {
       return havePassed
         ? (state) => (state.reason?.code === 'dependency_failed' ? { type: 'unblocked' } : undefined)
         : 'later';
+    }
     const cycle = this.#cycles.get(`${card.folder}~${card.generation}`);
-    if (cycle)
+    if (cycle) {
       return stopping(card, 'pending', {
         code: 'dependency_cycle',
         message: `These depend on each other: ${cycle}`,
         cure: 'Retry one of them with other "depends_on".',
       });
+    }
     const failed = dependsOn.filter((_, index) => readiness[index] === 'failed');
     if (failed.length > 0) {
       return stopping(card, 'pending', {

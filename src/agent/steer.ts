@@ -27,29 +27,32 @@ const logs = new Map<string, ReturnType<typeof createLog>>();
 /** The id of the request that the task is waiting on. */
 export function openRequestOf(home: Home, id: string): string {
   const state = readState(home, requireTask(home, id));
-  if (!state.request || isActive(state))
+  if (!state.request || isActive(state)) {
     throw new Fault('invalid_reply', `${id} is ${state.state}, and has asked nothing`);
+  }
   return state.request.id;
 }
 
 /** The reply in a chat's answer, which may be a whole reply or a bare plan or review. */
 export function readPasted(home: Home, id: string, text: string, requestId?: string): object {
   const pasted = findJson(text);
-  if (!isObject(pasted))
+  if (!isObject(pasted)) {
     throw new Fault(
       'invalid_reply',
       'The text holds no JSON object',
       "The request's summary.md ends with the form of the answer.",
     );
+  }
   const { task_id, request } = readState(home, requireTask(home, id));
   const { reply_to = task_id, request_id = requestId, action, ...rest } = pasted;
   if (reply_to !== task_id) throw new Fault('invalid_reply', 'The text answers another task');
   // Without the id, an answer copied from earlier in the chat could pass a commit that it never saw.
-  if (!request_id)
+  if (!request_id) {
     throw new Fault(
       'invalid_reply',
       `The text has no request_id. If it does answer the open request, add --request ${openRequestOf(home, id)}`,
     );
+  }
   const kind = request?.subject.startsWith('plan') ? 'plan' : 'review';
   // A model wrote this, and was asked for a plan or a review. It does not get to approve, or to change the task's options.
   return { reply_to, request_id, action: kind, [kind]: action === undefined ? rest : rest[kind] };
@@ -72,8 +75,9 @@ export async function sendReply(home: Home, value: unknown): Promise<State> {
     if (!isAgentRunning(home)) await new Driver(paperworkServices(home, config), { folder, hasSlot: false }).drive();
     const isWaiting = listMail(home).some(({ key }) => key === file.key);
     const state = readState(home, folder);
-    if (!isWaiting && !state.replies.includes(file.key))
+    if (!isWaiting && !state.replies.includes(file.key)) {
       throw new Fault('invalid_reply', `${state.task_id} moved on before the reply reached it; it is ${state.state}`);
+    }
     if (!isWaiting && !(isActive(state) && state.phase === 'report') && !isStaged(home, folder)) return state;
   }
   throw new Fault('reply_pending', 'The reply is stored, but the agent that holds the task has not applied it yet');

@@ -82,8 +82,12 @@ export class Transcript {
     this.reconnecting = undefined;
     if (item.type === 'agent_message' && isComplete) this.#lastMessage = item.text ?? '';
     if (item.type === 'command_execution') this.runningCommands[isComplete ? 'delete' : 'add'](item.id);
-    if (item.status === 'failed' && (item.type === 'file_change' || SANDBOX_TROUBLE.test(item.aggregated_output ?? '')))
+    if (
+      item.status === 'failed' &&
+      (item.type === 'file_change' || SANDBOX_TROUBLE.test(item.aggregated_output ?? ''))
+    ) {
       this.suspectsSandbox = true;
+    }
     return true;
   }
 }

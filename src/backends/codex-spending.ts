@@ -34,8 +34,9 @@ export async function readUnfinishedSpending(files: string): Promise<Spending[]>
 async function lastTotal(record: string): Promise<Usage | undefined> {
   let total: Usage | undefined;
   await readLines(record, LONGEST_LINE, (line) => {
-    if (line.includes('"token_count"'))
+    if (line.includes('"token_count"')) {
       total = TokenCount.safeParse(parseOwn(line)).data?.payload.info.total_token_usage ?? total;
+    }
   });
   return total;
 }

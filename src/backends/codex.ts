@@ -122,15 +122,17 @@ function discardAnswer(files: string, error: unknown): never {
 function explainFailure({ timedOut, exitCode }: Exit, transcript: Transcript, turn: Turn): Fault {
   if (transcript.failure) return classifyFailure(transcript.failure);
   if (timedOut && transcript.reconnecting) return queueFault('outage', transcript.reconnecting);
-  if (timedOut)
+  if (timedOut) {
     return new Fault(
       'timed_out',
       `Codex was still working after ${turn.timeoutSeconds} s`,
       'Raise "timeout_seconds", or split the task.',
     );
+  }
   const stderr = readTail(`${turn.files}stderr.log`, 1000);
-  if (turn.thread && !transcript.thread && stderr.includes('thread/resume'))
+  if (turn.thread && !transcript.thread && stderr.includes('thread/resume')) {
     return new Fault('thread_lost', oneLine(stderr, 1000));
+  }
   const how = describeExit(exitCode, timedOut);
   return new Fault(
     'codex_failed',
@@ -154,7 +156,8 @@ function mountPointsTidier(...folders: string[]): () => void {
     .flatMap((folder) => ['.agents', '.aws', '.codex', '.git'].map((name) => join(folder, name)))
     .filter((path) => !statOf(path));
   return () => {
-    for (const path of absent)
+    for (const path of absent) {
       if (statOf(path)) tolerating(['ENOTEMPTY', 'ENOTDIR', 'ENOENT', 'EBUSY'], () => rmdirSync(path));
+    }
   };
 }

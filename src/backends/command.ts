@@ -19,12 +19,13 @@ export async function askCommand(
   const { taskId, repo } = workspace.job();
   // Resolved from the agent's folder, never the workspace, where a model could have put a program of that name.
   const program = findProgram(name);
-  if (!program)
+  if (!program) {
     throw new Fault(
       'backend_failed',
       `The backend's program "${name}" was not found`,
       "Install it, or put it on the agent's PATH.",
     );
+  }
   workspace.touch();
   distrustGitView(workspace.checkout);
   remove(`${files}stdout.log`);
@@ -42,10 +43,11 @@ export async function askCommand(
     workspace.supervisor,
   );
   if (timedOut) throw new Fault('timed_out', `${name} was still working after ${turn.timeoutSeconds} s`);
-  if (exitCode !== 0)
+  if (exitCode !== 0) {
     throw new Fault(
       'backend_failed',
       `${name} ${describeExit(exitCode, timedOut)}: ${oneLine(readTail(`${files}stderr.log`, 500) || readTail(`${files}stdout.log`, 500), 500)}`,
     );
+  }
   return { text: readTail(`${files}stdout.log`, LONGEST_ANSWER) };
 }

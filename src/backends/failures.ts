@@ -29,8 +29,9 @@ const QUEUE_FAILURES: [keyof typeof CURES, RegExp][] = [
 export function classifyFailure(message: string, now = new Date()): Fault {
   const code = QUEUE_FAILURES.find(([, pattern]) => pattern.test(message))?.[0];
   if (code) return queueFault(code, message, resetTime(message, now));
-  if (message.startsWith('Codex ran out of room'))
+  if (message.startsWith('Codex ran out of room')) {
     return new Fault('context_full', message, 'Split the task into smaller ones.');
+  }
   return new Fault('codex_failed', `Codex failed: ${oneLine(message, 1000)}`);
 }
 

@@ -13,8 +13,9 @@ const conversations = new Map<string, Turns>();
 export async function askOpenAi(backend: Extract<Backend, { type: 'openai' }>, turn: Turn): Promise<Answer> {
   const { model, conversation } = backend;
   const apiKey = process.env[backend.api_key_env];
-  if (!apiKey)
+  if (!apiKey) {
     throw new Fault('backend_failed', `${backend.api_key_env} is not set`, "Set it in the agent's environment.");
+  }
   const timeout = Math.ceil(turn.timeoutSeconds * 1000);
   const client = new OpenAI({ apiKey, baseURL: backend.base_url, timeout });
 
@@ -56,8 +57,9 @@ function textOf({ status, incomplete_details, error, output }: OpenAI.Responses.
   const content = output.findLast((item) => item.type === 'message')?.content ?? [];
   const refusal = content.find((part) => part.type === 'refusal');
   if (refusal) return `The model refused: ${words(refusal.refusal)}`;
-  if (status !== 'completed')
+  if (status !== 'completed') {
     return `The response is ${status}: ${words(incomplete_details?.reason ?? error?.message ?? 'no reason given')}`;
+  }
   return content.map((part) => (part.type === 'output_text' ? part.text : '')).join('');
 }
 

@@ -1,6 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
-import { codeOf, Fault } from '../system/errors.ts';
+import { readAs } from '../protocol/lenient.ts';
+import { Task } from '../protocol/task.ts';
+import { codeOf, Fault, messageOf } from '../system/errors.ts';
 
 /** The bytes of a file, or of stdin for `-`. */
 export async function readInput(path: string): Promise<Buffer> {
@@ -13,6 +15,7 @@ export async function readInput(path: string): Promise<Buffer> {
 
 /** Task options from `--set key=value`. A value that starts with [ or { is JSON; a key given twice makes a list. */
 export function parseSettings(pairs: readonly string[] = []): Record<string, unknown> {
+  if (pairs.length === 0) return {};
   const options = new Map<string, unknown>();
   for (const pair of pairs) {
     const [, key, text] = /^([\w-]+)=(.*)$/s.exec(pair) ?? [];
@@ -20,7 +23,13 @@ export function parseSettings(pairs: readonly string[] = []): Record<string, unk
     const value = /^(\[["{\]]|\{\s*["}])/.test(text) ? parseValue(key, text) : text;
     options.set(key, options.has(key) ? [options.get(key), value].flat() : value);
   }
-  return Object.fromEntries(options);
+  const settings = Object.fromEntries(options);
+  try {
+    readAs(Task.partial(), settings);
+  } catch (error) {
+    throw new Fault('usage', `--set: ${messageOf(error)}`);
+  }
+  return settings;
 }
 
 function parseValue(key: string, text: string): unknown {

@@ -15,14 +15,14 @@ export function warn(text: string): void {
   process.stderr.write(`${text}\n`);
 }
 
-/** JSON leaves some controls raw that a terminal would obey. */
 export function printJson(value: unknown): void {
-  print(
-    JSON.stringify(value, null, 2).replace(
-      /[\u007f-\u009f]/g,
-      (control) => `\\u00${control.charCodeAt(0).toString(16)}`,
-    ),
-  );
+  print(toSafeJson(value));
+}
+
+/** JSON leaves some controls raw that a terminal would obey. */
+export function toSafeJson(value: unknown, indent = 2): string {
+  const escape = (control: string): string => `\\u00${control.charCodeAt(0).toString(16)}`;
+  return JSON.stringify(value, null, indent).replace(/[\u007f-\u009f]/g, escape);
 }
 
 /** Prints data as JSON, or as the words for it. */
@@ -32,7 +32,8 @@ export function present({ json }: Common, value: unknown, words: () => string): 
 }
 
 export function paintVerdict(verdict: Verdict | null, text: string = verdict ?? 'WAITING'): string {
-  return paint(verdict === 'PASS' ? 'green' : verdict === 'FAIL' || verdict === 'BLOCKED' ? 'red' : 'yellow', text);
+  const isBad = verdict === 'FAIL' || verdict === 'BLOCKED';
+  return paint(verdict === 'PASS' ? 'green' : isBad ? 'red' : 'yellow', text);
 }
 
 export const NO_AGENT = 'No agent is running. Start one with `intray run`.';

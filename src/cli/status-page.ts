@@ -10,17 +10,16 @@ import { NO_AGENT } from './output.ts';
 const MOST_ROWS = 30;
 const FIGURES_WIDTH = 24;
 
+const titleOfRow = ({ title }: Row): string => title;
+const activityOf = ({ activity }: Row): string => activity ?? '';
+const progressOf = ({ progress, activity }: Row): string => `${progress}% ${activity}`;
+const endingOf = ({ settled, reason, title }: Row): string => `${settled ?? reason?.code ?? 'passed'}: ${title}`;
+
 /** The morning page: what needs a decision comes first. */
 export function statusPage({ groups, ...queue }: Overview, { all, width }: { all: boolean; width: number }): string {
   const first = <T>(items: T[], most = MOST_ROWS): T[] => (all ? items : items.slice(0, most));
-  const listed = [
-    groups.answer,
-    groups.land,
-    groups.failed,
-    groups.running,
-    groups.queued,
-    all ? groups.closed : [],
-  ].flatMap((rows) => first(rows));
+  const closed = all ? groups.closed : [];
+  const listed = Object.values({ ...groups, closed }).flatMap((rows) => first(rows));
   const idWidth = Math.min(
     Math.floor(width * 0.35),
     listed.reduce((widest, row) => Math.max(widest, widthOf(row.task_id)), 4),
@@ -31,55 +30,38 @@ export function statusPage({ groups, ...queue }: Overview, { all, width }: { all
     const room = Math.max(8, width - idWidth - 4 - (figures ? FIGURES_WIDTH : 0));
     return `  ${fit(row.task_id, idWidth)}  ${figures ? fit(words, room) + paint('dim', figures) : fit(words, room).trimEnd()}`;
   };
-  const wide = (text: string): string => `    ${fit(text, width - 4).trimEnd()}`;
   const rest = (count: number, shown: number): string[] =>
     count > shown ? [paint('dim', `  and ${(count - shown).toLocaleString('en')} more (--all)`)] : [];
   const list = (rows: Row[], render: (row: Row) => string, most = MOST_ROWS): string[] => [
     ...first(rows, most).map(render),
     ...rest(rows.length, first(rows, most).length),
   ];
-  const block = (title: string, style: Style, rows: Row[], lines: string[]): string[] =>
-    rows.length > 0 ? [[paint(style, `${title} (${rows.length.toLocaleString('en')})`), ...lines].join('\n')] : [];
+  const block = (title: string, style: Style, rows: Row[], render: (rows: Row[]) => string[]): string[] =>
+    rows.length > 0
+      ? [[paint(style, `${title} (${rows.length.toLocaleString('en')})`), ...render(rows)].join('\n')]
+      : [];
+  const saying =
+    (words: (row: Row) => string) =>
+    (rows: Row[]): string[] =>
+      list(rows, (row) => line(row, words(row)));
+  const questions = (rows: Row[]): string[] =>
+    list(rows, (row) => `${line(row, row.title)}\n    ${fit(row.reason?.message ?? '', width - 4).trimEnd()}`);
+  const failures = (failed: Row[]): string[] => {
+    const causes = byCause(failed);
+    const lines = first(causes).flatMap(([cause, rows]) => [
+      `  ${paint('bold', fit(`${rows.length > 1 ? `${rows.length} × ` : ''}${cause}`, width - 2).trimEnd())}`,
+      ...list(rows, (row) => line(row, row.title), 8),
+    ]);
+    return [...lines, ...rest(causes.length, first(causes).length)];
+  };
 
-  const causes = byCause(groups.failed);
-  const failures = first(causes).flatMap(([cause, rows]) => [
-    `  ${paint('bold', fit(`${rows.length > 1 ? `${rows.length} × ` : ''}${cause}`, width - 2).trimEnd())}`,
-    ...list(rows, (row) => line(row, row.title), 8),
-  ]);
   const blocks = [
-    ...block(
-      'Needs your answer',
-      'yellow',
-      groups.answer,
-      list(groups.answer, (row) => `${line(row, row.title)}\n${wide(row.reason?.message ?? '')}`),
-    ),
-    ...block(
-      'Ready to land',
-      'green',
-      groups.land,
-      list(groups.land, (row) => line(row, row.title)),
-    ),
-    ...block('Failed', 'red', groups.failed, [...failures, ...rest(causes.length, first(causes).length)]),
-    ...block(
-      'Running',
-      'cyan',
-      groups.running,
-      list(groups.running, (row) => line(row, `${row.progress}% ${row.activity}`)),
-    ),
-    ...block(
-      'Queued',
-      'bold',
-      groups.queued,
-      list(groups.queued, (row) => line(row, row.activity ?? '')),
-    ),
-    ...block(
-      'Closed',
-      'dim',
-      all ? groups.closed : [],
-      groups.closed
-        .slice(0, all ? undefined : 0)
-        .map((row) => line(row, `${row.settled ?? row.reason?.code ?? 'passed'}: ${row.title}`)),
-    ),
+    ...block('Needs your answer', 'yellow', groups.answer, questions),
+    ...block('Ready to land', 'green', groups.land, saying(titleOfRow)),
+    ...block('Failed', 'red', groups.failed, failures),
+    ...block('Running', 'cyan', groups.running, saying(progressOf)),
+    ...block('Queued', 'bold', groups.queued, saying(activityOf)),
+    ...block('Closed', 'dim', closed, saying(endingOf)),
   ];
   const footer = [
     !all && groups.closed.length > 0 && `${groups.closed.length.toLocaleString('en')} closed (--all)`,

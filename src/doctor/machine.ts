@@ -42,8 +42,9 @@ async function checkCodex({ sandbox, config }: Tools): Promise<Check[]> {
     run([...flags, 'resume', randomUUID(), '-'], 'none'),
     run(['login', 'status']),
   ]);
-  if (version.exitCode !== 0)
+  if (version.exitCode !== 0) {
     return [failure('codex', `${sandbox.codex} does not start: ${oneLine(version.stderr)}`, UPGRADE)];
+  }
   return [
     ok('codex', `${oneLine(version.stdout.toString())} at ${sandbox.codex}`),
     trial.stderr.includes('no rollout found')
@@ -84,14 +85,16 @@ function checkDisk({ home, config }: Tools): Check {
 
 function checkBackends({ config }: Tools): Check[] {
   return Object.entries(config.backends).flatMap(([name, backend]) => {
-    if (backend.type === 'openai' && !process.env[backend.api_key_env])
+    if (backend.type === 'openai' && !process.env[backend.api_key_env]) {
       return warning(
         'backend',
         `${name}: ${backend.api_key_env} is not set here`,
         "Set it in the agent's environment.",
       );
-    if (backend.type === 'command' && !findProgram(backend.command[0] ?? ''))
+    }
+    if (backend.type === 'command' && !findProgram(backend.command[0] ?? '')) {
       return failure('backend', `${name}: ${backend.command[0]} was not found`, 'Install it, or give its full path.');
+    }
     return [];
   });
 }

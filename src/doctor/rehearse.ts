@@ -6,7 +6,7 @@ import type { Gate } from '../protocol/evidence.ts';
 import { checkSettings, type Settings, settingsOf } from '../protocol/settings.ts';
 import { digest, oneLine, someOf } from '../system/text.ts';
 import { pinBase, surveyBase } from '../workspace/base.ts';
-import { commandsFor } from '../workspace/install.ts';
+import { commandsFor } from '../workspace/install/commands.ts';
 import { surveyProject } from '../workspace/project.ts';
 import { openRepo } from '../workspace/repo.ts';
 import { type Check, checking, failure, ok, warning } from './check.ts';
@@ -30,8 +30,9 @@ export async function rehearse(
   );
   const checks: Check[] = [];
   const programs: string[] = [];
-  for (const each of distinct.values())
+  for (const each of distinct.values()) {
     checks.push(...(await checking(each.task.repo, () => rehearseOne(tools, each, programs))));
+  }
   return { checks, programs };
 }
 
@@ -98,8 +99,9 @@ async function tryGates(
         await bench.remember(subject, gate, earlier, run);
         const timed = `${oneLine(gate.command, 80)} (${seconds(run.durationMs)})`;
         if (run.passed) return ok(name, timed);
-        if (await needsBuildFirst(bench, subject, gate, gates))
+        if (await needsBuildFirst(bench, subject, gate, gates)) {
           return ok(name, `${timed}, which needs the build first`);
+        }
         // A task's own gate may be red by design: making it green is the task.
         const report = areTasksOwn || settings.allow.includes('preexisting_failures') ? warning : failure;
         const detail = `${timed} ${run.timedOut ? 'times out' : 'fails'} on the base${run.failures.length > 0 ? `: ${someOf(run.failures, 3)}` : ''}`;

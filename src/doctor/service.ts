@@ -21,14 +21,17 @@ export async function checkService({ home, config }: Tools, programs: readonly s
   const missing = wanted.filter((name) => !findProgram(name, env.PATH ?? ''));
   if (missing.length > 0) return [failure('service', `Its PATH has no ${missing.join(', ')}`, REINSTALL)];
   const started = await capture([...argv.slice(0, 2), '--version'], { env, timeoutSeconds: 60 });
-  if (started.exitCode !== 0)
+  if (started.exitCode !== 0) {
     return [failure('service', `Its command does not start: ${oneLine(started.stderr)}`, REINSTALL)];
-  if (env.CODEX_HOME !== process.env.CODEX_HOME)
+  }
+  if (env.CODEX_HOME !== process.env.CODEX_HOME) {
     return [warning('service', 'It has another CODEX_HOME than this shell, and so another login', REINSTALL)];
+  }
 
   const secrets = readText(secretsPath()) ?? '';
   const needed = [
     ...namedVariables(config),
+    ...(argv.includes('--fleet') ? ['INTRAY_FLEET'] : []),
     ...['OPENAI_API_KEY', 'CODEX_API_KEY'].filter((name) => process.env[name]),
   ];
   const unset = [...new Set(needed)].filter(

@@ -62,7 +62,7 @@ export async function listTonight(
     const unknown = (options?.depends_on ?? task.depends_on ?? []).filter(
       (it) => !names.has(it) && !findDependency(home, it, name),
     );
-    if (unknown.length > 0)
+    if (unknown.length > 0) {
       checks.push(
         warning(
           name,
@@ -70,6 +70,7 @@ export async function listTonight(
           'Queue that too, or it will wait all night.',
         ),
       );
+    }
   }
   return { planned, checks };
 }

@@ -11,8 +11,9 @@ export async function connect(given: string | true): Promise<Redis> {
   // Neither a child nor `ps` gets to see the password.
   delete process.env[URL_VARIABLE];
   process.title = 'intray';
-  if (!url || !/^rediss?:\/\//.test(url) || !URL.canParse(url))
+  if (!url || !/^rediss?:\/\//.test(url) || !URL.canParse(url)) {
     throw new Fault('usage', `--fleet needs a redis:// or rediss:// URL, as its value or in ${URL_VARIABLE}`);
+  }
   const redis = new Redis(url, { maxRetriesPerRequest: null });
   try {
     await once(redis, 'ready');

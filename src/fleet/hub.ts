@@ -38,8 +38,9 @@ export class Hub implements Fleet {
     redis.on('error', this.#onTrouble);
     this.#queue = new Queue(QUEUE, { connection: redis }).on('error', this.#onTrouble);
     const events = new QueueEvents(QUEUE, { connection: redis }).on('error', this.#onTrouble);
-    for (const name of ['active', 'progress', 'completed', 'failed'] as const)
+    for (const name of ['active', 'progress', 'completed', 'failed'] as const) {
       events.on(name, ({ jobId }: { jobId: string }) => this.#alarms.get(jobId)?.ring());
+    }
   }
 
   slots(): number {
@@ -64,8 +65,9 @@ export class Hub implements Fleet {
       const isCanceled = run.signal.aborted && listMail(run.services.home).some(({ folder }) => folder === run.folder);
       // A hub that is only stopping leaves the worker at it, and takes the job up again when it is back.
       isLeftRunning = run.signal.aborted && !isCanceled;
-      if (isCanceled)
+      if (isCanceled) {
         await this.#follow(run, id, alarm, AbortSignal.timeout(CANCEL_MS), { cancel: true }).catch(this.#onTrouble);
+      }
       throw error;
     } finally {
       run.signal.removeEventListener('abort', alarm.ring);
@@ -107,8 +109,9 @@ export class Hub implements Fleet {
         run.state.phase === 'report' ||
         ['completed', 'failed', 'unknown'].includes(standing) ||
         (orders && standing !== 'active')
-      )
+      ) {
         return standing;
+      }
       if (orders) await this.#persistently(signal, () => this.#order(id, orders));
       if (standing === 'active' && !this.#taken.has(id)) {
         this.#taken.add(id);
@@ -152,9 +155,10 @@ async function refuseLocalOnly({ settings, repo, base }: TaskRun): Promise<void>
     'Git LFS': usesLfs,
   };
   const [name] = Object.entries(needs).find(([, isNeeded]) => isNeeded) ?? [];
-  if (name)
+  if (name) {
     throw invalidTask(
       `${name} needs this machine's disk, which a fleet's worker does not have`,
       'Run this task without --fleet.',
     );
+  }
 }

@@ -28,7 +28,7 @@ export function fillMirror(
   fetches.set(path, turns);
   return turns.take(signal, async () => {
     const store: GitPlace = { cwd: makeFolder(path) };
-    if (!statOf(join(path, 'HEAD')))
+    if (!statOf(join(path, 'HEAD'))) {
       await git(store, [
         'init',
         '--quiet',
@@ -36,6 +36,7 @@ export function fillMirror(
         '--template=',
         `--object-format=${commits[0]?.length === 64 ? 'sha256' : 'sha1'}`,
       ]);
+    }
     const held = (await git(store, ['for-each-ref', '--sort=-committerdate', '--format=%(objectname)', 'refs/held']))
       .split('\n')
       .filter(Boolean);

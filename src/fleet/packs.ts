@@ -13,12 +13,13 @@ export async function packCommits(store: GitPlace, want: readonly string[], have
     input: `${[...want, objects].filter(Boolean).join('\n')}\n`,
   });
   const mebibytes = Math.ceil(pack.length / 2 ** 20);
-  if (mebibytes > LARGEST_PACK_MIB)
+  if (mebibytes > LARGEST_PACK_MIB) {
     throw new Fault(
       'fleet_too_large',
       `${mebibytes} MiB of git data is over the fleet's limit of ${LARGEST_PACK_MIB} MiB`,
       'Run this task without --fleet.',
     );
+  }
   return pack.toString('base64');
 }
 

@@ -76,18 +76,17 @@ export class Reporter {
         const [before = 0, now = 0] = [this.#files.get(path), append ? stats?.size : stats?.mtimeMs];
         if (!stats?.isFile() || now === before || (append && now > LOG_HEAD && !isTransition)) return [];
         this.#files.set(path, now);
-        const slice = (from: number, to: number): Buffer => readSlice(join(here, path), from, to - from);
-        const [headEnd, tailStart] = [Math.max(before, LOG_HEAD), now - LOG_TAIL];
-        const parts = !append
-          ? [slice(0, stats.size)]
-          : tailStart <= headEnd
-            ? [slice(before, now)]
-            : [
-                slice(before, headEnd),
-                Buffer.from(`\n[the worker left out ${tailStart - headEnd} bytes here]\n`),
-                slice(tailStart, now),
-              ];
-        return [{ path, append, data: Buffer.concat(parts).toString('base64') }];
+        const data = append ? grownPart(join(here, path), before, now) : readSlice(join(here, path), 0, stats.size);
+        return [{ path, append, data: data.toString('base64') }];
       });
   }
+}
+
+/** What a log has gained between two sizes, less whatever lies between its head and its tail. */
+function grownPart(log: string, before: number, now: number): Buffer {
+  const slice = (from: number, to: number): Buffer => readSlice(log, from, to - from);
+  const [headEnd, tailStart] = [Math.max(before, LOG_HEAD), now - LOG_TAIL];
+  if (tailStart <= headEnd) return slice(before, now);
+  const gap = Buffer.from(`\n[the worker left out ${tailStart - headEnd} bytes here]\n`);
+  return Buffer.concat([slice(before, headEnd), gap, slice(tailStart, now)]);
 }

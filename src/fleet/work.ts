@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Job, Queue } from 'bullmq';
 import { type Services, TaskRun } from '../pipeline/run.ts';
-import { guarded, step } from '../pipeline/step.ts';
+import { guarded, takeSteps } from '../pipeline/step.ts';
 import type { Config } from '../protocol/config.ts';
 import { refuseNewerFormat } from '../protocol/lenient.ts';
 import type { Options } from '../protocol/options.ts';
@@ -92,7 +92,7 @@ export async function work({ name, services, queue, stopping }: Shift, job: Job)
         }
       });
     });
-    while (run.state.state === 'running' && run.state.phase !== 'report') await step(run, run.state.phase);
+    await takeSteps(run);
   } finally {
     ended.abort();
     run.close();
@@ -103,18 +103,16 @@ export async function work({ name, services, queue, stopping }: Shift, job: Job)
       claim.release();
       remove(run.path);
     }
-    if (run.state.branch?.name.includes(folder))
+    if (run.state.branch?.name.includes(folder)) {
       await tryGit({ cwd: location.root }, ['update-ref', '-d', `refs/heads/${run.state.branch.name}`]);
+    }
   }
 }
 
 /** What a worker's own config says of the sandbox is a ceiling. Full access is refused as it is everywhere. */
 function refuseLoosening(task: Options, { defaults }: Config): void {
-  const field =
-    defaults.network === false && task.network
-      ? 'network'
-      : defaults.sandbox === 'read-only' && task.sandbox !== 'read-only'
-        ? 'sandbox'
-        : undefined;
-  if (field) throw invalidTask(`${field}: this worker's config does not permit what the task asks for`);
+  const refusal = (field: string): Fault =>
+    invalidTask(`${field}: this worker's config does not permit what the task asks for`);
+  if (defaults.network === false && task.network) throw refusal('network');
+  if (defaults.sandbox === 'read-only' && task.sandbox !== 'read-only') throw refusal('sandbox');
 }

@@ -72,8 +72,9 @@ export class Bench {
   /** Runs `gate`, after those of the `earlier` gates that may build something and have not run on this checkout. */
   async run(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
     if (this.#current?.commit !== subject.commit) await this.load(subject);
-    for (const needed of earlier.filter(mayBuild))
+    for (const needed of earlier.filter(mayBuild)) {
       if (!this.#current?.ran.has(needed.name)) await this.#runOne(subject, needed);
+    }
     return this.#runOne(subject, gate);
   }
 

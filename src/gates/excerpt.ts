@@ -50,17 +50,21 @@ export async function excerpt(log: string, tree: string, known: readonly string[
         (failures.length > 0 ? Math.min(marks++, 30) : isMark ? Math.min(marks, 30) - 2 : 60);
       if (seen.size < MOST_CANDIDATES) seen.add(line);
       candidate.cost = cost;
-      if (cost <= anchor.cost + (number - anchor.number) || number - anchor.number > AFTER || penalty > 0)
+      if (cost <= anchor.cost + (number - anchor.number) || number - anchor.number > AFTER || penalty > 0) {
         anchor = { number, cost };
-      for (const earlier of recent.slice(-BEFORE))
+      }
+      for (const earlier of recent.slice(-BEFORE)) {
         earlier.cost = Math.min(earlier.cost, cost + 3 * (number - earlier.number));
+      }
     }
-    if (number - anchor.number <= AFTER)
+    if (number - anchor.number <= AFTER) {
       candidate.cost = Math.min(candidate.cost, anchor.cost + number - anchor.number);
+    }
     recent.push(candidate);
     const settled = recent.length > TAIL ? recent.shift() : undefined;
-    if (settled && (settled.cost < Infinity || settled.number <= 40))
+    if (settled && (settled.cost < Infinity || settled.number <= 40)) {
       candidates.push({ ...settled, cost: Math.min(settled.cost, 2000) });
+    }
     if (candidates.length > MOST_CANDIDATES) candidates = cheapest(candidates);
   });
 

@@ -63,14 +63,16 @@ const nodeTest: Format = (sink) => {
     if (line === '✖ failing tests:') isRecap = true;
     else if (/^(> |ℹ tests )/.test(line)) isRecap = false;
     else if (kind === '# Subtest:' || kind === '▶') parents.splice(depth, Infinity, name);
-    else if (kind && !isRecap && !/ # (TODO|SKIP)/.test(name) && (kind !== '✖' || line.endsWith('ms)')))
+    else if (kind && !isRecap && !/ # (TODO|SKIP)/.test(name) && (kind !== '✖' || line.endsWith('ms)'))) {
       sink.failure([...parents.slice(0, depth), name].join(' > '));
+    }
 
     const [, word, count] = /^[#ℹ] (pass|fail|cancelled|skipped|todo) +(\d+)$/.exec(line) ?? [];
-    if (word)
+    if (word) {
       sink.count({
         [word === 'pass' ? 'passed' : word === 'fail' || word === 'cancelled' ? 'failed' : 'skipped']: Number(count),
       });
+    }
   };
 };
 

@@ -1,7 +1,7 @@
 import type { Gate, GateResult } from '../protocol/evidence.ts';
 import { Fault } from '../system/errors.ts';
 import { clip, oneLine } from '../system/text.ts';
-import type { FailedCommand } from '../workspace/install.ts';
+import type { FailedCommand } from '../workspace/install/commands.ts';
 import type { Bench, GateRun, Subject } from './bench.ts';
 import { excerpt, tailOf } from './excerpt.ts';
 import { isTestGate } from './names.ts';
@@ -143,8 +143,9 @@ export function refuseIfUnrunnable(gate: Gate, run: GateRun, base: GateRun): voi
   const { obstacle } = run;
   if (!obstacle || obstacle.kind !== base.obstacle?.kind) return;
   // "./made-by-the-task: not found" is the work's to cure, and so is a test that expects some program to be missing.
-  if (obstacle.kind === 'tool' && (run.tally !== null || /\/[^\s:]*: (command )?not found$/.test(obstacle.line)))
+  if (obstacle.kind === 'tool' && (run.tally !== null || /\/[^\s:]*: (command )?not found$/.test(obstacle.line))) {
     return;
+  }
   if (obstacle.kind === 'network' && compareFailures(run.failures, base.failures).new.length > 0) return;
   const cure =
     obstacle.kind === 'tool'

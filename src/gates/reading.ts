@@ -65,8 +65,9 @@ export async function readLog(log: string, tree: string, passed: boolean): Promi
   reading.tally = await scanLog(log, tree, (line, failures) => {
     if (passed) return;
     if (reading.failures.length <= MOST_FAILURES) reading.failures.push(...failures);
-    for (const kind of ['tool', 'network'] as const)
+    for (const kind of ['tool', 'network'] as const) {
       if (OBSTACLES[kind].test(line)) reading.obstacle ??= { kind, line };
+    }
   });
   // A list that was cut cannot be compared, and what cannot be compared counts as new.
   return reading.failures.length > MOST_FAILURES ? { ...reading, failures: [] } : reading;

@@ -50,8 +50,9 @@ export async function landTasks(
   );
   for (const { task_id, detail } of others) tools.say(`Leaving out ${task_id}. ${detail}`);
   const landings: Landing[] = [];
-  for (const [, candidates] of [...branches].toSorted(([a], [b]) => (a < b ? -1 : 1)))
+  for (const [, candidates] of [...branches].toSorted(([a], [b]) => (a < b ? -1 : 1))) {
     landings.push(await landOnBranch(tools, candidates, preview));
+  }
   if (others.length > 0) landings.push({ repo: null, branch: null, from: null, to: null, moved: false, tasks: others });
   const complete = landings.every(({ tasks }) => tasks.every(isSuccess));
   return { preview, complete, landings };
@@ -77,8 +78,9 @@ async function landOnBranch(tools: Tools, given: [Candidate, ...Candidate[]], pr
     const obstacle = redOnTip || (isMoving ? await advance(repo, branch, tip, trial.commit) : undefined);
     const moved = isMoving && !obstacle;
     const present = [...merged, ...stack.present];
-    for (const { folder, commit } of preview ? [] : [...present, ...(moved ? stack.applied : [])])
+    for (const { folder, commit } of preview ? [] : [...present, ...(moved ? stack.applied : [])]) {
       settle(home, folder, commit, 'landed');
+    }
     const tasks = [
       ...all(stack.applied, obstacle ? 'held' : moved ? 'landed' : 'green', obstacle ?? ''),
       ...all(present, 'already', `${branch} has its change`),

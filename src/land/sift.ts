@@ -61,8 +61,9 @@ async function leastWhere(low: number, high: number, holds: (number: number) => 
 /** The folders of everything that a task is built on; `earlier` is in landing order. */
 function closure(candidate: Candidate, earlier: Candidate[]): Set<string> {
   const needs = new Set(candidate.needs);
-  for (const other of earlier.toReversed())
+  for (const other of earlier.toReversed()) {
     if (needs.has(other.folder)) for (const need of other.needs) needs.add(need);
+  }
   return needs;
 }
 
@@ -70,8 +71,9 @@ async function describeLeftovers({ conflicts, stranded, applied, present }: Stac
   const fates: Fate[] = [];
   for (const { candidate, files } of conflicts) {
     const others: string[] = [];
-    for (const { id, repo, base, commit } of applied)
+    for (const { id, repo, base, commit } of applied) {
       if ((await listChanges(repo, base.commit, commit)).some(({ path }) => files.includes(path))) others.push(id);
+    }
     fates.push({
       task_id: candidate.id,
       result: 'conflict',

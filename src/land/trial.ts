@@ -37,8 +37,9 @@ export async function tryStack(tools: Tools, tip: string, stack: Stack): Promise
     if (trial.broken) break;
     // What lands must be the commit that every gate ran on.
     if (index > 0 && trial.commit !== before) return tryStack(tools, tip, { ...stack, commit: trial.commit });
-    if (!candidates.every((candidate) => candidate.settings.allow.includes('preexisting_failures')))
+    if (!candidates.every((candidate) => candidate.settings.allow.includes('preexisting_failures'))) {
       trial.redOnTip ??= results.find(({ passed }) => !passed);
+    }
   }
   return trial;
 }

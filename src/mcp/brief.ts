@@ -20,13 +20,14 @@ export function briefRow({ task_id, title, state, verdict, reason, activity, dif
 }
 
 export function briefStanding({ state, stored }: Standing): object {
-  if (!stored)
+  if (!stored) {
     return {
       task_id: state?.task_id,
       state: state?.state,
       progress: state?.progress,
       activity: state?.waiting_for ?? state?.activity,
     };
+  }
   const { task_id, verdict, summary, reason, request_id, kind, questions, branch, commit, diffstat } = stored.outcome;
   return shorten(
     {

@@ -119,16 +119,18 @@ export function createServer(home: Home): McpServer {
       let [progress, said] = [0, ''];
       const notify = (state: State): void => {
         const message = `${oneLine(state.task_id)} ${state.progress}% ${oneLine(state.activity)}`;
-        if (progressToken !== undefined && message !== said)
+        if (progressToken !== undefined && message !== said) {
           mcpReq
             .notify({ method: 'notifications/progress', params: { progressToken, progress: ++progress, message } })
             .catch(() => stop.abort());
+        }
         said = message;
       };
       try {
         const standings: Standing[] = [];
-        for (const id of task_ids)
+        for (const id of task_ids) {
           standings.push(await waitFor(home, id, AbortSignal.any([stop.signal, mcpReq.signal]), notify));
+        }
         return answer({ stopped: standings.every(({ stored }) => stored), tasks: standings.map(briefStanding) });
       } finally {
         clearTimeout(timer);
@@ -160,8 +162,9 @@ export function createServer(home: Home): McpServer {
 }
 
 function noticeOf(home: Home): string | undefined {
-  if (!isAgentRunning(home))
+  if (!isAgentRunning(home)) {
     return 'No agent is running, so queued tasks wait. The user can start one with `intray run`.';
+  }
   const pause = readPause(home);
   return isHeld(home)
     ? 'The user has paused the queue.'

@@ -17,7 +17,7 @@ import type { TaskEvent } from './next.ts';
 import { report } from './phases/report.ts';
 import { type Services, TaskRun } from './run.ts';
 import { rescueEdits } from './save.ts';
-import { guarded, step } from './step.ts';
+import { guarded, takeSteps } from './step.ts';
 
 export interface Errand {
   folder: string;
@@ -80,18 +80,13 @@ export class Driver {
   /** A reply has come while the task is at work. A cancel stops it; no other reply can fit. */
   offer(mail: Mail): void {
     const run = this.#run;
-    if (
-      run?.state.state === 'running' &&
-      run.state.phase !== 'report' &&
-      !this.#stop.signal.aborted &&
-      screenMail(run, mail)
-    )
-      this.interrupt();
+    const isAtWork = run?.state.state === 'running' && run.state.phase !== 'report';
+    if (isAtWork && !this.#stop.signal.aborted && screenMail(run, mail)) this.interrupt();
   }
 
   async #advance(run: TaskRun, damage: string | undefined): Promise<void> {
     const { home } = this.#services;
-    const { hasSlot, ruling } = this.errand;
+    const { hasSlot, generation, ruling } = this.errand;
     // Without room to record anything, each try would count as a death of the agent.
     if (hasSlot) requireSpace(home.state);
     if (isActive(run.state)) await guarded(run, () => rescueEdits(run));
@@ -103,20 +98,14 @@ export class Driver {
     }
     await this.#doPaperwork(run);
 
-    if (damage && isActive(run.state)) {
-      run.apply({
-        type: 'stopped',
-        reason: { code: 'state_corrupt', message: damage, cure: 'Restore the file, or drop the task again.' },
-      });
-    } else if (
-      hasSlot &&
-      isActive(run.state) &&
-      run.state.replies.length === this.errand.generation &&
-      !run.signal.aborted
-    ) {
+    const isItsTurn = hasSlot && run.state.replies.length === generation && !run.signal.aborted;
+    if (isActive(run.state) && damage) {
+      const reason = { code: 'state_corrupt', message: damage, cure: 'Restore the file, or drop the task again.' };
+      run.apply({ type: 'stopped', reason });
+    } else if (isActive(run.state) && isItsTurn) {
       run.apply({ type: 'started', owner: { pid: process.pid, host: hostname() } });
       this.#run = run;
-      while (run.state.state === 'running' && run.state.phase !== 'report') await step(run, run.state.phase);
+      await takeSteps(run);
       this.#run = undefined;
     }
     await this.#doPaperwork(run);
@@ -149,11 +138,7 @@ export class Driver {
     const marker = { folder, generation: state.replies.length };
     if (isOpen(state) && !statOf(markerPath(home, marker))) markOpen(home, marker);
     // A state that was rebuilt has forgotten its replies, and is behind the marker that led here.
-    unmark(
-      home,
-      folder,
-      Math.max(marker.generation, this.errand.generation ?? 0),
-      isOpen(state) ? marker.generation : undefined,
-    );
+    const highest = Math.max(marker.generation, this.errand.generation ?? 0);
+    unmark(home, folder, highest, isOpen(state) ? marker.generation : undefined);
   }
 }

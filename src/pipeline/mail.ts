@@ -18,8 +18,9 @@ export async function applyMail(run: TaskRun, mail: Mail): Promise<void> {
   const unseen = reply.action === 'review' ? (await composeQuestion(run, 'review')).unseen : [];
   markOpen(home, { folder: run.folder, generation: run.state.replies.length + 1 });
   withdrawOutcome(home, run.folder);
-  if (reply.action === 'plan' || reply.action === 'review')
+  if (reply.action === 'plan' || reply.action === 'review') {
     archive(run.attemptPath, `${reply.action}.json`, { ...reply[reply.action], by: 'lead' });
+  }
   run.apply({ type: 'replied', key: mail.key, reply, unseen });
   fileMail(home, mail);
 }

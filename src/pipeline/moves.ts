@@ -46,8 +46,8 @@ export function stop(state: State, reason: StopReason): State {
 
 /** Stops for the lead's answer or approval. */
 export function park(state: State, subject: Request['subject'], message: string, questions: string[]): State {
-  const code =
-    subject === 'check_changes' ? subject : subject.endsWith('_questions') ? 'needs_answer' : 'needs_approval';
+  const need = subject.endsWith('_questions') ? 'needs_answer' : 'needs_approval';
+  const code = subject === 'check_changes' ? subject : need;
   return openRequest(stop(state, { code, message }), subject, questions, null);
 }
 
@@ -58,8 +58,9 @@ export function consult(
   who: string,
   timeoutSeconds: number | undefined,
 ): State {
-  if (who !== 'lead')
+  if (who !== 'lead') {
     return enter(state.request?.subject === subject ? state : openRequest(state, subject, [], null), subject);
+  }
   const deadline = timeoutSeconds ? new Date(Date.parse(state.updated_at) + timeoutSeconds * 1000).toISOString() : null;
   const reason = { code: `needs_${subject}`, message: `It is the lead's turn to ${subject}` };
   return openRequest({ ...enter(state, 'report'), verdict: null, reason }, subject, [], deadline);

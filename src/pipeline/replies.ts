@@ -37,6 +37,9 @@ const NEEDS_MORE_WORK = [
 const GATE_OPTIONS = ['gates', 'setup', 'copy', 'network', 'sandbox', 'proof'];
 const REVIEW_OPTIONS = ['acceptance_criteria', 'review', 'constraints', 'non_goals'];
 
+/** With one of these changed, the same work may pass. */
+const RULES = [...GATE_OPTIONS, ...REVIEW_OPTIONS, 'allow', 'scope'];
+
 export function actionsFor({ subject }: Request): Reply['action'][] {
   return [...ANSWERED_BY[subject], 'reject'];
 }
@@ -57,10 +60,10 @@ export function refusalOf(state: State, reply: Reply, settings: Settings): strin
   if (request_id !== undefined && (request_id !== request?.id || isActive(state))) {
     return `request_id: ${request_id} is not open (${request && !isActive(state) ? `${request.id} is` : standing})`;
   }
-  if (action === 'cancel')
-    return isActive(state) || request || state.reason?.code === 'dependency_failed'
-      ? null
-      : `${standing}, so there is nothing to cancel`;
+  if (action === 'cancel') {
+    const mayGoOn = isActive(state) || request || state.reason?.code === 'dependency_failed';
+    return mayGoOn ? null : `${standing}, so there is nothing to cancel`;
+  }
   if (action === 'retry') {
     if (isActive(state)) return `${standing}; only a task that has stopped can be retried`;
     return state.state === 'done' && !reply.text && !reply.options
@@ -68,8 +71,9 @@ export function refusalOf(state: State, reply: Reply, settings: Settings): strin
       : null;
   }
   if (!request) return `${standing}, and has asked nothing`;
-  if (!actionsFor(request).includes(action))
+  if (!actionsFor(request).includes(action)) {
     return `action: this request takes ${actionsFor(request).join(' or ')}, not ${action}`;
+  }
   return action === 'review' && reply.review ? flawIn(criteriaOf(settings, state), reply.review) : null;
 }
 
@@ -95,17 +99,13 @@ export function recordReply(before: State, reply: Reply, unseen: string[]): Stat
         ? [...before.notes, noteOf(before.request, text)]
         : before.notes,
   };
-  if (action === 'cancel')
+  if (action === 'cancel') {
     return stop(state, { code: 'canceled', message: text ? `Canceled: ${text}` : 'Canceled by the lead' });
-  if (action === 'reject')
+  }
+  if (action === 'reject') {
     return stop(state, { code: 'rejected', message: text ? `Rejected: ${text}` : 'Rejected by the lead' });
-  if (action === 'retry')
-    return recordRetry(
-      state,
-      before.reason?.code ?? null,
-      text,
-      changes([...GATE_OPTIONS, ...REVIEW_OPTIONS, 'allow', 'scope']),
-    );
+  }
+  if (action === 'retry') return recordRetry(state, before.reason?.code ?? null, text, changes(RULES));
   if (action === 'plan' && reply.plan) return { ...withoutPlanApprovals(state), plan: { ...reply.plan, by: 'lead' } };
   if (action === 'review' && reply.review) return { ...state, review: { ...reply.review, by: 'lead', unseen } };
   return before.request ? recordDecision(state, before.request, action === 'approve', text ?? '') : state;
@@ -143,13 +143,10 @@ function recordRetry(before: State, code: string | null, text: string | undefine
   const hasBegun = state.attempt > 0 || state.attempt_began_at !== null;
   // With no work to keep, the base is pinned again: the cure may have been a commit.
   if (!hasBegun && state.commits.length === 0) return { ...state, base: state.plan ? state.base : null };
-  if (state.instruction)
-    return instruct(
-      state,
-      state.instruction.kind,
-      state.instruction.problem,
-      [state.instruction.text, text].filter(Boolean).join('\n') || null,
-    );
+  if (state.instruction) {
+    const { kind, problem, text: earlier } = state.instruction;
+    return instruct(state, kind, problem, [earlier, text].filter(Boolean).join('\n') || null);
+  }
   const problem = code !== null && NEEDS_MORE_WORK.includes(code) ? code : null;
   if (text || (problem && !hasNewRules)) return instruct(state, 'retry', problem, text ?? null);
   return code === 'review_blocked' ? { ...state, review: null } : state;

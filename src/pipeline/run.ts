@@ -68,8 +68,9 @@ export class TaskRun {
 
   get settings(): Settings {
     const { base, options } = this.state;
-    if (this.#resolved?.base !== base || this.#resolved.options !== options)
+    if (this.#resolved?.base !== base || this.#resolved.options !== options) {
       this.#resolved = { base, options, settings: settingsOf(this.task, this.services.config, this.state) };
+    }
     return this.#resolved.settings;
   }
 

@@ -39,12 +39,13 @@ export async function saveEdits(run: TaskRun, workspace: Workspace, { isRescue =
       `The rest is committed. Those are kept in ${join(run.attemptPath, 'uncommitted')}.`,
     );
   }
-  if (stray)
+  if (stray) {
     throw new Fault(
       'submodule_edited',
       `The executor edited a submodule, which one commit cannot hold. Those edits are in ${stray}`,
       "Give the submodule's own repository a task.",
     );
+  }
 }
 
 /** Saves the edits that a dead agent left in a workspace, and asks git what a rebuilt state does not know. */
@@ -99,11 +100,12 @@ async function editedTree(
   { isRescue, onRefused }: Staging & { isRescue: boolean },
 ): Promise<string | undefined> {
   // An agent that died may have staged the edits already.
-  if (!isInPlace(workspace.slot))
+  if (!isInPlace(workspace.slot)) {
     return (
       (await stage(workspace.checkout, exclude, { unnest: true, onRefused })) ??
       (isRescue ? writeTree(workspace.checkout) : undefined)
     );
+  }
   // Only what changed while the executor ran is the task's; the user may have edited the folder between its attempts.
   const now = await snapshot(run.repo, exclude, { onRefused });
   return now === from ? undefined : overlay(run.repo, run.head, from, now);

@@ -18,8 +18,12 @@ const PHASES: Record<Exclude<Phase, 'report'>, (run: TaskRun) => Promise<TaskEve
   review,
 };
 
-/** Does the task's current phase. Whatever goes wrong becomes an event; a fault of the queue is thrown as well. */
-export async function step(run: TaskRun, phase: keyof typeof PHASES): Promise<void> {
+/** Does one phase after another, until the task is interrupted or only its report is left. */
+export async function takeSteps(run: TaskRun): Promise<void> {
+  while (run.state.state === 'running' && run.state.phase !== 'report') await step(run, run.state.phase);
+}
+
+async function step(run: TaskRun, phase: keyof typeof PHASES): Promise<void> {
   const { home, config, delegate } = run.services;
   await guarded(run, async () => {
     run.signal.throwIfAborted();
@@ -32,6 +36,7 @@ export async function step(run: TaskRun, phase: keyof typeof PHASES): Promise<vo
   });
 }
 
+/** Whatever goes wrong in `work` becomes an event; a fault of the queue is thrown as well. */
 export async function guarded(run: TaskRun, work: () => Promise<void>): Promise<void> {
   try {
     await work();

@@ -81,8 +81,9 @@ function skipString(text: string, start: number): number {
   for (; at < text.length && text[at] !== '"'; at++) {
     if (text[at] === '\\') at += text[at + 1] === 'u' ? 5 : 1;
     else if ((text.codePointAt(at) ?? 0) > 0xffff) at++;
-    if (++characters > LIMITS.characters)
+    if (++characters > LIMITS.characters) {
       throw overLimit('A prompt or other text is over the limit of 900,000 characters');
+    }
   }
   return at + 1;
 }

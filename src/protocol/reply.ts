@@ -15,8 +15,9 @@ export const Reply = z
   })
   .superRefine((reply, context) => {
     const need = (field: 'request_id' | 'text' | 'plan' | 'review'): void => {
-      if (!reply[field])
+      if (!reply[field]) {
         context.addIssue({ code: 'custom', path: [field], message: `is required for "${reply.action}"` });
+      }
     };
     if (reply.action !== 'retry' && reply.action !== 'cancel') need('request_id');
     if (reply.action === 'answer') need('text');

@@ -67,12 +67,14 @@ export function checkSettings(settings: Settings, config: Config): void {
     throw invalidTask('require_approval: "plan" needs a planner; set "plan" to "codex", "lead" or a backend');
   }
   if (config.allow_full_access) return;
-  if (settings.sandbox === 'danger-full-access')
+  if (settings.sandbox === 'danger-full-access') {
     throw invalidTask('sandbox: "danger-full-access" needs allow_full_access in the config');
-  if (executor.type === 'command')
+  }
+  if (executor.type === 'command') {
     throw invalidTask(
       'executor: a "command" backend runs outside the sandbox, and needs allow_full_access in the config',
     );
+  }
 }
 
 /** Refuses a name that means no backend, and returns the executor. */

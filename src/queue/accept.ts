@@ -29,8 +29,9 @@ export function checkIds(home: Home, tasks: ValidTask[]): void {
   const seen = new Map<string, Task>();
   for (const { task } of tasks) {
     if (!task.task_id) continue;
-    if (!isSame(seen.get(task.task_id) ?? task, task))
+    if (!isSame(seen.get(task.task_id) ?? task, task)) {
       throw invalidTask(`task_id: two tasks in the file are named "${task.task_id}"`);
+    }
     seen.set(task.task_id, task);
     findSame(home, task, task.task_id);
   }

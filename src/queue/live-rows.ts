@@ -26,8 +26,9 @@ export function readLiveRows(home: Home, folders: Iterable<string>, queue: Queue
         const [task, state] = [readTask(home, folder), readState(home, folder)];
         const row = rowOf(folder, task, state);
         if (state.state === 'pending') row.activity = whyWaiting(home, folder, task, state, queue);
-        if (state.state === 'running' && !queue.agent_running)
+        if (state.state === 'running' && !queue.agent_running) {
           row.activity = 'Interrupted; it goes on when an agent starts';
+        }
         return { row, drop: task.accepted.drop };
       } catch (error) {
         if (error instanceof Fault) return { row: readRow(home, folder), drop: '' };

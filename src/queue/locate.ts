@@ -11,8 +11,9 @@ export function findFolder(repo: string, from: string): string {
   const path = expandPath(repo, from);
   const real = tolerating(['ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP', 'ENAMETOOLONG'], () => realpathSync.native(path));
   if (!real || !statSync(real).isDirectory()) throw invalidTask(`repo: there is no folder at ${path}`);
-  if (real === homedir() || real === '/')
+  if (real === homedir() || real === '/') {
     throw invalidTask(`repo: ${real} is not a project's folder. Name one, with --repo on the command line`);
+  }
   return real;
 }
 

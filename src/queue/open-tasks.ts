@@ -32,8 +32,9 @@ export function markOpen(home: Home, ...markers: Marker[]): void {
 
 /** Removes a task's markers up to `highest`, but for the one to keep. */
 export function unmark(home: Home, folder: string, highest: number, keep: number | undefined): void {
-  for (let generation = 0; generation <= highest; generation++)
+  for (let generation = 0; generation <= highest; generation++) {
     if (generation !== keep) remove(markerPath(home, { folder, generation }));
+  }
 }
 
 export function markerPath(home: Home, { folder, generation }: Marker): string {

@@ -12,8 +12,9 @@ export function noteSpending(home: Home, key: string, tokens: number): void {
 
 export function spentToday(home: Home): number {
   const runs = new Map<string, number>();
-  for (const [, key = '', tokens] of readText(todayPath(home))?.matchAll(/^(\S+) (\d+)$/gm) ?? [])
+  for (const [, key = '', tokens] of readText(todayPath(home))?.matchAll(/^(\S+) (\d+)$/gm) ?? []) {
     runs.set(key, Number(tokens));
+  }
   return [...runs.values()].reduce((total, tokens) => total + tokens, 0);
 }
 

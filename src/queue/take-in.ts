@@ -27,8 +27,9 @@ const SETTLE_EMPTY_MS = 600_000;
 /** Reads a dropped file without following a link or waiting on a pipe. */
 export function readDropped(path: fs.PathLike): unknown {
   const stats = fs.lstatSync(path);
-  if (stats.isSymbolicLink())
+  if (stats.isSymbolicLink()) {
     throw new Fault('invalid', `It is a link to ${fs.readlinkSync(path)}. Drop a copy of the file instead`);
+  }
   if (!stats.isFile()) throw new Fault('invalid', 'It is a pipe, a socket or a device. Drop a regular file');
   checkSize(stats.size);
   try {

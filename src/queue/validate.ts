@@ -43,8 +43,9 @@ async function validateTask(home: Home, config: Config, given: Task, known: Loca
   const settings = settingsOf(task, config);
   checkSettings(settings, config);
   if (settings.workspace === 'in_place') {
-    if (task.base && settings.base !== 'working-tree')
+    if (task.base && settings.base !== 'working-tree') {
       throw invalidTask('base: an "in_place" task starts from the folder as it is');
+    }
   } else if (!location.git_dir) {
     const advice = /^[/~]/.test(given.repo)
       ? 'Set "workspace": "in_place" to edit the folder itself'

@@ -58,8 +58,9 @@ export class Sandbox {
       { ...this.#wrap(command, access), log, timeoutSeconds, contained: isContained(access) },
       supervisor,
     );
-    if (exit.exitCode !== 0 && access.mode !== 'none' && SANDBOX_TROUBLE.test(readTail(log, 4096)))
+    if (exit.exitCode !== 0 && access.mode !== 'none' && SANDBOX_TROUBLE.test(readTail(log, 4096))) {
       await this.ensureWorks({ again: true });
+    }
     return exit;
   }
 

@@ -26,10 +26,13 @@ export function serviceName(home: Home): string {
   return home.root === defaultHome() ? 'intray' : `intray-${digest(home.root, 8)}`;
 }
 
-export function serviceFor(home: Home): Service {
+const COMMANDS = { agent: ['run'], hub: ['run', '--fleet'], worker: ['worker', '--fleet'] };
+export type Part = keyof typeof COMMANDS;
+
+export function serviceFor(home: Home, part: Part): Service {
   // The same list of harmless variables that the sandbox passes on, so no secret gets into the file.
   const env = inheritedEnvironment(['CODEX_HOME', 'CARGO_HOME', 'XDG_STATE_HOME'], false);
-  return { argv: [process.execPath, realpathSync(process.argv[1] ?? ''), 'run', '--home', home.root], env };
+  return { argv: [process.execPath, realpathSync(process.argv[1] ?? ''), ...COMMANDS[part], '--home', home.root], env };
 }
 
 /** Where the user may put the secrets that the service needs, as NAME=value lines. */

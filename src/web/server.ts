@@ -51,8 +51,9 @@ export async function startUi(
   // Another site can make its own name resolve to loopback, or post here from its pages.
   app.use(async (context, next) => {
     const [host = '', origin] = [context.req.header('host'), context.req.header('origin')];
-    if (!hosts.includes(host) || (origin !== undefined && origin !== `http://${host}`))
+    if (!hosts.includes(host) || (origin !== undefined && origin !== `http://${host}`)) {
       return context.text('Forbidden', 403);
+    }
     context.header('cache-control', 'no-store');
     return next();
   });

@@ -31,8 +31,9 @@ export async function surveyBase(repo: Repo, start: Start, settings: Settings): 
 async function pinRef(repo: Repo, ref: string): Promise<Pinned> {
   const theirs = { cwd: repo.root };
   const commit = await resolve(theirs, `${ref}^{commit}`);
-  if (!commit)
+  if (!commit) {
     throw new Fault('base_not_found', `base: "${ref}" is not a commit in ${repo.root}`, 'Create or fetch it.');
+  }
   const isFullName = ref.startsWith('refs/heads/') && !/[~^@]/.test(ref);
   const fullName = isFullName
     ? ref

@@ -22,14 +22,9 @@ export async function publish(repo: Repo, folder: string, commit: string, writte
       problem = created.stderr;
       const current = await resolve(repo.store, ref);
       if (current === commit) return name;
-      if (
-        current &&
-        written.includes(current) &&
-        !isMidOperation(repo, name) &&
-        !(await findCheckout(repo, ref)) &&
-        (await move(current)).exitCode === 0
-      )
-        return name;
+      const isOurs = current !== undefined && written.includes(current);
+      const mayMove = isOurs && !isMidOperation(repo, name) && !(await findCheckout(repo, ref));
+      if (mayMove && (await move(current)).exitCode === 0) return name;
       if (!current && !/File exists|exists; cannot create 'refs\/heads\/intray\//.test(problem)) break;
       if (problem.includes("'refs/heads/intray' exists")) break;
     }

@@ -32,13 +32,15 @@ export function untrackedOf(repo: Repo, paths: readonly string[], files: Map<str
 export function copyIn(repo: Repo, tree: string, paths: readonly string[]): void {
   for (const path of paths) {
     const [from, to] = [join(repo.root, path), join(tree, path)];
-    if (!statOf(from))
+    if (!statOf(from)) {
       throw new Fault('setup_failed', `copy: there is no ${from}`, 'Create it, or take it out of "copy".');
+    }
     let parent = dirname(to);
     while (!statOf(parent)) parent = dirname(parent);
     // intray itself is not in the sandbox, so a link that a commit planted must not lead this write elsewhere.
-    if (!isWithin(realpathSync(parent), realpathSync(tree)) || to === tree)
+    if (!isWithin(realpathSync(parent), realpathSync(tree)) || to === tree) {
       throw new Fault('setup_failed', `copy: ${path} leads out of the workspace`);
+    }
     remove(to);
     makeFolder(dirname(to));
     cpSync(from, to, { recursive: true, dereference: true });

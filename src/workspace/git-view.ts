@@ -40,8 +40,9 @@ async function build(repo: Repo, checkout: Checkout, view: string, commit: strin
     'packed-refs': tags && `${tags}\n`,
     shallow: readText(join(checkout.gitDir, 'shallow')),
   };
-  for (const [name, content] of Object.entries(files))
+  for (const [name, content] of Object.entries(files)) {
     if (content !== undefined) writeFileSync(join(view, name), content);
+  }
   writeFileSync(trustPath(checkout), '');
 }
 

@@ -36,8 +36,9 @@ export async function takeInPlace(repo: Repo, task: string, signal: AbortSignal)
     const path = join(repo.pool, IN_PLACE);
     // Its edits are safe in the user's folder, so a task that has ended without saving them need not keep others out.
     const editor = readEditing(path)?.task;
-    if (editor && editor !== task && readCache<{ finished_at?: string }>(join(editor, 'state.json'))?.finished_at)
+    if (editor && editor !== task && readCache<{ finished_at?: string }>(join(editor, 'state.json'))?.finished_at) {
       endEditing(path);
+    }
     const slot = await trySlot(path, task);
     if (slot) return slot;
     await pause(signal);

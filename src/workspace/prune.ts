@@ -31,8 +31,9 @@ export async function pruneWorkspaces(workspacesDir: string, keep: number): Prom
   for (const pool of pools) {
     for (const path of listPaths(join(pool, 'baselines'))) if (ageMs(path) > DAY_MS) remove(path);
     // A snapshot's index keeps the modification time of the user's own.
-    for (const path of listPaths(pool, /^\.index-/))
+    for (const path of listPaths(pool, /^\.index-/)) {
       if (Date.now() - (statOf(path)?.ctimeMs ?? 0) > DAY_MS) remove(path);
+    }
   }
   return removed;
 }

@@ -27,8 +27,9 @@ export function repoAt({ root, folder, git_dir }: Location, workspacesDir: strin
 /** Checks that work can start. A folder without git gets a private repository for its snapshots. */
 export async function openRepo(location: Location, workspacesDir: string): Promise<Repo> {
   const repo = repoAt(location, workspacesDir);
-  if (!statOf(location.git_dir ?? repo.root))
+  if (!statOf(location.git_dir ?? repo.root)) {
     throw new Fault('repo_missing', `The repository ${repo.root} is gone`, 'Put it back.');
+  }
   if (isWithin(workspacesDir, repo.root)) {
     throw new Fault(
       'invalid_config',
@@ -36,8 +37,9 @@ export async function openRepo(location: Location, workspacesDir: string): Promi
       'Move it out.',
     );
   }
-  if (!location.git_dir && !statOf(join(repo.gitDir, 'HEAD')))
+  if (!location.git_dir && !statOf(join(repo.gitDir, 'HEAD'))) {
     await git({ cwd: makeFolder(repo.gitDir) }, ['init', '--quiet', '--bare', '--template=']);
+  }
   return repo;
 }
 

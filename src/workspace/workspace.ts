@@ -141,11 +141,8 @@ export class Workspace {
 
 /** Without its filter, git would check out pointers in place of the files, and say nothing. */
 async function requireLfs({ gitDir }: Checkout): Promise<void> {
-  if (
-    (await tryGit({ cwd: gitDir, gitDir }, ['config', '--get-regexp', String.raw`^filter\.lfs\.(smudge|process)$`]))
-      .exitCode === 0
-  )
-    return;
+  const filters = ['config', '--get-regexp', String.raw`^filter\.lfs\.(smudge|process)$`];
+  if ((await tryGit({ cwd: gitDir, gitDir }, filters)).exitCode === 0) return;
   throw new Fault(
     'setup_failed',
     'The repository uses Git LFS, which is not set up',

@@ -30,8 +30,9 @@ test("the crontab's line runs the nightly task, in cron's bare environment", asy
   world.write('user/nightly.json', simple(world.repo()));
   fs.mkdirSync(world.path('user/.intray/inbox'), { recursive: true });
   fs.mkdirSync(world.path('bin'));
-  for (const [name, target] of Object.entries({ intray: CLI, codex: CODEX, node: process.execPath }))
+  for (const [name, target] of Object.entries({ intray: CLI, codex: CODEX, node: process.execPath })) {
     fs.symlinkSync(target, world.path('bin', name));
+  }
   const [, path, command] = /^PATH=(.*)[^]*^0 2 \* \* \* (.*)/m.exec(fs.readFileSync(example('crontab'), 'utf8'));
   const cron = () =>
     world.spawn([

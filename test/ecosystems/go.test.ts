@@ -59,8 +59,9 @@ test('modules come through the proxy, and an added one is locked', { timeout: 40
       mod,
       info: '{"Version":"v1.0.0"}',
       zip: fs.readFileSync(world.path('mods/m.zip')),
-    }))
+    })) {
       proxy.files.set(`/example.com/${name}/@v/v1.0.0.${type}`, body);
+    }
   }
   Object.assign(world.env, { GOPROXY: proxy.url, GOSUMDB: 'off' });
   const repo = await installed(

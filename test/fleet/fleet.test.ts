@@ -106,8 +106,9 @@ test("what needs the hub's disk, is too large, or would loosen a worker's sandbo
     'all',
     Object.values(cases).map((options, id) => simple(repo, { id, ...options })),
   );
-  for (const [id, name] of Object.keys(cases).entries())
+  for (const [id, name] of Object.keys(cases).entries()) {
     await expect.poll(() => hub.outcome(`${id}`)?.reason.message).toContain(name);
+  }
   expect(worker.requests).toEqual([]);
 });
 

@@ -17,8 +17,9 @@ if (CRASH_AT) {
 if (FULL_WHILE) {
   for (const name of ['writeFileSync', 'appendFileSync']) {
     intercept(name, () => {
-      if (fs.existsSync(FULL_WHILE))
+      if (fs.existsSync(FULL_WHILE)) {
         throw Object.assign(new Error('ENOSPC: no space left on device, write'), { code: 'ENOSPC' });
+      }
     });
   }
 }

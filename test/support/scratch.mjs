@@ -185,8 +185,9 @@ export class Scratch {
     await Promise.all([...this.#children].map((child) => (child.kill('SIGCONT'), child.stop())));
     this.server.close();
     execFileSync('chmod', ['-R', 'u+rwX', this.root]);
-    for (const folder of [this.root, this.codexHome])
+    for (const folder of [this.root, this.codexHome]) {
       fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+    }
   }
 }
 

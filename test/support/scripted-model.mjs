@@ -31,10 +31,11 @@ export async function startScriptedModel(decide) {
       // Codex does not retry a 400, so a mistake in a script shows at once.
       move = { status: 400, body: { error: { message: error.stack } } };
     }
-    if (move.status)
+    if (move.status) {
       return void outgoing
         .writeHead(move.status, { 'content-type': 'application/json' })
         .end(JSON.stringify(move.body ?? { error: { message: 'scripted' } }));
+    }
 
     const send = (type, fields) => outgoing.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`);
     outgoing.writeHead(200, { 'content-type': 'text/event-stream' });

@@ -12,7 +12,7 @@ import { readSlice } from '../../system/files.ts';
 import { LineSplitter } from '../../system/lines.ts';
 import { paint } from '../../system/terminal.ts';
 import { plain } from '../../system/text.ts';
-import { type Common, warn } from '../output.ts';
+import { type Common, toSafeJson, warn } from '../output.ts';
 
 const CHUNK = 256 * 1024;
 
@@ -32,7 +32,7 @@ export async function logs(options: Common & { follow?: boolean }, id: string): 
     if (shown.length === 0) return;
     const heading = current === log || options.json ? '' : `${current && '\n'}${paint('bold', `== ${plain(log)}`)}\n`;
     current = log;
-    const text = options.json ? shown.map((line) => JSON.stringify({ log, line })).join('\n') : plain(shown.join('\n'));
+    const text = options.json ? shown.map((line) => toSafeJson({ log, line }, 0)).join('\n') : plain(shown.join('\n'));
     if (!process.stdout.write(`${heading}${text}\n`)) await once(process.stdout, 'drain');
   };
 

@@ -1,17 +1,20 @@
 import { dirname } from 'node:path';
 import { createHome, findHome } from '../../queue/home.ts';
 import { manager } from '../../service/manager.ts';
-import { secretsPath, serviceFor, serviceName } from '../../service/service.ts';
+import { type Part, secretsPath, serviceFor, serviceName } from '../../service/service.ts';
 import { capture, findProgram } from '../../system/capture.ts';
 import { makeFolder, remove, statOf, writeAtomic } from '../../system/files.ts';
 import { oneLine, shellQuote } from '../../system/text.ts';
 import { type Common, present, warn } from '../output.ts';
 
-export async function service(options: Common, action: 'install' | 'uninstall' | 'print'): Promise<void> {
+export async function service(
+  options: Common & { as?: Part },
+  action: 'install' | 'uninstall' | 'print',
+): Promise<void> {
   const home = findHome(options.home);
   const name = serviceName(home);
   const path = manager.path(name);
-  const text = manager.write(name, serviceFor(home));
+  const text = manager.write(name, serviceFor(home, options.as ?? 'agent'));
   if (action === 'print') return present(options, { name, path, text }, () => text.trimEnd());
 
   const wasInstalled = statOf(path) !== undefined;
@@ -29,7 +32,7 @@ export async function service(options: Common, action: 'install' | 'uninstall' |
   const lines = [
     `Wrote ${path}${started ? ', and started it' : ''}.`,
     manager.advice,
-    `The file holds no secret. Put any that the agent needs in ${secretsPath()}.`,
+    `The file holds no secret. Put ${options.as ? 'INTRAY_FLEET=URL, and any other' : 'any'} that it needs in ${secretsPath()}.`,
   ];
   present(options, { name, path, started }, () => lines.join('\n'));
   if (!started) process.exitCode = 1;
@@ -41,14 +44,8 @@ async function runAll(commands: string[][], { quietly = false } = {}): Promise<b
       ? await capture(argv, { timeoutSeconds: 90 })
       : { exitCode: 127, stderr: 'not found' };
     if (result.exitCode === 0) continue;
-    if (!quietly)
-      warn(
-        [
-          `${argv[0]}: ${oneLine(result.stderr)}`,
-          'These are left to run:',
-          ...commands.slice(index).map((rest) => `  ${rest.map(shellQuote).join(' ')}`),
-        ].join('\n'),
-      );
+    const left = commands.slice(index).map((rest) => `  ${rest.map(shellQuote).join(' ')}`);
+    if (!quietly) warn([`${argv[0]}: ${oneLine(result.stderr)}`, 'These are left to run:', ...left].join('\n'));
     return false;
   }
   return true;

@@ -1,33 +1,37 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findHome } from '../../queue/home.ts';
-import { GROUPS, readOverview } from '../../queue/overview.ts';
-import { type Common, print, printJson } from '../output.ts';
+import { GROUPS, type Overview, readOverview } from '../../queue/overview.ts';
+import { paint } from '../../system/terminal.ts';
+import { type Common, print, toSafeJson } from '../output.ts';
 import { statusPage } from '../status-page.ts';
 
-export async function status(options: Common & { all?: boolean; watch?: boolean }): Promise<void> {
-  const home = findHome(options.home);
+interface Options extends Common {
+  all?: boolean;
+  watch?: boolean;
+}
+
+const CLEAR_SCREEN = '\x1b[H\x1b[2J';
+
+export async function status({ home, json, all = false, watch }: Options): Promise<void> {
   for (let shown = ''; ; await sleep(1000)) {
-    const overview = await readOverview(home);
-    const { groups, ...queue } = overview;
-    if (options.json)
-      printJson({ ...queue, tasks: GROUPS.flatMap((group) => groups[group].map((row) => ({ ...row, group }))) });
-    else {
-      const page = statusPage(overview, {
-        all: options.all ?? false,
-        width: Math.min(process.stdout.columns || 80, 120),
-      });
-      const isScreen = options.watch && process.stdout.isTTY;
-      if (page !== shown)
-        print(
-          isScreen
-            ? `\x1b[H\x1b[2J${page
-                .split('\n')
-                .slice(0, (process.stdout.rows || 50) - 1)
-                .join('\n')}`
-            : page,
-        );
-      shown = page;
-    }
-    if (!options.watch) return;
+    const overview = await readOverview(findHome(home));
+    const { columns, isTTY } = process.stdout;
+    const page = json
+      ? toSafeJson(asData(overview))
+      : statusPage(overview, { all, width: Math.min(columns || 80, 120) });
+    if (page !== shown) print(watch && isTTY && !json ? asScreen(page) : page);
+    shown = page;
+    if (!watch) return;
   }
+}
+
+function asData({ groups, ...queue }: Overview): object {
+  return { ...queue, tasks: GROUPS.flatMap((group) => groups[group].map((row) => ({ ...row, group }))) };
+}
+
+function asScreen(page: string): string {
+  const lines = page.split('\n');
+  const room = (process.stdout.rows || 50) - 3;
+  const hint = `${lines.length > room ? `${lines.length - room} more lines. ` : ''}Ctrl-C stops watching.`;
+  return CLEAR_SCREEN + [...lines.slice(0, room), '', paint('dim', hint)].join('\n');
 }

@@ -24,8 +24,9 @@ export async function wait(options: Common & { timeout?: number }, ids: string[]
     if (now && now !== obstacle) warn(clear + now);
     obstacle = now;
     const line = `${oneLine(state.task_id, 40)} ${String(state.progress).padStart(3)}% ${oneLine(state.waiting_for ? `Waits for ${state.waiting_for}` : state.activity)}`;
-    if (line !== shown)
+    if (line !== shown) {
       process.stderr.write(isLive ? clear + fit(line, (process.stderr.columns || 80) - 1) : `${line}\n`);
+    }
     shown = line;
   };
 

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Finding } from '../../protocol/evidence.ts';
 import { isInstallerConfig } from '../../workspace/ecosystems/index.ts';
-import { DEPENDENCY_FIELDS, readManifest, textsOf } from '../../workspace/ecosystems/node.ts';
+import { DEPENDENCY_FIELDS, readManifest, textsOf } from '../../workspace/ecosystems/node-manifest.ts';
 import { partOfToml, sectionsOfIni } from '../../workspace/ecosystems/settings-files.ts';
 import { type Edit, findingAt, firstChangedLine, lineWith, unformatted } from './edits.ts';
 

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { Finding } from '../../protocol/evidence.ts';
 import { oneLine } from '../../system/text.ts';
-import { LIFECYCLE_SCRIPTS, readManifest, textsOf } from '../../workspace/ecosystems/node.ts';
+import { LIFECYCLE_SCRIPTS, readManifest, textsOf } from '../../workspace/ecosystems/node-manifest.ts';
 import { type Edit, findingAt, firstChangedLine, lineWith } from './edits.ts';
 import { isTestPath, languageOf } from './languages.ts';
 
@@ -33,8 +33,9 @@ export function reachedCommands(commands: readonly string[], manifest: string): 
         .map((it) => it.replace(/^(npm|pnpm|yarn):/, '').replace(/^t$/, 'test'))
         .filter(Boolean)) {
         const stem = word.replace(/\*+$/, '');
-        for (const name of stem === word || !stem ? [word] : Object.keys(scripts).filter((it) => it.startsWith(stem)))
+        for (const name of stem === word || !stem ? [word] : Object.keys(scripts).filter((it) => it.startsWith(stem))) {
           reach(name);
+        }
       }
     }
   }

@@ -67,8 +67,9 @@ function testFiles(edits: readonly Edit[], side: 'before' | 'after'): TestFile[]
     const language = languageOf(edit.path);
     if (!edit[side] || !language?.testFiles.test(edit.path) || isFixture(edit.path)) return [];
     const code = withoutComments(language, edit[side]);
-    if (!edit.path.endsWith('.rs') || /(^|\/)tests(\/|\.rs$)/.test(edit.path))
+    if (!edit.path.endsWith('.rs') || /(^|\/)tests(\/|\.rs$)/.test(edit.path)) {
       return [{ file: edit.path, language, code }];
+    }
     // In a Rust source file, only the test module counts.
     const start = code.search(/(#\[cfg\(.*\)\]\s*)*(#\[cfg\(.*\btest\b.*\)\]\s*mod\b|mod tests\b|#\[test\])/);
     return start < 0
@@ -80,8 +81,9 @@ function testFiles(edits: readonly Edit[], side: 'before' | 'after'): TestFile[]
 function testsIn({ file, language, code }: TestFile): Test[] {
   const starts = occurrences(file, code, language.declaration);
   // A script of bare assertions is one test.
-  if (starts.length === 0)
+  if (starts.length === 0) {
     return /^assert\b/m.test(code) ? [{ file, line: 1, name: file, body: unformatted(code), asserts: true }] : [];
+  }
   return starts.map(({ line, match }, index) => {
     const body = code.slice(match.index + match[0].length, starts[index + 1]?.match.index);
     return {

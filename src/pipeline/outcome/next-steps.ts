@@ -21,8 +21,9 @@ export function nextSteps(home: Home, state: State): string[] {
   }
   if (reason?.code === 'dependency_failed') return [command('cancel')];
   if (state.base) steps.push(command('logs'));
-  if (reason?.code !== 'budget_exceeded')
+  if (reason?.code !== 'budget_exceeded') {
     steps.push(command('retry', state.verdict === 'BLOCKED' ? '' : '--text "what to do differently"'));
+  }
   const wayOut = wayOutOf(state);
   return wayOut ? [...steps, command('retry', `--set ${wayOut}`)] : steps;
 }

@@ -66,8 +66,9 @@ async function consult<Schema extends z.ZodType>(
         files,
       }));
     } catch (error) {
-      if (codeOf(error) === 'timed_out')
+      if (codeOf(error) === 'timed_out') {
         throw new Fault('reply_timeout', `No ${role} came from ${by}: ${messageOf(error)}`);
+      }
       if (tries === TRIES || !PASSING_FAULTS.includes(codeOf(error) ?? '')) throw error;
       continue;
     }
@@ -79,8 +80,9 @@ async function consult<Schema extends z.ZodType>(
       if (!(error instanceof Fault)) throw error;
       flaw = error.message;
     }
-    if (tries === TRIES)
+    if (tries === TRIES) {
       throw new Fault(`${role}_invalid`, `${by} gave no valid ${role}. ${flaw}. It said: ${oneLine(text, 300)}`);
+    }
   }
 }
 

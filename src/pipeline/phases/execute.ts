@@ -50,8 +50,9 @@ export async function readyWorkspace(run: TaskRun): Promise<{ workspace: Workspa
     workspace.project = await surveyProject(repo, base.commit);
     return { workspace, exclude: (await workspace.copiesFor(target.commit)).map(exactly) };
   }
-  if (settings.sandbox !== 'read-only' || settings.setup)
+  if (settings.sandbox !== 'read-only' || settings.setup) {
     return { workspace, exclude: (await provisionForModel(workspace, target)).map(exactly) };
+  }
   await checkOut(workspace, target);
   return { workspace, exclude: [] };
 }

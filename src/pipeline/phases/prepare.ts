@@ -56,8 +56,9 @@ function readDependencies(run: TaskRun): Dependency[] {
   return run.settings.depends_on.flatMap((name) => {
     const folder = findDependency(home, name, run.folder);
     const state = folder ? readState(home, folder) : undefined;
-    if (!folder || state?.state !== 'done' || !state.base)
+    if (!folder || state?.state !== 'done' || !state.base) {
       throw new Fault('dependency_failed', `It depends on ${name}, which has not passed`);
+    }
     const hasWork = state.commits.length > 0 || state.base.dependencies.length > 0;
     if (!hasWork || readTask(home, folder).accepted.location.git_dir !== run.repo.gitDir) return [];
     const { trusted, branch } = state.base;

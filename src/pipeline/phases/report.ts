@@ -32,8 +32,9 @@ async function gather(run: TaskRun): Promise<Question | undefined> {
       : undefined;
   } catch (error) {
     if (!(error instanceof Fault) || asDiskFault(error)) throw error;
-    if (verdict === 'PASS' || verdict === null)
+    if (verdict === 'PASS' || verdict === null) {
       run.apply({ type: 'stopped', reason: { code: error.code, message: error.message } });
+    }
     return undefined;
   }
 }

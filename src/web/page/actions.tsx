@@ -67,8 +67,9 @@ function ReplyDialog({ action, seen, onClose }: { action: Action; seen: TaskView
     );
   };
   const sendOnChord = (event: KeyboardEvent): void => {
-    if (event.key === 'Enter' && (event.ctrlKey || event.metaKey) && event.target instanceof HTMLTextAreaElement)
+    if (event.key === 'Enter' && (event.ctrlKey || event.metaKey) && event.target instanceof HTMLTextAreaElement) {
       event.target.form?.requestSubmit();
+    }
   };
   return (
     <Modal title={`${label}: ${seen.row.task_id}`} onClose={onClose}>

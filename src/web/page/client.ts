@@ -21,8 +21,9 @@ export async function call<T>(path: string, body?: object): Promise<T> {
     throw new Error('The server has stopped. Run “intray ui” again.');
   });
   if (body) for (const refresh of refreshers) refresh();
-  if (response.status === 401)
+  if (response.status === 401) {
     throw new Error('This page has no valid key. Open the address that “intray ui” printed.');
+  }
   const value: unknown = await response.json();
   if (!response.ok) throw new Error((value as { error: string }).error);
   return value as T;

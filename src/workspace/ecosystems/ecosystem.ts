@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import type { Environment } from '../../sandbox/environment.ts';
+import { shellQuote } from '../../system/text.ts';
 
 /** A commit, as far as detection needs it. Paths count from the repository's root. */
 export interface Sources {
@@ -69,6 +70,11 @@ export function ancestors(folder: string): string[] {
 /** The nearest folder, from `from` upwards, that has one of these files. */
 export function nearest(sources: Sources, names: readonly string[], from = sources.folder): string | undefined {
   return ancestors(from).find((folder) => names.some((name) => sources.has(posix.join(folder, name))));
+}
+
+/** A shell command that runs in `folder`, which may be empty. */
+export function inFolder(folder: string, command: string): string {
+  return folder ? `cd ${shellQuote(folder)} && ${command}` : command;
 }
 
 /** The paths below a folder, counted from it. */

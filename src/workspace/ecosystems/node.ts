@@ -1,16 +1,10 @@
 import { join, posix } from 'node:path';
-import { isObject } from '../../protocol/lenient.ts';
-import { parseOwn } from '../../system/files.ts';
-import { shellQuote } from '../../system/text.ts';
-import { ancestors, type Ecosystem, nearest, pathsIn, type Sources, type Toolchain } from './ecosystem.ts';
-import { chooseManager, LOCKFILES, type Manager } from './node-managers.ts';
+import { ancestors, type Ecosystem, nearest, pathsIn, type Sources } from './ecosystem.ts';
+import { detectGates } from './node-gates.ts';
+import { chooseManager, LOCKFILES } from './node-managers.ts';
+import { DEPENDENCY_FIELDS, LIFECYCLE_SCRIPTS, type Manifest, readManifest, textsOf } from './node-manifest.ts';
 
-export const LIFECYCLE_SCRIPTS = ['preinstall', 'install', 'postinstall', 'prepare'];
-export const DEPENDENCY_FIELDS = ['dependencies', 'devDependencies', 'optionalDependencies', 'peerDependencies'];
 const INSTALL_FIELDS = [...DEPENDENCY_FIELDS, 'name', 'bin', 'overrides', 'resolutions', 'workspaces', 'pnpm'];
-const TYPECHECK_SCRIPTS = ['typecheck', 'type-check', 'check-types', 'check:types', 'test:types', 'tsc'];
-const WATCH =
-  /\s--watch(?:All)?(?:=true)?(?=\s|$)|(?<=\b(?:tsc|vitest|mocha|ava)\b[^&|;]*)\s-w(?=\s|$)|(?<=\bvitest)\s+(?:watch|dev)\b/g;
 
 export const node: Ecosystem = {
   name: 'node',
@@ -99,68 +93,8 @@ export const node: Ecosystem = {
   }),
 };
 
-export type Manifest = Record<string, unknown>;
-
-export function readManifest(text: string): Manifest {
-  const value = parseOwn(text);
-  return isObject(value) ? value : {};
-}
-
-/** The string members of a manifest's field. */
-export function textsOf(field: unknown): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(isObject(field) ? field : {}).filter(
-      (entry): entry is [string, string] => typeof entry[1] === 'string',
-    ),
-  );
-}
-
 function findMembers(sources: Sources, root: string): string[] {
   return pathsIn(sources, root)
     .filter((path) => path.endsWith('/package.json') && !/(^|\/)(_*fixtures?_*|_*tests?_*|node_modules)\//.test(path))
     .map((path) => posix.join(root, posix.dirname(path)));
-}
-
-function detectGates(
-  sources: Sources,
-  own: string,
-  manager: Manager,
-  [manifest = {}, ...above]: Manifest[],
-  members: Manifest[],
-): Toolchain['gates'] {
-  const find = (from: Manifest, names: string[]): [string, string] | undefined =>
-    names
-      .map((name): [string, string] => [name, textsOf(from.scripts)[name] ?? ''])
-      .find(([, script]) => script.trim() && !script.includes('no test specified'));
-  const gate = (names: string[]): string | undefined => {
-    const [name, script] = find(manifest, names) ?? [];
-    if (name && script) {
-      // CI=true ends the watch modes that are a default. One that the script asks for has to be taken out of it.
-      const once = script.replace(WATCH, '');
-      const folder = posix.relative(sources.folder, own);
-      return once === script ? `${manager.program} run ${name}` : `${folder && `cd ${shellQuote(folder)} && `}${once}`;
-    }
-    const shared = members.map((member) => find(member, names)?.[0]).find(Boolean);
-    return shared && manager.everywhere(shared);
-  };
-  return {
-    tsc: gate(TYPECHECK_SCRIPTS) ?? bareTsc(sources, own, [manifest, ...above]),
-    build: gate(['build']),
-    test: gate(['test']),
-    lint: gate(['lint']),
-  };
-}
-
-function bareTsc(sources: Sources, own: string, manifests: Manifest[]): string | undefined {
-  const config = posix.join(own, 'tsconfig.json');
-  const hasTypeScript = manifests.some((manifest) =>
-    DEPENDENCY_FIELDS.some((field) => 'typescript' in textsOf(manifest[field])),
-  );
-  if (!hasTypeScript || !sources.has(config)) return undefined;
-  // A solution's own tsconfig lists no files, so without --build it would pass whatever the code is.
-  const command = /^\s*"references"\s*:\s*\[\s*\{/m.test(sources.text(config).replace(/[{,]/g, '$&\n'))
-    ? 'tsc --build'
-    : 'tsc --noEmit';
-  const folder = posix.relative(sources.folder, own);
-  return folder ? `cd ${shellQuote(folder)} && ${command}` : command;
 }

@@ -1,11 +1,11 @@
 import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { SCHEMA_VERSION } from '../protocol/format.ts';
-import { capture, findProgram } from '../system/capture.ts';
-import { listFolder, readCache, remove, statOf, toJson } from '../system/files.ts';
-import { digest } from '../system/text.ts';
-import { erase } from './checkout.ts';
-import type { Workspace } from './workspace.ts';
+import { SCHEMA_VERSION } from '../../protocol/format.ts';
+import { capture, findProgram } from '../../system/capture.ts';
+import { listFolder, readCache, remove, statOf, toJson } from '../../system/files.ts';
+import { digest } from '../../system/text.ts';
+import { erase } from '../checkout.ts';
+import type { Workspace } from '../workspace.ts';
 
 /** What setup left in a workspace. */
 export interface Installed {
@@ -21,6 +21,9 @@ export interface Installed {
   /** A package's install script could not reach the network, so the install was made without such scripts. */
   isBare: boolean;
 }
+
+/** The same, before it is keyed to what it was made from. */
+export type Products = Omit<Installed, 'key'>;
 
 /** Tools write these into `node_modules` as they run. They are removed, and are no sign of an edit. */
 const TOOL_CACHES = ['.cache', '.vite', '.vite-temp', '.vitest', '.vitest-cache', '.tmp', '.astro'];

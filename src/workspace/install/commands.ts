@@ -1,0 +1,59 @@
+import { appendFileSync } from 'node:fs';
+import { posix } from 'node:path';
+import { asDiskFault } from '../../system/disk.ts';
+import { Fault } from '../../system/errors.ts';
+import { readTail } from '../../system/files.ts';
+import type { Exit } from '../../system/supervise.ts';
+import { describeExit, plain } from '../../system/text.ts';
+import { inFolder, type Toolchain } from '../ecosystems/ecosystem.ts';
+import type { Workspace } from '../workspace.ts';
+
+const TIMEOUT_SECONDS = 1800;
+/** How npm, pnpm, Yarn and Bun say that it was a package's own script that failed. */
+export const PACKAGE_SCRIPT =
+  /^npm (error|ERR!) path .*node_modules|node_modules\S* (pre|post)?install: Failed|^error .*node_modules.*: Command failed|couldn't be built|install script from /m;
+export const UNREACHABLE =
+  /ENOTFOUND|EAI_AGAIN|ETIMEDOUT|ECONNRE(FUSED|SET)|\bE5\d\d\b|Connection refused|Could not resolve host|dial tcp|Failed to establish a new connection/i;
+
+export interface FailedCommand extends Exit {
+  command: string;
+  log: string;
+}
+
+/** Runs commands in turn, and returns the first that fails. */
+export async function runAll(
+  workspace: Workspace,
+  role: 'setup' | 'build',
+  commands: readonly string[],
+  log: string,
+): Promise<FailedCommand | undefined> {
+  for (const command of commands) {
+    appendFileSync(log, `$ ${command}\n`);
+    const exit = await workspace.run(role, { name: 'setup', command, log, timeoutSeconds: TIMEOUT_SECONDS });
+    if (exit.exitCode !== 0) return { ...exit, command, log };
+  }
+  return undefined;
+}
+
+/** The toolchains' commands for one step, each from the folder where it belongs. */
+export function commandsFor(
+  folder: string,
+  toolchains: readonly Toolchain[],
+  step: 'install' | 'fetch' | 'build' | 'scripts',
+): string[] {
+  return toolchains.flatMap((toolchain) => {
+    const way = posix.relative(folder, toolchain.root);
+    return [toolchain[step] ?? []].flat().map((command) => inFolder(way, command));
+  });
+}
+
+export function setupFault({ command, log, timedOut, exitCode }: FailedCommand): Fault {
+  const tail = plain(readTail(log, 1500)).trim();
+  const full = /ENOSPC|No space left on device/.test(tail) && asDiskFault(`ENOSPC during \`${command}\``);
+  const how = describeExit(exitCode, timedOut);
+  const cure =
+    exitCode === 127
+      ? "Install the missing program, or put it on the agent's PATH."
+      : `Read ${log}; "setup" overrides the detected command.`;
+  return full || new Fault('setup_failed', `\`${command}\` ${how}:\n${tail}`, cure);
+}
