@@ -6,6 +6,8 @@ if [ ! -e "$tools/ready" ]; then
   rust=$(command -v cargo > /dev/null || echo rust)
   micromamba create --yes --quiet --prefix "$tools/conda" --channel conda-forge \
     go uv pytest mypy ruff bun git-lfs valkey-server pueue $rust
+  micromamba create --yes --quiet --prefix "$tools/node-24" --channel conda-forge nodejs=24
+  ln -s "$tools/node-24/bin/node" "$tools/conda/bin/node-24"
   npm install --prefix "$tools/npm" --no-audit --no-fund \
     pnpm@10 yarn@1 jest@30 mocha@11 eslint@9 vitest@4 typescript@5
   npm install --prefix "$tools/berry" --no-audit --no-fund @yarnpkg/cli-dist@4

@@ -24,7 +24,7 @@ test('a failure that the base has is listed apart, hides no new one, and stops n
       .map(({ prompt }) => prompt)
       .slice(1),
   ).toEqual([
-    expect.stringContaining('New failures: adds two numbers'),
+    expect.stringMatching(/New failures.*\n`+\nadds two numbers\n/),
     expect.stringContaining('The lint gate'),
     expect.stringContaining('Fix these only if the objective covers them'),
   ]);

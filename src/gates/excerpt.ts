@@ -13,6 +13,12 @@ const TROUBLE = /\b(error|fail(ed|ure)?|fatal|exception|not ok)\b/i;
 const NOISE =
   /^\s*(at .*(node:|node_modules\/)|\S* ?\(?node:internal|duration_ms|type: 'test'|failureType|[-=⎯_.]{3,}$)|^\s*$/;
 
+/** Passing tests, and the suites around them, whose names often hold such words as "error". */
+const PASSING = /^\s*([✔✓√▶] |ok \d+ |# Subtest: |--- PASS: |\(pass\) )| (PASSED( +\[ *\d+%\])?|\.\.\. ok)$/;
+/** pytest, Go and node:test print a failure's details under its bare name, away from the line that identifies it. */
+const HEADING = /^(?:_{3,} (.+) _{3,}|=== RUN +(\S+)|✖ (.+) \([\d.]+ms\))$/;
+const bareName = (id: string): string => id.split('::').slice(1).join('.') || (id.split(' > ').at(-1) ?? id);
+
 interface Candidate {
   number: number;
   text: string;
@@ -27,8 +33,7 @@ interface Candidate {
 export async function excerpt(log: string, tree: string, known: readonly string[] = []): Promise<string> {
   if ((statOf(log)?.size ?? 0) <= BUDGET_BYTES / 2) return tailOf(log, tree, BUDGET_BYTES);
   const knownIds = new Set(known);
-  // pytest and Go print a failure's details under its bare name, before the line that identifies it.
-  const knownNames = new Set(known.map((id) => id.split('::').slice(1).join('.') || id));
+  const knownNames = new Set(known.map(bareName));
   let candidates: Candidate[] = [];
   const recent: Candidate[] = [];
   const seen = new Set<string>();
@@ -36,18 +41,23 @@ export async function excerpt(log: string, tree: string, known: readonly string[
   let anchor = { number: -Infinity, cost: 0 };
 
   await scanLog(log, tree, (line, failures) => {
-    const heading = /^(?:_{3,} (.+) _{3,}|=== RUN +(\S+))$/.exec(line);
-    if (heading) penalty = knownNames.has(heading[1] ?? heading[2] ?? '') ? 1000 : 0;
-    else if (failures.length > 0) penalty = failures.every((id) => knownIds.has(id)) ? 1000 : 0;
-    if (NOISE.test(line)) return;
+    const heading = failures.length > 0 ? undefined : HEADING.exec(line)?.slice(1).join('');
+    const added = failures.filter((id) => !knownIds.has(id));
+    for (const id of added) knownNames.delete(bareName(id));
+    if (heading) penalty = knownNames.has(heading) ? 1000 : 0;
+    else if (failures.length > 0) penalty = added.length > 0 ? 0 : 1000;
+    // node:test names every failure first, and explains them from here on.
+    if (line === '✖ failing tests:') marks = 0;
+    if (NOISE.test(line) || PASSING.test(line)) return;
+    const isNamed = failures.length > 0 || (heading !== undefined && !line.startsWith('=== RUN'));
     const candidate = { number: ++number, text: clipBytes(line, 400), cost: Infinity };
-    const isMark = failures.length > 0 || ASSERTION.test(line);
+    const isMark = isNamed || ASSERTION.test(line);
     if (isMark || TROUBLE.test(line)) {
       // A line that was seen before, as in a log that prints one error a thousand times, says little.
       const cost =
         penalty +
-        (seen.has(line) ? 500 : 0) +
-        (failures.length > 0 ? Math.min(marks++, 30) : isMark ? Math.min(marks, 30) - 2 : 60);
+        (seen.has(line) && !isNamed ? 500 : 0) +
+        (isNamed ? Math.min(marks++, 30) : isMark ? Math.min(marks, 30) - 2 : 60);
       if (seen.size < MOST_CANDIDATES) seen.add(line);
       candidate.cost = cost;
       if (cost <= anchor.cost + (number - anchor.number) || number - anchor.number > AFTER || penalty > 0) {

@@ -110,6 +110,15 @@ const mocha: Format = (sink) => {
   };
 };
 
+const bun: Format = (sink) => {
+  let isRecap = false;
+  return (line) => {
+    // After a long run, Bun lists its failures a second time.
+    if (/^\d+ tests? failed:$|^Ran \d+ tests? /.test(line)) isRecap = line.endsWith('failed:');
+    if (!isRecap) failures(/^\(fail\) (.+?)(?: \[[\d.]+ms\])?$/)(sink)(line);
+  };
+};
+
 const pytest = failures(/^(?:FAILED|ERROR) (\S+\.py(?:::[^\s[]+(?:\[.*?\](?= - |$))?)?)/);
 
 const unittest: Format = (sink) => {
@@ -154,7 +163,7 @@ export const FORMATS: readonly Format[] = [
     skipped: ['skipped', 'todo', 'expected fail'],
   }),
   mocha,
-  failures(/^\(fail\) (.+?)(?: \[[\d.]+ms\])?$/), // Bun
+  bun,
   summary(/^ \d+ (pass|fail|skip|todo)$/, { passed: ['pass'], failed: ['fail'], skipped: ['skip', 'todo'] }),
   pytest,
   summary(/^(=+ )?\d+ (passed|failed|skipped|deselected|xfailed|errors?)\b.* in [\d.]+s/, {

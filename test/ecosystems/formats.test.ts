@@ -10,7 +10,8 @@ const each =
 const jsTests = (head = '') =>
   each(
     `${head}describe('suite', () => {`,
-    (name) => `it('${name}', () => { require('assert').strictEqual('${name} value', 'expected'); });`,
+    (name) => `it('${name}', () => { require('assert').strictEqual('${name} value', 'expected'); });
+      it('passes on an error in ${name}', () => {});`,
     '});',
   );
 const NODE_TEST = jsTests("const { describe, it } = require('node:test');\n");
@@ -32,6 +33,7 @@ test.for<any>([
   ],
   ['node:test', 'node --test --test-reporter=tap', 'a.test.js', NODE_TEST, 'fresh value'],
   ['node:test spec', 'node --test --test-reporter=spec', 'a.test.js', NODE_TEST, 'fresh value'],
+  ['Node 24', 'node-24 --test', 'a.test.js', NODE_TEST, /test at a.test.js:\d+:\d+\n✖ fresh .*\n.*\n.*\n.*fresh value/],
   ['Vitest', 'vitest run --globals', 'a.test.js', jsTests(), 'fresh value'],
   ['Jest', 'jest --config={}', 'a.test.js', jsTests(), 'fresh value'],
   ['Mocha', 'mocha a.test.js', 'a.test.js', jsTests(), 'fresh value'],
@@ -84,7 +86,8 @@ test.for<any>([
       [expect.stringContaining('fresh')],
       [expect.stringContaining('old0')],
     ]);
-    expect(world.turns()[1].prompt).toContain(assertion);
+    expect(world.turns()[1].prompt).toMatch(assertion);
+    expect(world.turns()[1].prompt).not.toMatch(/([✔✓]|ok \d+ -|\(pass\)) .*passes on an error/);
     expect(Buffer.byteLength(world.turns()[1].prompt)).toBeLessThanOrEqual(8000);
     expect(outcome).toMatchObject({ verdict: 'PARTIAL', reason: { code: 'preexisting_failures' } });
   },

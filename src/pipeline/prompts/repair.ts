@@ -30,9 +30,11 @@ export function executorPrompt(
 const gateFailure = ({ name, command, timed_out, exit_code, output, baseline }: GateResult): string =>
   paragraphs(
     `The ${name} gate, \`${clipBytes(command, 300)}\`, ${describeExit(exit_code, timed_out)} on a clean checkout of your work.`,
-    baseline?.new.length && baseline.preexisting.length
-      ? `New failures: ${clipBytes(someOf(baseline.new), 600)}. The others are on the base too.`
-      : '',
+    !!baseline?.new.length &&
+      evidence(
+        baseline.preexisting.length > 0 ? 'New failures; the others are on the base too' : 'Failures',
+        clipBytes(someOf(baseline.new), 600),
+      ),
     evidence('Its output', output),
   );
 
