@@ -1,44 +1,31 @@
 // Bundles the CLI into dist/, a chunk for each command, and writes the JSON Schemas that ship with it.
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import { build } from 'rolldown';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
 
-// Some dependencies are CommonJS, and expect these to exist.
-const banner = `import { createRequire as __createRequire } from 'node:module';
-const require = __createRequire(import.meta.url), __filename = import.meta.filename, __dirname = import.meta.dirname;`;
-const common = {
-  bundle: true,
-  platform: 'node',
-  format: 'esm',
-  target: 'node20',
-  banner: { js: banner },
-  logLevel: 'warning',
-};
+const forNode = { platform: 'node', transform: { target: 'node20' } };
+
+// The source is ESM. The bundle is CommonJS, whose loader starts a command about a fifth sooner.
+await build({
+  ...forNode,
+  input: { intray: 'src/cli/bin.ts' },
+  output: { dir: 'dist', format: 'cjs', dynamicImportInCjs: false, comments: { annotation: false, jsdoc: false } },
+});
+writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
 
 await build({
-  ...common,
-  entryPoints: { intray: 'src/cli/bin.ts' },
-  outdir: 'dist',
-  splitting: true,
-  minifySyntax: true,
+  input: 'src/web/page/app.tsx',
+  transform: { target: 'es2022' },
+  output: { dir: 'dist/page', minify: true },
 });
+cpSync('src/web/page', 'dist/page', { recursive: true, filter: (path) => !/\.(tsx?|json)$/.test(path) });
 
-await build({
-  entryPoints: ['app.tsx', 'app.css', 'index.html', 'icon.svg'].map((name) => `src/web/page/${name}`),
-  loader: { '.html': 'copy', '.svg': 'copy' },
-  outdir: 'dist/page',
-  bundle: true,
-  minify: true,
-  target: 'es2022',
-  logLevel: 'warning',
-});
-
-await build({ ...common, entryPoints: ['src/protocol/json-schema.ts'], outfile: 'dist/schemas.tmp.js' });
-const { SCHEMA_NAMES, jsonSchemaNamed } = await import('../dist/schemas.tmp.js');
-rmSync('dist/schemas.tmp.js');
+await build({ ...forNode, input: 'src/protocol/json-schema.ts', output: { file: 'dist/schemas.mjs' } });
+const { SCHEMA_NAMES, jsonSchemaNamed } = await import('../dist/schemas.mjs');
+rmSync('dist/schemas.mjs');
 mkdirSync('schemas', { recursive: true });
 for (const name of SCHEMA_NAMES) {
   writeFileSync(`schemas/${name}.json`, `${JSON.stringify(jsonSchemaNamed(name), null, 2)}\n`);

@@ -1,7 +1,13 @@
 // The real agent and the real Codex binary take a sample repository through a failing gate, a repair and a report.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { CLI, Scratch } from '../test/support/scratch.mjs';
+
+if (!existsSync(CLI)) {
+  console.error('Run `npm ci` first.');
+  process.exit(1);
+}
 
 const scratch = await Scratch.create();
 const slugify = (body) => `export const slugify = (title) => ${body};\n`;

@@ -7,4 +7,4 @@ import { join } from 'node:path';
 (module as { enableCompileCache?: (folder: string) => void }).enableCompileCache?.(
   join(homedir(), '.cache', 'intray-compiled'),
 );
-await import('./main.ts');
+void import('./main.ts').then(({ main }) => main());

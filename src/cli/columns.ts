@@ -1,18 +1,14 @@
-import stringWidth from 'string-width';
+import measure from 'fast-string-truncated-width';
 import { oneLine } from '../system/text.ts';
 
 export function widthOf(text: string): number {
-  return /^[ -~…×]*$/.test(text) ? text.length : stringWidth(text);
+  return measure(text).width;
 }
 
 /** One line of exactly `width` columns on a terminal, whatever its script. */
 export function fit(text: string, width: number): string {
-  let characters = Array.from(oneLine(text, width * 4));
-  if (widthOf(characters.join('')) > width) {
-    characters = characters.slice(0, width * 2);
-    while (characters.length > 0 && widthOf(characters.join('')) > width - 1) characters.pop();
-    characters.push('…');
-  }
-  const line = characters.join('');
+  const whole = oneLine(text, width * 8);
+  const { index, ellipsed } = measure(whole, { limit: width, ellipsis: '…' });
+  const line = whole.slice(0, index) + (ellipsed ? '…' : '');
   return line + ' '.repeat(Math.max(0, width - widthOf(line)));
 }

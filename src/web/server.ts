@@ -15,7 +15,9 @@ import { createApi } from './api.ts';
 const ASSETS = {
   '/': ['index.html', 'text/html'],
   '/app.js': ['app.js', 'text/javascript'],
-  '/app.css': ['app.css', 'text/css'],
+  '/theme.css': ['theme.css', 'text/css'],
+  '/layout.css': ['layout.css', 'text/css'],
+  '/task.css': ['task.css', 'text/css'],
   '/icon.svg': ['icon.svg', 'image/svg+xml'],
 } as const;
 const [NONE, SELF] = [["'none'"], ["'self'"]];

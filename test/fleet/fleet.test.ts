@@ -251,18 +251,16 @@ test('rediss:// and a password work, and the URL is in no log', async ({ world: 
 
 test('a local agent loads nothing of the fleet, the page or MCP', async ({ quick }) => {
   const loaded = quick.path('loaded');
-  const hooks = quick.write(
-    'hooks.mjs',
-    `import fs from 'node:fs';\nexport const load = (url, context, next) => (fs.appendFileSync('${loaded}', url + '\\n'), next(url, context));`,
+  const recorder = quick.write(
+    'recorder.cjs',
+    `process.on('exit', () => require('fs').writeFileSync('${loaded}', Object.keys(require.cache).join('\\n')));`,
   );
-  const register = quick.write('register.mjs', `(await import('node:module')).register('file://${hooks}');`);
   quick.drop('t', simple(quick.repo()));
-  await quick.spawn([process.execPath, '--import', register, CLI, 'run', '--once']).done;
+  await quick.spawn([process.execPath, '--require', recorder, CLI, 'run', '--once']).done;
   const code = fs
     .readFileSync(loaded, 'utf8')
     .split('\n')
-    .filter((url) => url.includes('/dist/'))
-    .map((url) => fs.readFileSync(new URL(url), 'utf8'))
+    .map((path) => fs.readFileSync(path, 'utf8'))
     .join('');
   expect([quick.outcome('t').verdict, code.includes('node_modules/chokidar')]).toEqual(['PASS', true]);
   expect(code.match(/node_modules\/(bullmq|ioredis|hono|openai|@modelcontextprotocol)/)).toBeNull();
