@@ -2,6 +2,8 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect } from 'vitest';
+import { secondsRun, updatedAt } from '../src/protocol/state.ts';
+import { initialState } from '../src/queue/records.ts';
 import { PROJECT, simple, test } from './support/world.ts';
 
 test('add --wait shows progress and exits by the verdict; show, diff, logs and status agree', async ({ world }) => {
@@ -127,4 +129,21 @@ test('the demo goes through a failing gate and a repair to a report', async ({ q
   const { code, stdout } = await quick.spawn([process.execPath, join(PROJECT, 'scripts/demo.mjs')]).done;
   expect(stdout).toMatch(/model is scripted[^]*Repair 1[^]*PASS/);
   expect(code).toBe(0);
+});
+
+test('cancel closes a failed task, which keeps its cause and can still be retried', async ({ quick }) => {
+  await quick.run('t', { repo: quick.repo(), prompt: 'run: true', max_repairs: 0 });
+  expect((await quick.cli(['approve', 't'])).stderr).toContain('t ended as FAIL (no_changes), and has asked nothing');
+  expect((await quick.cli(['cancel', 't'])).stdout).toBe('t was canceled\n');
+  expect(quick.outcome('t').summary).toContain('It had stopped with no_changes');
+  expect((await quick.json(['status'])).tasks).toMatchObject([{ group: 'closed' }]);
+  expect((await quick.cli(['cancel', 't'])).code).toBe(1);
+  expect((await quick.cli(['retry', 't'])).stdout).toBe('t is pending\n');
+});
+
+test("a task's time leaves out its wait for the lead", () => {
+  const at = (minute) => new Date(minute * 60_000).toISOString();
+  const parked = { ...initialState('t', at(2)), started_at: at(0), state: 'waiting' as const };
+  const resumed = { ...updatedAt(parked, at(50)), state: 'running' as const };
+  expect(secondsRun(updatedAt(resumed, at(51)))).toBe(180);
 });

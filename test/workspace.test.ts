@@ -299,6 +299,20 @@ test('a dependency that is taken out is gone for the gates; the lockfile follows
   });
 });
 
+test('a lockfile that the installer would rewrite anyway stays out of a change that does not need it', async ({
+  quick,
+}) => {
+  await npmRegistry(quick);
+  const repo = await installed(quick, FILES, 'npm install');
+  const lock = JSON.parse(fs.readFileSync(join(repo, 'package-lock.json'), 'utf8'));
+  lock.packages['node_modules/one'].peer = true;
+  quick.commit(repo, { 'package-lock.json': lock, 'examples/package.json': {} });
+  expect(await quick.run('t', { repo, prompt: 'run: rm examples/package.json' })).toMatchObject({
+    verdict: 'PASS',
+    files_modified: ['examples/package.json'],
+  });
+});
+
 test('work in a folder that the base does not have yet is kept', async ({ quick }) => {
   const repo = quick.repo();
   fs.mkdirSync(join(repo, 'new/feature'), { recursive: true });
@@ -329,4 +343,13 @@ test('a file that git refuses is kept aside, and the rest is committed', async (
     files_modified: ['a', 'z'],
   });
   expect(fs.readFileSync(join(quick.home, 'state/t/attempt-0/uncommitted/bad.rc'), 'utf8')).toBe('plain\n');
+});
+
+test("a prompt's first line that is too long for the commit's subject is whole in its body", async ({ quick }) => {
+  const repo = quick.repo();
+  const line = `Rename ${'the thing and '.repeat(8)}its tests`;
+  await quick.run('t', simple(repo, { prompt: `${line}\nrun: touch done` }));
+  expect(quick.git(repo, 'log', '-1', '--format=%B', 'intray/t')).toBe(
+    `${line.slice(0, 71)}…\n\n${line}\n\nIntray-Task: t`,
+  );
 });

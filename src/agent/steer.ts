@@ -6,7 +6,7 @@ import { Config } from '../protocol/config.ts';
 import { isObject, readAs } from '../protocol/lenient.ts';
 import { findJson } from '../protocol/model-text.ts';
 import { Reply } from '../protocol/reply.ts';
-import { isActive, type State } from '../protocol/state.ts';
+import { isActive, standingOf, type State } from '../protocol/state.ts';
 import { loadConfig } from '../queue/config.ts';
 import { createHome, type Home } from '../queue/home.ts';
 import { requireTask } from '../queue/lookup.ts';
@@ -28,7 +28,7 @@ const logs = new Map<string, ReturnType<typeof createLog>>();
 export function openRequestOf(home: Home, id: string): string {
   const state = readState(home, requireTask(home, id));
   if (!state.request || isActive(state)) {
-    throw new Fault('invalid_reply', `${id} is ${state.state}, and has asked nothing`);
+    throw new Fault('invalid_reply', `${id} ${standingOf(state)}, and has asked nothing`);
   }
   return state.request.id;
 }
@@ -76,7 +76,10 @@ export async function sendReply(home: Home, value: unknown): Promise<State> {
     const isWaiting = listMail(home).some(({ key }) => key === file.key);
     const state = readState(home, folder);
     if (!isWaiting && !state.replies.includes(file.key)) {
-      throw new Fault('invalid_reply', `${state.task_id} moved on before the reply reached it; it is ${state.state}`);
+      throw new Fault(
+        'invalid_reply',
+        `${state.task_id} moved on before the reply reached it; it ${standingOf(state)}`,
+      );
     }
     if (!isWaiting && !(isActive(state) && state.phase === 'report') && !isStaged(home, folder)) return state;
   }

@@ -25,8 +25,9 @@ function describeState(state: State): string {
 }
 
 function describeOutcome(outcome: Outcome, path: string): string {
-  const { diffstat, gates, review, reason, started_at, finished_at } = outcome;
-  const seconds = started_at && finished_at ? (Date.parse(finished_at) - Date.parse(started_at)) / 1000 : 0;
+  const { diffstat, gates, review, reason, questions, seconds } = outcome;
+  // A request to approve weakened checks names them already.
+  const findings = outcome.findings.map(describeFinding).filter((text) => !questions?.some((it) => it.includes(text)));
   const gateWords = gates.results.map(
     ({ name, passed, flaky, duration_ms }) =>
       `${name} ${passed ? (flaky ? 'flaky' : 'passed') : 'FAILED'} (${duration(duration_ms / 1000)})`,
@@ -36,7 +37,7 @@ function describeOutcome(outcome: Outcome, path: string): string {
     `${paint('bold', oneLine(outcome.task_id))}  ${paintVerdict(outcome.verdict)}${reason ? ` (${reason.code})` : ''}`,
     [
       ['Summary', clip(outcome.summary, 4000)],
-      ['Asks', outcome.questions?.join('\n')],
+      ['Asks', questions?.join('\n')],
       ['Plan', !outcome.result && outcome.plan?.steps.join('\n')],
       ['Branch', outcome.branch && `${outcome.branch} at ${outcome.commit?.slice(0, 10)}`],
       [
@@ -53,7 +54,7 @@ function describeOutcome(outcome: Outcome, path: string): string {
             ...review.criteria.map(({ id, status, evidence }) => `${id} ${status} ${oneLine(evidence)}`),
           ].join('\n'),
       ],
-      ['Findings', outcome.findings.map(describeFinding).join('\n')],
+      ['Findings', findings.join('\n')],
       ['Unverified', outcome.not_verified.join('\n')],
       [
         'Cost',

@@ -98,7 +98,7 @@ export function createProgram(): Command {
     .argument('<id...>')
     .option('--text <text>', 'a note for the executor')
     .option(...SET);
-  command('cancel', 'stop tasks, keeping their work', steer).argument('<id...>');
+  command('cancel', 'stop tasks or close failed ones, keeping their work', steer).argument('<id...>');
   command('pause', 'start no more tasks', () => import('./commands/pause.ts'));
   command('resume', 'lift any pause', () => import('./commands/pause.ts'));
 

@@ -83,14 +83,14 @@ async function compareTallies(
       findings.push(
         finding(
           'tests_not_run',
-          `The ${gate.name} gate ran ${plural(ran(now), 'test')}, and ${ran(before)} on the base`,
+          `The ${gate.name} gate ran ${plural(ran(now), 'test')}, and ${ran(before).toLocaleString('en')} on the base`,
         ),
       );
     } else if (now && now.skipped > before.skipped && ran(before) > 0) {
       findings.push(
         finding(
           'test_disabled',
-          `The ${gate.name} gate skipped ${plural(now.skipped, 'test')}, and ${before.skipped} on the base`,
+          `The ${gate.name} gate skipped ${plural(now.skipped, 'test')}, and ${before.skipped.toLocaleString('en')} on the base`,
         ),
       );
     }

@@ -2,7 +2,7 @@ import { gatesOf } from '../pipeline/contract.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import { type Settings, settingsOf } from '../protocol/settings.ts';
-import { type Base, commitOf } from '../protocol/state.ts';
+import { type Base, commitOf, standingOf } from '../protocol/state.ts';
 import type { Home } from '../queue/home.ts';
 import { findTask, readState, readTask } from '../queue/records.ts';
 import { landedCommit, readRow } from '../queue/rows.ts';
@@ -47,7 +47,7 @@ export function readCandidate(home: Home, config: Config, folder: string): Candi
   const { base, task_id: id } = state;
   const commit = commitOf(state);
   const fate = (result: Fate['result'], detail: string): Fate => ({ task_id: id, result, detail, with: [] });
-  if (state.state !== 'done' || !base) return fate('unfit', `It had not passed when this began; it was ${state.state}`);
+  if (state.state !== 'done' || !base) return fate('unfit', `It ${standingOf(state)}`);
   if (!commit) return fate('already', 'It changed nothing');
   if (base.in_place) return fate('already', 'It was done in place');
   if (!base.branch) return fate('unfit', 'Its base is not a local branch');

@@ -152,7 +152,7 @@ export function createServer(home: Home): McpServer {
   server.registerTool(
     'cancel',
     {
-      description: 'Stop a task. Its work stays on its branch.',
+      description: 'Stop a task, or close a failed one. Its work stays on its branch.',
       inputSchema: z.object({ task_id }),
       annotations: DECIDES,
     },

@@ -2,7 +2,7 @@ import type { Result } from '../protocol/answers.ts';
 import type { SignedPlan, SignedReview } from '../protocol/evidence.ts';
 import type { Reply } from '../protocol/reply.ts';
 import type { Settings } from '../protocol/settings.ts';
-import { type Base, type Change, commitOf, type State, type StateName } from '../protocol/state.ts';
+import { type Base, type Change, commitOf, type State, type StateName, updatedAt } from '../protocol/state.ts';
 import { decide } from './decide.ts';
 import { phaseOf, stop, type StopReason } from './moves.ts';
 import { recordReply } from './replies.ts';
@@ -25,7 +25,7 @@ const MOST_DEATHS = 10;
 
 /** The state after an event. Pure: the phases do the I/O, and return events. */
 export function next(before: State, event: TaskEvent, settingsFor: (state: State) => Settings, now: string): State {
-  const state = { ...before, updated_at: now, command: null };
+  const state = { ...updatedAt(before, now), command: null };
   const onward = (recorded: State): State => decide(recorded, settingsFor(recorded));
   switch (event.type) {
     case 'started': {
@@ -92,6 +92,7 @@ export function next(before: State, event: TaskEvent, settingsFor: (state: State
         verdict: null,
         reason: null,
         started_at: null,
+        idle_ms: 0,
         finished_at: null,
         waiting_for: 'a free slot',
       });

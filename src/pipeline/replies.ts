@@ -1,9 +1,10 @@
 import { Config } from '../protocol/config.ts';
 import type { Reply } from '../protocol/reply.ts';
 import { checkSettings, type Settings, settingsOf } from '../protocol/settings.ts';
-import { commitOf, isActive, type Request, type State } from '../protocol/state.ts';
+import { commitOf, isActive, isDismissed, type Request, standingOf, type State } from '../protocol/state.ts';
 import { AcceptedTask } from '../protocol/task.ts';
 import { Fault } from '../system/errors.ts';
+import { paragraphs } from '../system/text.ts';
 import { criteriaOf, flawIn } from './contract.ts';
 import { instruct, stop } from './moves.ts';
 
@@ -56,13 +57,13 @@ export function checkReply(task: AcceptedTask, state: State, reply: Reply, confi
 export function refusalOf(state: State, reply: Reply, settings: Settings): string | null {
   const { action, request_id } = reply;
   const { request } = state;
-  const standing = `${state.task_id} is ${state.state}`;
+  const standing = `${state.task_id} ${standingOf(state)}`;
   if (request_id !== undefined && (request_id !== request?.id || isActive(state))) {
     return `request_id: ${request_id} is not open (${request && !isActive(state) ? `${request.id} is` : standing})`;
   }
   if (action === 'cancel') {
-    const mayGoOn = isActive(state) || request || state.reason?.code === 'dependency_failed';
-    return mayGoOn ? null : `${standing}, so there is nothing to cancel`;
+    const isOver = state.state === 'done' || (!isActive(state) && isDismissed(state));
+    return isOver ? `${standing}, so there is nothing to cancel` : null;
   }
   if (action === 'retry') {
     if (isActive(state)) return `${standing}; only a task that has stopped can be retried`;
@@ -100,12 +101,18 @@ export function recordReply(before: State, reply: Reply, unseen: string[]): Stat
         : before.notes,
   };
   if (action === 'cancel') {
-    return stop(state, { code: 'canceled', message: text ? `Canceled: ${text}` : 'Canceled by the lead' });
+    const earlier = isActive(before) ? null : before.reason;
+    const message = paragraphs(
+      text ? `Canceled: ${text}` : 'Canceled by the lead',
+      earlier && `It had stopped with ${earlier.code}: ${earlier.message}`,
+    );
+    return stop(state, { code: 'canceled', message, ...(earlier && { after: earlier.code }) });
   }
   if (action === 'reject') {
     return stop(state, { code: 'rejected', message: text ? `Rejected: ${text}` : 'Rejected by the lead' });
   }
-  if (action === 'retry') return recordRetry(state, before.reason?.code ?? null, text, changes(RULES));
+  const cause = before.reason?.after ?? before.reason?.code ?? null;
+  if (action === 'retry') return recordRetry(state, cause, text, changes(RULES));
   if (action === 'plan' && reply.plan) return { ...withoutPlanApprovals(state), plan: { ...reply.plan, by: 'lead' } };
   if (action === 'review' && reply.review) return { ...state, review: { ...reply.review, by: 'lead', unseen } };
   return before.request ? recordDecision(state, before.request, action === 'approve', text ?? '') : state;

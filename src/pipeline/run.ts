@@ -3,7 +3,7 @@ import type { Spending } from '../backends/turn.ts';
 import { type Config, namedVariables } from '../protocol/config.ts';
 import { tokensOf } from '../protocol/evidence.ts';
 import { type Settings, settingsOf } from '../protocol/settings.ts';
-import { type Base, commitOf, type State } from '../protocol/state.ts';
+import { type Base, commitOf, type State, updatedAt } from '../protocol/state.ts';
 import type { AcceptedTask } from '../protocol/task.ts';
 import { attemptPath } from '../queue/attempts.ts';
 import { type Home, taskPath } from '../queue/home.ts';
@@ -122,7 +122,7 @@ export class TaskRun {
 
   /** Records a fact that is no transition. */
   note(facts: Partial<State>): void {
-    this.store({ ...this.state, ...facts, updated_at: new Date().toISOString() });
+    this.store({ ...updatedAt(this.state, new Date().toISOString()), ...facts });
   }
 
   /** Records facts with the next write. */

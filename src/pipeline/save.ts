@@ -59,12 +59,13 @@ export async function rescueEdits(run: TaskRun): Promise<void> {
 /** Makes `tree` the task's one commit on its base. */
 export async function commitWork(run: TaskRun, tree: string): Promise<string> {
   const { prompt, task_id } = run.task;
-  const subject = titleOf(prompt, 72);
+  const objective = run.redact(prompt);
+  const [subject, whole] = [titleOf(objective, 72), titleOf(objective, 2000)];
   const commit = await commitTree(
     run.repo,
     tree,
     [run.base.commit],
-    paragraphs(run.redact(subject), `Intray-Task: ${oneLine(task_id, 1000)}`),
+    paragraphs(subject, whole !== subject && whole, `Intray-Task: ${oneLine(task_id, 1000)}`),
   );
   run.apply({ type: 'committed', commit, change: await describeChange(run, commit) });
   await publishWork(run, commit);

@@ -34,6 +34,7 @@ export const Outcome = z.object({
   worker: optionalText,
   started_at: optionalText,
   finished_at: optionalText,
+  seconds: z.number().default(0),
 
   // An escalation or a request
   reason: Reason.optional(),

@@ -76,7 +76,12 @@ export const State = z.object({
   progress: z.number().default(0),
   attempt: z.int().min(0).default(0),
   verdict: Verdict.nullable().default(null),
-  reason: Reason.extend({ cure: z.string().optional() }).nullable().default(null),
+  reason: Reason.extend({
+    cure: z.string().optional(),
+    after: z.string().optional().describe('The code that a cancel replaced'),
+  })
+    .nullable()
+    .default(null),
   waiting_for: optionalText,
   accepted_at: z.string(),
   started_at: optionalText,
@@ -122,6 +127,8 @@ export const State = z.object({
   usage: z.record(z.string(), Usage).default({}),
   /** In a fleet: the job that is out, how many of its updates are taken in, and how many replies it was sent with. */
   job: z.object({ id: z.string(), heard: z.int(), replies: z.int() }).nullable().default(null),
+  /** The time since `started_at` that it has spent stopped or queued. */
+  idle_ms: z.number().default(0),
   /** How often in a row the agent has died in this phase. */
   deaths: z.int().default(0),
 });
@@ -129,6 +136,29 @@ export type State = z.output<typeof State>;
 
 export function isActive({ state }: { state: StateName }): boolean {
   return state === 'pending' || state === 'running';
+}
+
+/** Where a task stands, as the rest of a sentence that begins with its id. */
+export function standingOf({ state, verdict, reason }: State): string {
+  if (state === 'pending' || state === 'running') return `is ${state}`;
+  if (state === 'waiting') return 'waits for its lead';
+  if (state === 'done') return 'has passed';
+  return isDismissed({ reason }) ? `was ${reason?.code}` : `ended as ${verdict} (${reason?.code})`;
+}
+
+/** Ended by its lead, who needs to hear no more of it. */
+export function isDismissed({ reason }: Pick<State, 'reason'>): boolean {
+  return reason?.code === 'canceled' || reason?.code === 'rejected';
+}
+
+export function updatedAt(state: State, now: string): State {
+  const idle = state.started_at && state.state !== 'running' ? Date.parse(now) - Date.parse(state.updated_at) : 0;
+  return { ...state, updated_at: now, idle_ms: state.idle_ms + idle };
+}
+
+/** How long it has run, without its waits for a reply or a slot. */
+export function secondsRun({ started_at, updated_at, idle_ms }: State): number {
+  return started_at ? Math.max(0, Date.parse(updated_at) - Date.parse(started_at) - idle_ms) / 1000 : 0;
 }
 
 /** How often the executor has run. */

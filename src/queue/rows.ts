@@ -1,6 +1,6 @@
 import { SCHEMA_VERSION } from '../protocol/format.ts';
 import type { Outcome } from '../protocol/outcome.ts';
-import { commitOf, isActive, type State, tokensUsed } from '../protocol/state.ts';
+import { commitOf, isActive, secondsRun, type State, tokensUsed, updatedAt } from '../protocol/state.ts';
 import type { AcceptedTask } from '../protocol/task.ts';
 import { codeOf, messageOf } from '../system/errors.ts';
 import { readCache, writeJson } from '../system/files.ts';
@@ -15,7 +15,6 @@ interface Settlement {
 }
 
 export function rowOf(folder: string, task: AcceptedTask, state: State): Row {
-  const until = state.state === 'running' ? Date.now() : Date.parse(state.updated_at);
   return {
     task_id: state.task_id,
     folder,
@@ -32,7 +31,7 @@ export function rowOf(folder: string, task: AcceptedTask, state: State): Row {
     commit: commitOf(state),
     diffstat: state.change?.diffstat ?? null,
     ...(state.base?.in_place && { in_place: true }),
-    seconds: state.started_at ? Math.round((until - Date.parse(state.started_at)) / 1000) : 0,
+    seconds: Math.round(secondsRun(updatedAt(state, new Date().toISOString()))),
     tokens: tokensUsed(state),
     updated_at: state.updated_at,
     ...(isActive(state) && { activity: state.waiting_for ?? state.activity, progress: state.progress }),

@@ -31,8 +31,10 @@ function describe({ repo, branch, from, to, moved, tasks }: Landing, preview: bo
   return [heading, ...[...green, ...tasks.filter((fate) => !green.includes(fate))].flatMap(describeFate)].join('\n');
 }
 
-function describeFate(fate: Fate): string[] {
-  const { task_id, result, detail, log, redo } = fate;
+function describeFate(fate: Fate, index: number, all: Fate[]): string[] {
+  const { task_id, result, log, redo } = fate;
+  // What holds up a whole landing is said once, under the last of its tasks.
+  const detail = result === 'held' && all[index + 1]?.detail === fate.detail ? '' : fate.detail;
   const colour = isSuccess(fate) ? 'green' : 'red';
   const more = [detail, log, redo].flatMap((line) => (line ? [`${' '.repeat(12)}${plain(line)}`] : []));
   return [`  ${paint(colour, result.padEnd(9))} ${oneLine(task_id)}`, ...more];

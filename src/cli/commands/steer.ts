@@ -1,12 +1,12 @@
 import { openRequestOf, readPasted, sendReply } from '../../agent/steer.ts';
 import { decode } from '../../protocol/jsonc.ts';
-import type { State } from '../../protocol/state.ts';
+import { standingOf, type State } from '../../protocol/state.ts';
 import { findHome, type Home } from '../../queue/home.ts';
 import { isAgentRunning } from '../../queue/presence.ts';
 import { Fault } from '../../system/errors.ts';
 import { oneLine } from '../../system/text.ts';
 import { parseSettings, readInput } from '../input.ts';
-import { type Common, NO_AGENT, paintVerdict, present, warn } from '../output.ts';
+import { type Common, NO_AGENT, present, warn } from '../output.ts';
 
 interface Options extends Common {
   request?: string;
@@ -53,12 +53,7 @@ async function sendEach(options: Options, ids: string[], fieldsFor: (home: Home)
   }
   const brief = states.map(({ task_id, state, verdict }) => ({ task_id, state, verdict }));
   present(options, ids.length === 1 ? brief[0] : brief, () =>
-    brief
-      .map(
-        ({ task_id, state, verdict }) =>
-          `${oneLine(task_id)} is ${state}${verdict && state !== 'canceled' ? `: ${paintVerdict(verdict)}` : ''}`,
-      )
-      .join('\n'),
+    states.map((state) => `${oneLine(state.task_id)} ${standingOf(state)}`).join('\n'),
   );
   if (states.some(({ state }) => state === 'pending') && !isAgentRunning(home)) warn(NO_AGENT);
 }

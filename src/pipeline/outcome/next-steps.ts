@@ -34,5 +34,6 @@ function wayOutOf(state: State): string | undefined {
   if (code === 'budget_exceeded') return `max_tokens=${tokensUsed(state) * 2}`;
   if (state.review?.unseen.length) return 'review=none';
   if (code === 'no_changes' || code === 'preexisting_failures') return `allow=${code}`;
+  if (code === 'gate_needs_tool') return 'gates="a command that can run here"';
   return code === 'gate_needs_network' ? 'network=true' : undefined;
 }

@@ -3,7 +3,7 @@ import { SCHEMA_VERSION } from '../../protocol/format.ts';
 import { jsonSchemaNamed } from '../../protocol/json-schema.ts';
 import { Outcome } from '../../protocol/outcome.ts';
 import type { Settings } from '../../protocol/settings.ts';
-import { attemptsMade, commitOf, type State } from '../../protocol/state.ts';
+import { attemptsMade, commitOf, secondsRun, type State } from '../../protocol/state.ts';
 import { paragraphs } from '../../system/text.ts';
 import { criteriaInForce, findingsOf, weakenedChecks } from '../contract.ts';
 import type { Question } from '../requests.ts';
@@ -42,6 +42,7 @@ export function outcomeOf(run: TaskRun, final: State, question: Question | undef
     worker: state.worker,
     started_at: state.started_at,
     finished_at: state.updated_at,
+    seconds: secondsRun(state),
     ...(reason && {
       reason,
       questions: request?.questions ?? [],
@@ -63,7 +64,8 @@ function notVerified(settings: Settings, state: State): string[] {
   const { gates, review } = state;
   const weakened = weakenedChecks(state).length > 0 && state.verdict === 'PASS';
   const notes = [
-    (!gates || gates.overall === 'SKIP') && 'No gate ran.',
+    !gates && 'The gates have not judged this work.',
+    gates?.overall === 'SKIP' && 'No gate ran.',
     gates?.overall === 'PASS' &&
       !gates.results.some(({ tests }) => tests && tests.passed > 0) &&
       'No gate reported a passing test.',

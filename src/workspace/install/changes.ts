@@ -1,7 +1,7 @@
 import { readTail } from '../../system/files.ts';
 import { shellQuote } from '../../system/text.ts';
 import { stage, writeTree } from '../checkout.ts';
-import { listChanges } from '../diff.ts';
+import { type ChangedFile, listChanges } from '../diff.ts';
 import type { Toolchain } from '../ecosystems/ecosystem.ts';
 import { isDependency, isInstallerConfig, isLockfile } from '../ecosystems/index.ts';
 import { surveyProject } from '../project.ts';
@@ -23,13 +23,15 @@ export async function installChanges(
 ): Promise<{ products: Products; tree: string } | { failed: FailedCommand }> {
   const { repo, settings } = workspace.job();
   const project = await surveyProject(repo, commit);
-  const configs = (await listChanges(repo, trusted, commit)).map(({ path }) => path).filter(isInstallerConfig);
+  const changed = (await listChanges(repo, trusted, commit)).map(({ path }) => path);
+  const configs = changed.filter(isInstallerConfig);
   const safe =
     configs.length > 0
       ? await commitTree(repo, await overlay(repo, commit, commit, trusted, configs), [commit], 'Trusted config')
       : commit;
   const { toolchains } = await surveyProject(repo, safe);
 
+  const drift = changed.some(isLockfile) ? [] : await lockfileDrift(workspace, trusted, base.kept, log);
   await workspace.reset(safe, project, base.kept);
   await workspace.copyIn(safe);
   const removals = (await surveyProject(repo, trusted)).toolchains.map((toolchain) =>
@@ -46,9 +48,8 @@ export async function installChanges(
 
   const fetched = (await workspace.listUntracked()).filter(isDependency);
   const kept = [...new Set([...base.kept, ...fetched])];
-  // Only lockfiles that the commit already tracks: a project without one has chosen so.
-  const after = (await stage(workspace.checkout, ['*'])) ?? (await writeTree(workspace.checkout));
-  const lockfiles = (await listChanges(repo, safe, after)).map(({ path }) => path).filter(isLockfile);
+  const { after, changes } = await changedLockfiles(workspace, safe);
+  const lockfiles = changes.filter((change) => !drift.includes(change.after)).map(({ path }) => path);
   const tree = lockfiles.length > 0 ? await overlay(repo, commit, safe, after, lockfiles) : await treeOf(repo, commit);
 
   const unbuilt = await runAll(workspace, 'build', commandsFor(repo.folder, toolchains, 'build'), log);
@@ -58,6 +59,32 @@ export async function installChanges(
   const scripts =
     settings.setup || base.isStale ? base.scripts : commandsFor(repo.folder, project.toolchains, 'scripts');
   return { products: { ...base, kept, scripts, isBare }, tree };
+}
+
+/** The blobs that a fetch makes of the lockfiles with nothing changed, as when another version of the installer wrote them. */
+async function lockfileDrift(
+  workspace: Workspace,
+  trusted: string,
+  kept: string[],
+  log: string,
+): Promise<(string | null)[]> {
+  const { repo } = workspace.job();
+  const project = await surveyProject(repo, trusted);
+  if (![...project.files.keys()].some(isLockfile)) return [];
+  await workspace.reset(trusted, project, kept);
+  await workspace.copyIn(trusted);
+  await runAll(workspace, 'setup', commandsFor(repo.folder, project.toolchains, 'fetch'), log);
+  return (await changedLockfiles(workspace, trusted)).changes.map(({ after }) => after);
+}
+
+/** Only lockfiles that the commit already tracks: a project without one has chosen so. */
+async function changedLockfiles(
+  workspace: Workspace,
+  commit: string,
+): Promise<{ after: string; changes: ChangedFile[] }> {
+  const after = (await stage(workspace.checkout, ['*'])) ?? (await writeTree(workspace.checkout));
+  const changes = await listChanges(workspace.job().repo, commit, after);
+  return { after, changes: changes.filter(({ path }) => isLockfile(path)) };
 }
 
 /** Makes a toolchain's fetch remove what is no longer asked for. If another package needs it, the real fetch brings it back. */
