@@ -19,7 +19,9 @@ test('a green batch costs one run of the gates, and lands in dependency order on
   quick.write(join(repo, '.git/hooks/post-merge'), `#!/bin/sh\ntouch '${quick.path('hooked')}'\n`);
   quick.write(join(repo, 'README.md'), 'uncommitted');
 
-  expect(resultsOf(await quick.json(['land', 'b']))).toEqual({ b: 'needs' });
+  expect((await quick.json(['land', 'b'])).landings[0].tasks).toEqual([
+    { task_id: 'b', result: 'needs', with: ['a'], detail: expect.stringContaining('only with or after') },
+  ]);
   expect([resultsOf(await quick.json(['land', '--all', '--preview'])), quick.git(repo, 'rev-parse', 'main')]).toEqual([
     { a: 'green', b: 'green', c: 'green' },
     tip,
@@ -36,6 +38,7 @@ test('a green batch costs one run of the gates, and lands in dependency order on
     fs.existsSync(quick.path('hooked')),
   ]).toEqual(['changed\n', 'M README.md', false]);
   expect(resultsOf(await quick.json(['land', 'a']))).toEqual({ a: 'already' });
+  expect((await quick.cli(['redo', 'a'])).stderr).toContain('a has landed');
   expect((await quick.run('next', simple(repo, { depends_on: 'a' }))).base_commit).toBe(
     quick.git(repo, 'rev-parse', 'main'),
   );

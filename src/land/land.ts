@@ -84,7 +84,12 @@ async function landOnBranch(tools: Tools, given: [Candidate, ...Candidate[]], pr
     const tasks = [
       ...all(stack.applied, obstacle ? 'held' : moved ? 'landed' : 'green', obstacle ?? ''),
       ...all(present, 'already', `${branch} has its change`),
-      ...fates.map((fate) => ({ ...fate, redo: commandLine(home, 'redo', fate.task_id) })),
+      // A task that only lacks one that was not named is as good as ever.
+      ...fates.map((fate) =>
+        fate.with.every((other) => given.some(({ id }) => id === other))
+          ? { ...fate, redo: commandLine(home, 'redo', fate.task_id) }
+          : fate,
+      ),
     ];
     return { ...untouched, to: trial.commit, moved, tasks };
   } catch (error) {

@@ -5,7 +5,7 @@ import type { Acceptance } from '../queue/accept.ts';
 import type { Home } from '../queue/home.ts';
 import { requireTask } from '../queue/lookup.ts';
 import { findTask, readState, readTask } from '../queue/records.ts';
-import { readRow, settle } from '../queue/rows.ts';
+import { landedCommit, readRow, settle } from '../queue/rows.ts';
 import { submitTasks } from '../queue/submit.ts';
 import { paragraphs, section } from '../system/text.ts';
 
@@ -21,6 +21,7 @@ export async function redoTask(home: Home, id: string): Promise<Acceptance[]> {
       '`intray retry` goes on with a task that has not passed.',
     );
   }
+  if (landedCommit(home, folder) === commit) throw invalidTask(`${id} has landed, so there is nothing to redo`);
   const depends_on = state.base.dependencies.flatMap(({ task_id }) => {
     const dependency = findTask(home, task_id);
     const settled = dependency && readRow(home, dependency).settled;

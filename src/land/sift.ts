@@ -89,7 +89,7 @@ async function describeLeftovers({ conflicts, stranded, applied, present }: Stac
     fates.push({
       task_id: id,
       result: 'needs',
-      detail: `It is built on ${someOf(missing, 3)}, which is not landing`,
+      detail: `It is built on ${someOf(missing, 3)}, and can land only with or after that`,
       with: missing,
     });
   }
