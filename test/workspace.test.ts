@@ -311,6 +311,7 @@ test('a lockfile that the installer would rewrite anyway stays out of a change t
     verdict: 'PASS',
     files_modified: ['examples/package.json'],
   });
+  expect(fs.readFileSync(join(quick.home, 'state/t/attempt-0/setup.log'), 'utf8')).not.toContain('store-dir');
 });
 
 test('work in a folder that the base does not have yet is kept', async ({ quick }) => {

@@ -50,11 +50,12 @@ export function accessFor(job: Job, role: Role, slot: string, tree: string, tool
     writable: isSetup ? packages : temp,
     isOnline: isSetup,
     isInstalling: isSetup || role === 'build',
+    programs: [...toolchains.flatMap(({ runtime }) => runtime), ...(settings.setup ?? []).join(' ').split(/\W+/)],
   };
   const inTree = (key: 'bin' | 'pythonPath'): string[] =>
     toolchains.flatMap((toolchain) => toolchain[key] ?? []).map((path) => join(tree, path));
   const denied = credentialFiles(isSetup);
-  const usesYarn = toolchains.some(({ runtime }) => runtime.includes('yarn'));
+  const usesYarn = caches.programs.includes('yarn');
   const env = {
     ...inheritedEnvironment(isSetup ? config.setup_env : config.pass_env, isSetup),
     ...Object.fromEntries(ECOSYSTEMS.flatMap((ecosystem) => Object.entries(ecosystem.environment?.(caches) ?? {}))),

@@ -46,6 +46,8 @@ export interface Caches {
   builds: string;
   isOnline: boolean;
   isInstalling: boolean;
+  /** What the project's toolchains run, and the words of its own setup commands. */
+  programs: string[];
 }
 
 export interface Ecosystem {

@@ -1,10 +1,21 @@
 import { join, posix } from 'node:path';
+import type { Environment } from '../../sandbox/environment.ts';
 import { ancestors, type Ecosystem, nearest, pathsIn, type Sources } from './ecosystem.ts';
 import { detectGates } from './node-gates.ts';
 import { chooseManager, LOCKFILES } from './node-managers.ts';
 import { DEPENDENCY_FIELDS, LIFECYCLE_SCRIPTS, type Manifest, readManifest, textsOf } from './node-manifest.ts';
 
-const INSTALL_FIELDS = [...DEPENDENCY_FIELDS, 'name', 'bin', 'overrides', 'resolutions', 'workspaces', 'pnpm'];
+const INSTALL_FIELDS = [
+  ...DEPENDENCY_FIELDS,
+  'name',
+  'bin',
+  'overrides',
+  'resolutions',
+  'workspaces',
+  'pnpm',
+  'allowScripts',
+  'trustedDependencies',
+];
 
 export const node: Ecosystem = {
   name: 'node',
@@ -64,7 +75,7 @@ export const node: Ecosystem = {
     };
   },
 
-  environment: ({ packages, writable, isInstalling }) => ({
+  environment: ({ packages, writable, isInstalling, programs }) => ({
     npm_config_cache: join(writable, 'npm'),
     // npm's own update check is a request that the sandbox blocks, which fails the whole command.
     npm_config_update_notifier: 'false',
@@ -83,15 +94,21 @@ export const node: Ecosystem = {
     CYPRESS_CACHE_FOLDER: join(packages, 'cypress'),
     PUPPETEER_CACHE_DIR: join(packages, 'puppeteer'),
     HUSKY: '0',
-    // pnpm's prefix depends on its version. A hard link into its store would let one workspace poison the rest.
-    ...Object.fromEntries(
-      (isInstalling ? ['npm', 'pnpm'] : []).flatMap((prefix) => [
-        [`${prefix}_config_store_dir`, join(packages, 'pnpm', 'store')],
-        [`${prefix}_config_package_import_method`, 'clone-or-copy'],
-      ]),
-    ),
+    ...(isInstalling && pnpmStore(packages, programs)),
   }),
 };
+
+/** A hard link into pnpm's store would let one workspace poison the rest. */
+function pnpmStore(packages: string, programs: string[]): Environment {
+  // Up to version 10, pnpm reads npm's variables. npm itself warns of those that it does not know, and means to refuse them.
+  const isNpmAlone = programs.includes('npm') && !programs.includes('pnpm');
+  return Object.fromEntries(
+    (isNpmAlone ? ['pnpm'] : ['npm', 'pnpm']).flatMap((prefix) => [
+      [`${prefix}_config_store_dir`, join(packages, 'pnpm', 'store')],
+      [`${prefix}_config_package_import_method`, 'clone-or-copy'],
+    ]),
+  );
+}
 
 function findMembers(sources: Sources, root: string): string[] {
   return pathsIn(sources, root)
