@@ -1,5 +1,5 @@
 // Bundles the CLI into dist/, a chunk for each command, and writes the JSON Schemas that ship with it.
-import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'rolldown';
 
@@ -15,6 +15,7 @@ await build({
   output: { dir: 'dist', format: 'cjs', dynamicImportInCjs: false, comments: { annotation: false, jsdoc: false } },
 });
 writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
+chmodSync('dist/intray.js', 0o755);
 
 await build({
   input: 'src/web/page/app.tsx',
