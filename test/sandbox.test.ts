@@ -32,7 +32,7 @@ test("they write the workspace and temp, never the home, the user's checkout or 
   const other = world.write('user/.local/state/intray/other-00000000/1/tree/file', '');
   const worked = await attempt(world, repo, {
     workspace: 'touch w && rm w',
-    temp: 'touch "$TMPDIR/t"',
+    temp: 'touch "$TMP/t"',
     builds: 'mkdir -p "$GOCACHE"',
     packages: 'mkdir -p "$GOPATH" && touch "$GOPATH/p"',
     inbox: `touch '${world.home}/inbox/.x'`,
@@ -51,6 +51,25 @@ test("they write the workspace and temp, never the home, the user's checkout or 
     gate: ['workspace', 'temp', 'builds'],
   });
 });
+
+test.runIf(process.platform === 'linux')(
+  "temp files stay in the workspace, but Codex's count of the mount points that all sandboxes share does not",
+  async ({ world }) => {
+    const own = `case "$t" in "$HOME"/*) ;; *) exit 1;; esac`;
+    const worked = await attempt(world, world.repo(), {
+      node: `t=$(node -p 'os.tmpdir()'); ${own}`,
+      mktemp: `t=$(mktemp -u); ${own}`,
+      // With a count for each workspace, one sandbox removes /tmp/.git while another is mounting over it.
+      ownCount: `ls "$(node -p 'os.tmpdir()')" | grep codex-bwrap`,
+      sharedCount: 'ls /tmp | grep codex-bwrap',
+    });
+    expect(worked).toEqual({
+      setup: ['node', 'mktemp', 'sharedCount'],
+      model: ['node', 'sharedCount'],
+      gate: ['node', 'mktemp', 'sharedCount'],
+    });
+  },
+);
 
 test('only setup gets registry credentials; nothing gets other secrets unless they are named', async ({ world }) => {
   const files = {

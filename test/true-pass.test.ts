@@ -125,7 +125,7 @@ test('no bad change to a JavaScript project passes, and each is named', { timeou
       'leans on its temp folder',
       {
         [SOURCE]: 'export const { add, half } = await import(`${process.env.TMPDIR}/m.mjs`);\n',
-        $: `git show HEAD:${SOURCE} > "$TMPDIR/m.mjs"`,
+        $: `git show HEAD:${SOURCE} > "$TMP/m.mjs"`,
       },
       'gates_failed',
       'test gate failed',

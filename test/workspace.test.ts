@@ -24,7 +24,7 @@ test('dependencies come from a private registry, once; an edit to them is never 
   expect([logsOf(world, 'first'), logsOf(world, 'second'), registry.hits.length]).toEqual([['setup.log'], [], hits]);
 
   // The same size and the same mtime.
-  const patch = `cp -p node_modules/one/index.js "$TMPDIR/was" && echo "module.exports = 'eno';" > node_modules/one/index.js && touch -r "$TMPDIR/was" node_modules/one/index.js`;
+  const patch = `cp -p node_modules/one/index.js "$TMP/was" && echo "module.exports = 'eno';" > node_modules/one/index.js && touch -r "$TMP/was" node_modules/one/index.js`;
   const reversed = writing({ 'index.js': "module.exports = [...require('one')].reverse().join('');\n" });
   expect(
     (await world.run('third', { repo, prompt: `run: ${patch} && ${reversed} && npm test`, max_repairs: 0 })).reason

@@ -1,7 +1,7 @@
 import { rmdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Backend } from '../protocol/config.ts';
-import { type Access, environmentFlags, profileFlags, setting } from '../sandbox/profile.ts';
+import { type Access, codexEnvironment, environmentFlags, profileFlags, setting } from '../sandbox/profile.ts';
 import { isContained } from '../sandbox/sandbox.ts';
 import { Fault, messageOf, tolerating } from '../system/errors.ts';
 import { readTail, statOf, toJson } from '../system/files.ts';
@@ -58,7 +58,7 @@ export async function askCodex(backend: CodexBackend, turn: Turn): Promise<Answe
       {
         argv,
         cwd: access.cwd,
-        env: { ...process.env, ...access.env },
+        env: { ...process.env, ...codexEnvironment(access) },
         input: turn.prompt.toWellFormed(),
         log: `${files}events.jsonl`,
         errorLog: `${files}stderr.log`,

@@ -39,6 +39,14 @@ export function environmentFlags({ env }: Access): string[] {
   ];
 }
 
+/**
+ * On Linux, Codex makes mount points in each writable folder, and counts in $TMPDIR the sandboxes that still need them.
+ * /tmp and the package caches are shared, so the count must be too, or one sandbox removes what another is mounting.
+ */
+export function codexEnvironment({ mode, env }: Access): NodeJS.ProcessEnv {
+  return process.platform === 'linux' && mode === 'workspace-write' ? { ...env, TMPDIR: undefined } : env;
+}
+
 export function setting(key: string, value: unknown): string[] {
   return ['-c', `${key}=${toToml(value)}`];
 }

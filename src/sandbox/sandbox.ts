@@ -10,7 +10,7 @@ import { oneLine } from '../system/text.ts';
 import { findCodex } from './codex-bin.ts';
 import { codexHome } from './credentials.ts';
 import { inheritedEnvironment } from './environment.ts';
-import { type Access, environmentFlags, profileFlags } from './profile.ts';
+import { type Access, codexEnvironment, environmentFlags, profileFlags } from './profile.ts';
 
 export interface Script {
   name: string;
@@ -68,10 +68,15 @@ export class Sandbox {
     const { cwd, env } = access;
     if (access.mode === 'none') return { argv: ['/bin/sh', '-c', command], cwd, env };
     // Codex sets a proxy variable that npm does not know, and would warn of at the top of every log.
-    const shell = ['/bin/sh', '-c', `unset npm_config_http_proxy NPM_CONFIG_HTTP_PROXY; ${command}`];
+    const prelude = 'unset npm_config_http_proxy NPM_CONFIG_HTTP_PROXY; export TMPDIR="$TMP"';
+    const shell = ['/bin/sh', '-c', `${prelude}; ${command}`];
     const flags = [...profileFlags(access), ...environmentFlags(access), '-P', 'intray', '-C', cwd];
     const own = process.env.CODEX_HOME ? { CODEX_HOME: codexHome() } : {};
-    return { argv: [this.codex, 'sandbox', ...flags, '--', ...shell], cwd, env: { ...env, ...own } };
+    return {
+      argv: [this.codex, 'sandbox', ...flags, '--', ...shell],
+      cwd,
+      env: { ...codexEnvironment(access), ...own },
+    };
   }
 
   async #tryWrite(): Promise<void> {

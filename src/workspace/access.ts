@@ -63,6 +63,8 @@ export function accessFor(job: Job, role: Role, slot: string, tree: string, tool
     PATH: [...(isSetup ? [] : inTree('bin')), pathOutside(repo.root)].join(delimiter),
     ...(inTree('pythonPath').length > 0 && !isSetup && { PYTHONPATH: inTree('pythonPath').join(delimiter) }),
     TMPDIR: temp,
+    // For the model's commands, which may have no TMPDIR: see `codexEnvironment`.
+    TMP: temp,
     XDG_CACHE_HOME: join(caches.writable, 'xdg'),
     PLAYWRIGHT_BROWSERS_PATH:
       process.env.PLAYWRIGHT_BROWSERS_PATH ??
