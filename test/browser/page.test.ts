@@ -32,6 +32,16 @@ async function open(world, options = {}) {
   return { page, problems };
 }
 
+/** A fast typist's Escape and next key, both before the browser has told the page that the dialog closed. */
+function closeAndPress(page, key) {
+  return page.evaluate(`new Promise((resolve) => {
+    const dialog = document.querySelector('dialog');
+    dialog.addEventListener('close', () => setTimeout(resolve));
+    dialog.close();
+    dispatchEvent(new KeyboardEvent('keydown', { key: '${key}' }));
+  })`);
+}
+
 test('by keyboard alone: answer a question, read the diff, and land the task', async ({ world }) => {
   const repo = world.repo();
   world.script({
@@ -47,6 +57,8 @@ test('by keyboard alone: answer a question, read the diff, and land the task', a
   await page.getByRole('button', { name: 'Answer' }).waitFor();
   await page.keyboard.press('a');
   await page.getByLabel('Your answer').waitFor();
+  await closeAndPress(page, 'a');
+  await page.getByLabel('Your answer').waitFor();
   await page.keyboard.type('Say welcome');
   await page.keyboard.press('Control+Enter');
   await page.getByText('Seen in the diff').waitFor();
@@ -60,6 +72,8 @@ test('by keyboard alone: answer a question, read the diff, and land the task', a
   await page.keyboard.press('Escape');
   await page.getByRole('dialog').waitFor({ state: 'detached' });
   await page.keyboard.press('l');
+  await page.getByRole('button', { name: 'Land greet' }).waitFor();
+  await closeAndPress(page, 'l');
   await page.getByRole('button', { name: 'Land greet' }).waitFor();
   await page.keyboard.press('Enter');
   await page.getByRole('dialog').getByText('landed').waitFor();

@@ -3,8 +3,9 @@ import { useState } from 'preact/hooks';
 import type { Reply } from '../../protocol/reply.ts';
 import type { TaskView } from '../views.ts';
 import { call } from './client.ts';
+import { Modal, useDialog } from './dialog.tsx';
 import type { LandOrder } from './land.tsx';
-import { KeyButton, Modal } from './parts.tsx';
+import { KeyButton } from './parts.tsx';
 
 type Action = Reply['action'];
 
@@ -20,7 +21,7 @@ const ACTIONS: Record<Action, { label: string; key: string; field: string; isReq
 
 export function Actions({ view, onLand }: { view: TaskView; onLand: (order: LandOrder) => void }): VNode {
   // The view is kept as it was when the button was pressed, so a reply is to the request that its sender saw.
-  const [open, setOpen] = useState<{ action: Action; seen: TaskView }>();
+  const [reply, openReply, closeReply] = useDialog<{ action: Action; seen: TaskView }>();
   const ids = [view.row.folder];
   const offered = view.actions.filter(
     (action) => (action !== 'plan' && action !== 'review') || view.request_text || view.row.state === 'error',
@@ -41,13 +42,13 @@ export function Actions({ view, onLand }: { view: TaskView; onLand: (order: Land
           <KeyButton
             shortcut={ACTIONS[action].key}
             primary={index === 0 && action !== 'cancel'}
-            onClick={() => setOpen({ action, seen: view })}
+            onClick={() => openReply({ action, seen: view })}
           >
             {ACTIONS[action].label}
           </KeyButton>
         ),
       )}
-      {open && <ReplyDialog {...open} onClose={() => setOpen(undefined)} />}
+      {reply && <ReplyDialog key={reply} {...reply} onClose={closeReply} />}
     </div>
   );
 }

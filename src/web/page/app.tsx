@@ -3,6 +3,7 @@ import { useEffect, useState } from 'preact/hooks';
 import { compact } from '../../system/figures.ts';
 import type { QueueView } from '../views.ts';
 import { keepToken, query, useLive } from './client.ts';
+import { useDialog } from './dialog.tsx';
 import { handleKey } from './keys.ts';
 import { LandDialog, type LandOrder } from './land.tsx';
 import { Queue } from './queue.tsx';
@@ -16,7 +17,7 @@ function App(): VNode {
   const [selected, setSelected] = useState(selection());
   const [filter, setFilter] = useState('');
   const [limit, setLimit] = useState(PAGE);
-  const [landing, setLanding] = useState<LandOrder>();
+  const [landing, openLanding, closeLanding] = useDialog<LandOrder>();
   const { data: queue, error } = useLive<QueueView>(query('queue', { filter, limit: String(limit) }));
   const waiting = queue?.groups.find(({ name }) => name === 'answer')?.count;
 
@@ -64,17 +65,17 @@ function App(): VNode {
           selected={selected}
           onFilter={setFilter}
           onMore={() => setLimit(limit + PAGE * 2)}
-          onLand={setLanding}
+          onLand={openLanding}
         />
       )}
       <main>
         {selected ? (
-          <Task key={selected} id={selected} onLand={setLanding} />
+          <Task key={selected} id={selected} onLand={openLanding} />
         ) : (
           queue && <Welcome queue={queue} isEmpty={Boolean(isEmpty)} />
         )}
       </main>
-      {landing && <LandDialog order={landing} onClose={() => setLanding(undefined)} />}
+      {landing && <LandDialog key={landing} order={landing} onClose={closeLanding} />}
     </div>
   );
 }

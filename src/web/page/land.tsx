@@ -2,7 +2,8 @@ import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { LandReport } from '../../land/land.ts';
 import { call } from './client.ts';
-import { Badge, Modal } from './parts.tsx';
+import { Modal } from './dialog.tsx';
+import { Badge } from './parts.tsx';
 
 export interface LandOrder {
   /** All that are ready, when absent. */

@@ -1,5 +1,4 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Diffstat } from '../../protocol/evidence.ts';
 import type { Row } from '../../queue/ledger.ts';
 
@@ -61,24 +60,5 @@ export function KeyButton({
     <button type="button" class={primary ? 'primary' : ''} aria-keyshortcuts={shortcut} onClick={onClick}>
       {children} <kbd aria-hidden="true">{shortcut}</kbd>
     </button>
-  );
-}
-
-export function Modal({
-  title,
-  onClose,
-  children,
-}: {
-  title: string;
-  onClose: () => void;
-  children: ComponentChildren;
-}): VNode {
-  const dialog = useRef<HTMLDialogElement>(null);
-  useLayoutEffect(() => dialog.current?.showModal(), []);
-  return (
-    <dialog ref={dialog} onClose={onClose} aria-label={title}>
-      <h2>{title}</h2>
-      {children}
-    </dialog>
   );
 }
