@@ -32,7 +32,7 @@ test("they write the workspace and temp, never the home, the user's checkout or 
   const other = world.write('user/.local/state/intray/other-00000000/1/tree/file', '');
   const worked = await attempt(world, repo, {
     workspace: 'touch w && rm w',
-    temp: 'touch "$TMP/t"',
+    temp: 'touch "$TMP/t" "${TMPDIR:-$TMP}/t"',
     builds: 'mkdir -p "$GOCACHE"',
     packages: 'mkdir -p "$GOPATH" && touch "$GOPATH/p"',
     inbox: `touch '${world.home}/inbox/.x'`,
