@@ -14,6 +14,12 @@ await build({
   input: { intray: 'src/cli/bin.ts' },
   output: { dir: 'dist', format: 'cjs', dynamicImportInCjs: false, comments: { annotation: false, jsdoc: false } },
 });
+// This one runs inside the sandbox, which shows it no other file of the package.
+await build({
+  ...forNode,
+  input: 'src/sandbox/host-filter.ts',
+  output: { file: 'dist/host-filter.cjs', format: 'cjs' },
+});
 writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
 chmodSync('dist/intray.js', 0o755);
 

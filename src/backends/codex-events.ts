@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Usage } from '../protocol/evidence.ts';
+import type { Redact } from '../sandbox/redact.ts';
 import { SANDBOX_TROUBLE } from '../sandbox/sandbox.ts';
 import { parseOwn, statOf } from '../system/files.ts';
 import { readLines } from '../system/lines.ts';
@@ -97,12 +98,19 @@ export function withoutShell(command: string): string {
   return command.replace(/^\S+ -l?c /, '');
 }
 
+/** The end of what a command printed, if the event says that it failed. */
+export function failedOutput(event: CodexEvent): string | undefined {
+  return 'item' in event && event.item.status === 'failed' ? event.item.aggregated_output?.slice(-8192) : undefined;
+}
+
 /** What the model did, in words; undefined for an event that is not the model's doing. */
-export function describeEvent(event: CodexEvent): string | undefined {
+export function describeEvent(event: CodexEvent, redact: Redact = (text) => text): string | undefined {
   if (!('item' in event) || event.item.type === 'error') return undefined;
   const { type, command, changes, text } = event.item;
-  if (command) return `${event.type === 'item.completed' ? 'Ran' : 'Running'} ${oneLine(withoutShell(command), 120)}`;
+  if (command) {
+    return `${event.type === 'item.completed' ? 'Ran' : 'Running'} ${oneLine(redact(withoutShell(command)), 120)}`;
+  }
   if (changes) return `Edited ${oneLine(changes.map(({ path }) => path.split('/').at(-1)).join(', '), 120)}`;
-  if (type === 'agent_message') return text?.startsWith('{') ? 'Gave its answer' : oneLine(text ?? '', 120);
+  if (type === 'agent_message') return text?.startsWith('{') ? 'Gave its answer' : oneLine(redact(text ?? ''), 120);
   return type === 'reasoning' ? 'Thinking' : type.replaceAll('_', ' ');
 }

@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { Usage } from '../protocol/evidence.ts';
-import { codexHome } from '../sandbox/credentials.ts';
+import { codexHome } from '../sandbox/user-folders.ts';
 import { tolerating } from '../system/errors.ts';
 import { parseOwn } from '../system/files.ts';
 import { readLines } from '../system/lines.ts';

@@ -1,33 +1,47 @@
-import { rmdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { writeFileSync } from 'node:fs';
 import type { Backend } from '../protocol/config.ts';
-import { type Access, codexEnvironment, environmentFlags, profileFlags, setting } from '../sandbox/profile.ts';
+import type { Access } from '../sandbox/access.ts';
+import { setting } from '../sandbox/profile.ts';
 import { isContained } from '../sandbox/sandbox.ts';
-import { Fault, messageOf, tolerating } from '../system/errors.ts';
-import { readTail, statOf, toJson } from '../system/files.ts';
+import { Fault, messageOf } from '../system/errors.ts';
+import { readTail, toJson } from '../system/files.ts';
 import { LineSplitter } from '../system/lines.ts';
 import { type Exit, supervise } from '../system/supervise.ts';
-import { describeExit, oneLine } from '../system/text.ts';
-import { describeEvent, LONGEST_EVENT, parseEvent, readEvents, Transcript } from './codex-events.ts';
+import { describeExit, oneLine, paragraphs, shellQuote } from '../system/text.ts';
+import { writeInstructions } from '../workspace/instructions.ts';
+import { type CodexSetup, readCodexSetup } from './codex-config.ts';
+import { describeEvent, failedOutput, LONGEST_EVENT, parseEvent, readEvents, Transcript } from './codex-events.ts';
 import { classifyFailure, queueFault } from './failures.ts';
 import type { Answer, Turn } from './turn.ts';
 
 type CodexBackend = Extract<Backend, { type: 'codex' }>;
 
+/** The folder that Codex takes its instructions from, and what then leads its commands to the work. */
+interface Start {
+  access: Access;
+  folder: string;
+  entry?: string[];
+  note?: string;
+}
+
 /** Runs one `codex exec`. */
 export async function askCodex(backend: CodexBackend, turn: Turn): Promise<Answer> {
   const { workspace, files, settings } = turn;
-  const { sandbox } = workspace.job();
+  const { sandbox, config, taskId } = workspace.job();
   const access = workspace.access(turn.role === 'execute' ? 'model' : 'reader');
-  if (settings.sandbox !== 'danger-full-access') await sandbox.ensureWorks();
+  const setup = readCodexSetup(config.mcp_servers, { mayBrowse: access.network === true });
+  const start: Start =
+    turn.role === 'review' ? await reviewersStart(access, turn, setup) : { access, folder: access.cwd };
   writeFileSync(`${files}schema.json`, toJson(turn.schema));
-  const flags = execFlags(
-    access,
-    backend.model ?? settings.model,
-    backend.reasoning_effort ?? settings.reasoning_effort,
-  );
+  const { flags, tidy } = await sandbox.confine(start.access, start.entry ?? []);
   const argv = [
     sandbox.codex,
+    ...execFlags(
+      start.folder,
+      setup,
+      backend.model ?? settings.model,
+      backend.reasoning_effort ?? settings.reasoning_effort,
+    ),
     ...flags,
     '--output-schema',
     `${files}schema.json`,
@@ -46,20 +60,22 @@ export async function askCodex(backend: CodexBackend, turn: Turn): Promise<Answe
     if (!event || !transcript.add(event)) return;
     stallTimer.refresh();
     if (event.type === 'thread.started') turn.onThread(event.thread_id);
-    const words = describeEvent(event);
+    const words = describeEvent(event, turn.redact);
     if (words) turn.onActivity(words);
+    const failure = failedOutput(event);
+    if (failure) turn.onCommandFailed(failure);
   });
 
-  const tidy = mountPointsTidier(workspace.tree, access.cwd);
   let exit: Exit;
   try {
     exit = await supervise(
       'codex',
       {
         argv,
-        cwd: access.cwd,
-        env: { ...process.env, ...codexEnvironment(access) },
-        input: turn.prompt.toWellFormed(),
+        cwd: access.scratch,
+        // Codex runs git in the workspace, outside the sandbox, where a filter or a nested repository's config would run.
+        env: { ...process.env, ...access.inherited, ...setup.env, GIT_DIR: '/dev/null', INTRAY_TASK_ID: taskId },
+        input: paragraphs(turn.prompt, start.note).toWellFormed(),
         log: `${files}events.jsonl`,
         errorLog: `${files}stderr.log`,
         timeoutSeconds: turn.timeoutSeconds,
@@ -72,7 +88,7 @@ export async function askCodex(backend: CodexBackend, turn: Turn): Promise<Answe
     clearTimeout(stallTimer);
     tidy();
   }
-  if (transcript.suspectsSandbox && settings.sandbox !== 'danger-full-access') {
+  if (transcript.suspectsSandbox && access.mode !== 'none') {
     await sandbox.ensureWorks({ again: true }).catch((error: unknown) => discardAnswer(files, error));
   }
   if (exit.exitCode === 0 && transcript.answer) return transcript.answer;
@@ -87,15 +103,14 @@ export async function recallCodex(files: string): Promise<Answer | undefined> {
 }
 
 /** A resumed thread keeps none of these, and falls back to read-only in silence, so every run has them all. */
-export function execFlags(access: Access, model: string | undefined, effort: string): string[] {
+export function execFlags(folder: string, setup: CodexSetup, model: string | undefined, effort: string): string[] {
   return [
     'exec',
     '--json',
     '--skip-git-repo-check',
     '-C',
-    access.cwd,
-    ...profileFlags(access),
-    ...environmentFlags(access),
+    folder,
+    ...setup.flags,
     ...(model ? [`--model=${model}`] : []),
     ...setting('model_reasoning_effort', effort),
     ...setting('approval_policy', 'never'),
@@ -106,6 +121,16 @@ export function execFlags(access: Access, model: string | undefined, effort: str
     '--disable',
     'unbounded_connection_retries',
   ];
+}
+
+async function reviewersStart(access: Access, { workspace, trusted }: Turn, setup: CodexSetup): Promise<Start> {
+  const folder = await writeInstructions(workspace, trusted, setup.instructionFiles);
+  return {
+    access: { ...access, view: { ...access.view, paths: { ...access.view.paths, [folder]: 'read' } } },
+    folder,
+    entry: [`[ "$PWD" != ${shellQuote(folder)} ] || cd ${shellQuote(access.cwd)}`],
+    note: `The work is checked out in ${access.cwd}. Run your commands there.`,
+  };
 }
 
 /** Notes in the run's own log that it failed, so that a turn which completed all the same is never recalled. */
@@ -148,16 +173,4 @@ function stallFault({ reconnecting }: Transcript, { settings }: Turn): Fault {
     `Codex made no progress for ${settings.stall_seconds} s`,
     'Raise "stall_seconds" if the model needs longer to think.',
   );
-}
-
-/** The sandbox makes empty folders to mount over, and leaves them behind when it is stopped. */
-function mountPointsTidier(...folders: string[]): () => void {
-  const absent = [...new Set(folders)]
-    .flatMap((folder) => ['.agents', '.aws', '.codex', '.git'].map((name) => join(folder, name)))
-    .filter((path) => !statOf(path));
-  return () => {
-    for (const path of absent) {
-      if (statOf(path)) tolerating(['ENOTEMPTY', 'ENOTDIR', 'ENOENT', 'EBUSY'], () => rmdirSync(path));
-    }
-  };
 }

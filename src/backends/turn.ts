@@ -1,6 +1,7 @@
 import type { Usage } from '../protocol/evidence.ts';
 import type { JsonSchema } from '../protocol/json-schema.ts';
 import type { Settings } from '../protocol/settings.ts';
+import type { Redact } from '../sandbox/redact.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** One question to a backend. */
@@ -17,9 +18,13 @@ export interface Turn {
   settings: Settings;
   signal: AbortSignal;
   workspace: Workspace;
+  /** The user's own commit under the work. */
+  trusted: string;
+  redact: Redact;
   onThread(id: string): void;
   /** The model has answered or acted, so it is reachable. */
   onActivity(words: string): void;
+  onCommandFailed(output: string): void;
 }
 
 /** The running total of the thread, or the cost of the one response, that `key` names. */

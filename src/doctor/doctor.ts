@@ -1,5 +1,5 @@
 import type { Tools } from '../gates/borrow.ts';
-import { settingsOf } from '../protocol/settings.ts';
+import { needsSandbox, settingsOf } from '../protocol/settings.ts';
 import type { Check } from './check.ts';
 import { checkMachine } from './machine.ts';
 import { rehearse } from './rehearse.ts';
@@ -11,7 +11,7 @@ export async function examine(tools: Tools, repos: readonly string[]): Promise<C
   const { planned, checks: queued } = await listTonight(tools, repos);
   const tasks = planned.length > 0 ? planned.map(({ task }) => task) : [{ repo: '' }];
   const machine = await checkMachine(tools, {
-    needsSandbox: tasks.some((task) => settingsOf(task, tools.config).sandbox !== 'danger-full-access'),
+    needsSandbox: tasks.some((task) => needsSandbox(settingsOf(task, tools.config), tools.config)),
   });
   // Each repository would only repeat the machine's problem.
   const canRun = !machine.some(

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import { readCodexSetup } from '../backends/codex-config.ts';
 import { execFlags } from '../backends/codex.ts';
 import type { Tools } from '../gates/borrow.ts';
 import { isHeld, readPause } from '../queue/pause.ts';
 import { isAgentRunning } from '../queue/presence.ts';
-import { inheritedEnvironment } from '../sandbox/environment.ts';
 import { capture, findProgram } from '../system/capture.ts';
 import { freeBytes, requireSpace } from '../system/disk.ts';
 import { makeFolder } from '../system/files.ts';
@@ -28,14 +28,12 @@ export async function checkMachine(tools: Tools, { needsSandbox }: { needsSandbo
 }
 
 async function checkCodex({ sandbox, config }: Tools): Promise<Check[]> {
-  const run = (args: string[], input?: string): ReturnType<typeof capture> =>
-    capture([sandbox.codex, ...args], { input, timeoutSeconds: 60 });
   const cwd = makeFolder(config.workspaces_dir);
-  const flags = execFlags(
-    { cwd, mode: 'read-only', paths: {}, network: false, env: inheritedEnvironment([], false) },
-    undefined,
-    'high',
-  );
+  const setup = readCodexSetup(config.mcp_servers, { mayBrowse: false });
+  const env = { ...process.env, ...setup.env };
+  const run = (args: string[], input?: string): ReturnType<typeof capture> =>
+    capture([sandbox.codex, ...args], { cwd, env, input, timeoutSeconds: 60 });
+  const flags = execFlags(cwd, setup, undefined, 'high');
   // Codex reads every flag before it finds that the thread does not exist, and so asks no model.
   const [version, trial, login] = await Promise.all([
     run(['--version']),

@@ -4,6 +4,7 @@ import { needsBuildFirst, refuseIfUnrunnable } from '../gates/judge.ts';
 import { gatesOf } from '../pipeline/contract.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import { checkSettings, type Settings, settingsOf } from '../protocol/settings.ts';
+import { cureForHidden } from '../sandbox/hidden-paths.ts';
 import { digest, oneLine, someOf } from '../system/text.ts';
 import { pinBase, surveyBase } from '../workspace/base.ts';
 import { commandsFor } from '../workspace/install/commands.ts';
@@ -108,7 +109,7 @@ async function tryGates(
         return report(
           name,
           detail,
-          `A task passes only if it mends this, or allows preexisting_failures. Read ${run.log}.`,
+          `${run.hidden.length > 0 ? cureForHidden(run.hidden) : 'A task passes only if it mends this, or allows preexisting_failures.'} Read ${run.log}.`,
         );
       })),
     );

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Gate } from '../protocol/evidence.ts';
 import { SCHEMA_VERSION } from '../protocol/format.ts';
 import { numbered, safeName } from '../protocol/names.ts';
+import { allowedReads } from '../protocol/settings.ts';
 import { requireSpace } from '../system/disk.ts';
 import { ageMs, makeFolder, readCache, statOf, toJson } from '../system/files.ts';
 import type { Exit } from '../system/supervise.ts';
@@ -12,12 +13,15 @@ import { copyPaths, readCopies } from '../workspace/copies.ts';
 import { surveyProject } from '../workspace/project.ts';
 import { installKey, provision, type Provisioned } from '../workspace/provision.ts';
 import type { Workspace } from '../workspace/workspace.ts';
+import { excerpt } from './excerpt.ts';
 import { mayBuild } from './names.ts';
 import { type Reading, readLog } from './reading.ts';
 
 export interface GateRun extends Exit, Reading {
   passed: boolean;
   log: string;
+  /** The paths that a failed run named, and that the sandbox hid from it. */
+  hidden: string[];
 }
 
 /** A commit to run gates on. `gate` labels the one being judged; the label also names its logs. */
@@ -90,7 +94,7 @@ export class Bench {
 
   async remember(subject: Subject, gate: Gate, earlier: readonly Gate[], run: GateRun): Promise<void> {
     // A run that was killed, or could not start, says nothing about the commit.
-    if (run.exitCode === null || run.exitCode > 128 || run.obstacle) return;
+    if (run.exitCode === null || run.exitCode > 128 || run.obstacle || run.hidden.length > 0) return;
     makeFolder(join(this.workspace.job().repo.pool, 'baselines'));
     writeFileSync(await this.#cachePath(subject, gate, earlier), toJson({ schema_version: SCHEMA_VERSION, ...run }));
   }
@@ -111,14 +115,19 @@ export class Bench {
     // A gate that failed for want of disk says nothing about the work.
     if (!passed) requireSpace(this.workspace.tree);
     this.#current?.ran.add(name);
-    return { ...exit, ...(await readLog(log, this.workspace.tree, passed)), passed, log };
+    const hidden = passed ? [] : this.workspace.hiddenIn('gate', await excerpt(log, this.workspace.tree));
+    return { ...exit, ...(await readLog(log, this.workspace.tree, passed)), passed, log, hidden };
   }
 
   async #cachePath({ commit }: Subject, gate: Gate, earlier: readonly Gate[]): Promise<string> {
     const { repo, settings, config } = this.workspace.job();
     const commands = [...earlier.filter(mayBuild), gate].map(({ command }) => command);
     const install = installKey(this.workspace, await surveyProject(repo, this.#trusted));
-    const inputs = [readCopies(repo, copyPaths(repo, settings.copy)), config.pass_env.map((name) => process.env[name])];
+    const inputs = [
+      allowedReads(join(repo.root, repo.folder), config),
+      readCopies(repo, copyPaths(repo, settings.copy)),
+      config.pass_env.map((name) => process.env[name]),
+    ];
     return join(
       repo.pool,
       'baselines',

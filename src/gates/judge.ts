@@ -1,6 +1,7 @@
 import type { Gate, GateResult } from '../protocol/evidence.ts';
+import { cureForHidden } from '../sandbox/hidden-paths.ts';
 import { Fault } from '../system/errors.ts';
-import { clip, oneLine } from '../system/text.ts';
+import { clip, oneLine, someOf } from '../system/text.ts';
 import type { FailedCommand } from '../workspace/install/commands.ts';
 import type { Bench, GateRun, Subject } from './bench.ts';
 import { excerpt, tailOf } from './excerpt.ts';
@@ -141,16 +142,26 @@ async function describe(
 /** A gate that meets the same obstacle on the base is the machine's problem, and no repair can help. */
 export function refuseIfUnrunnable(gate: Gate, run: GateRun, base: GateRun): void {
   const { obstacle } = run;
+  const hasNewFailure = compareFailures(run.failures, base.failures).new.length > 0;
+  const hidden = run.hidden.filter((path) => base.hidden.includes(path));
+  // Named tests that fail beside others that pass are compared one by one, and the path is only noted.
+  if (hidden.length > 0 && !hasNewFailure && !run.tally?.passed) {
+    throw new Fault(
+      'gate_needs_path',
+      `The ${gate.name} gate fails, on the base too, on ${someOf(hidden)} (${run.log})`,
+      cureForHidden(hidden),
+    );
+  }
   if (!obstacle || obstacle.kind !== base.obstacle?.kind) return;
   // "./made-by-the-task: not found" is the work's to cure, and so is a test that expects some program to be missing.
   if (obstacle.kind === 'tool' && (run.tally !== null || /\/[^\s:]*: (command )?not found$/.test(obstacle.line))) {
     return;
   }
-  if (obstacle.kind === 'network' && compareFailures(run.failures, base.failures).new.length > 0) return;
+  if (obstacle.kind === 'network' && hasNewFailure) return;
   const cure =
     obstacle.kind === 'tool'
       ? "Install the missing program, put it on the agent's PATH, or name other gates."
-      : 'If the gate needs the network or a unix socket, set "network": true.';
+      : 'If the gate needs the network, set "network": true, or list its hosts there.';
   throw new Fault(
     `gate_needs_${obstacle.kind}`,
     `The ${gate.name} gate cannot run, on the base either: ${oneLine(obstacle.line)} (${run.log})`,

@@ -12,7 +12,7 @@ const PACKAGE_PREFIX = /^[\w@./-]+[ :](?:test|build|lint|typecheck|type-check|ts
 const OBSTACLES = {
   tool: /: (command )?not found$|No module named (pytest|mypy|ruff)$|no such command: `clippy`|command not found: /,
   network:
-    /\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|Network is unreachable|Temporary failure in name resolution|Could not resolve host|Tunnel connection failed: 403|CONNECT tunnel failed|Proxy response \(403\)|blocked-by-allowlist|listen EPERM|listen unix .*not permitted/,
+    /\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|Network is unreachable|Temporary failure in name resolution|Could not resolve host|Tunnel connection failed: 403|CONNECT tunnel failed|Proxy response \(403\)|blocked-by-allowlist|dial tcp: lookup |failed to lookup address|UnknownHostException/,
 };
 
 /** What a gate's output says. */

@@ -1,5 +1,6 @@
 import type { Finding, Gate, GateResult, Tally } from '../protocol/evidence.ts';
 import type { State } from '../protocol/state.ts';
+import { cureForHidden } from '../sandbox/hidden-paths.ts';
 import { Fault } from '../system/errors.ts';
 import { plural, someOf } from '../system/text.ts';
 import { listChanges } from '../workspace/diff.ts';
@@ -48,6 +49,7 @@ export async function verify(
     not_verified: [
       ...(loaded.isStale ? ["Setup needs the network, so what it generates comes from the base's source."] : []),
       ...(loaded.isBare ? [BARE] : []),
+      ...results.flatMap((result) => describeHidden(comparison, result)),
       ...(rewritten.size > 0 && !undoesRewrites
         ? [`A gate rewrote ${someOf([...rewritten], 5)}. The later gates saw that, and the commit does not have it.`]
         : []),
@@ -118,6 +120,11 @@ async function prove(
     ? 'also pass without its source changes, so they do not prove it'
     : 'fail without its source changes, as they should';
   return [finding('proof', `The change's tests ${verdict}`)];
+}
+
+function describeHidden({ bench }: Comparison, { name, passed, output }: GateResult): string[] {
+  const hidden = passed ? [] : bench.workspace.hiddenIn('gate', output);
+  return hidden.length > 0 ? [`The ${name} gate failed. ${cureForHidden(hidden)}`] : [];
 }
 
 function finding(kind: Finding['kind'], message: string): Finding {

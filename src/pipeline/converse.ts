@@ -2,12 +2,15 @@ import { ask, recall } from '../backends/ask.ts';
 import { readUnfinishedSpending } from '../backends/codex-spending.ts';
 import type { Answer, Turn } from '../backends/turn.ts';
 import type { Backend } from '../protocol/config.ts';
+import { needsSandbox } from '../protocol/settings.ts';
 import { nextMidnight, spentToday } from '../queue/spending.ts';
-import { QueueFault } from '../system/errors.ts';
+import { Fault, QueueFault } from '../system/errors.ts';
 import { plural } from '../system/text.ts';
 import type { TaskRun } from './run.ts';
 
 type Asking = Pick<Turn, 'role' | 'prompt' | 'schema' | 'files' | 'thread' | 'timeoutSeconds' | 'workspace'>;
+
+const MOST_HIDDEN = 10;
 
 /** One turn with a backend, within the day's budget, with its progress shown and its tokens counted. */
 export async function converse(run: TaskRun, backend: Backend, question: Asking): Promise<Answer> {
@@ -18,6 +21,14 @@ export async function converse(run: TaskRun, backend: Backend, question: Asking)
       ...question,
       settings: run.settings,
       signal: run.signal,
+      trusted: run.base.trusted,
+      redact: run.redact,
+      onCommandFailed(output) {
+        const hidden = question.workspace.hiddenIn(question.role === 'execute' ? 'model' : 'reader', output);
+        if (hidden.length > 0) {
+          run.noteSoon({ hidden_paths: [...new Set([...run.state.hidden_paths, ...hidden])].slice(0, MOST_HIDDEN) });
+        }
+      },
       onThread(id) {
         if (question.role === 'execute' && id !== run.state.thread_id) run.noteSoon({ thread_id: id });
       },
@@ -42,6 +53,16 @@ export async function recallAnswer(run: TaskRun, files: string): Promise<Answer 
 async function countTokens(run: TaskRun, files: string, answer: Answer | undefined): Promise<void> {
   if (answer?.usage) run.count(answer.usage);
   if (!answer) for (const spending of await readUnfinishedSpending(files)) run.count(spending);
+}
+
+/** A task with full access ends alone without a sandbox, since others like it may need none and can go on. */
+export async function requireSandbox({ settings, services: { config, sandbox } }: TaskRun): Promise<void> {
+  if (!needsSandbox(settings, config)) return;
+  await sandbox.ensureWorks().catch((error: unknown) => {
+    if (!(error instanceof QueueFault) || settings.sandbox !== 'danger-full-access') throw error;
+    const cure = `${error.cure} Or set "review" and "plan" to "none", "lead" or another backend.`;
+    throw new Fault(error.code, `${error.message}. Codex plans and reviews only in it`, cure);
+  });
 }
 
 export function requireBudget({ services: { home, config } }: TaskRun): void {

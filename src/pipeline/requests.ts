@@ -21,13 +21,13 @@ const DIFF_BYTES = 400_000;
 const ROOM = 960_000;
 
 export async function composeQuestion(run: TaskRun, subject: 'plan' | 'review'): Promise<Question> {
-  const { redact, brief } = run;
+  const { brief } = run;
   if (subject === 'plan') {
     const { files } = await surveyProject(run.repo, run.base.commit);
-    return { prompt: redact(planPrompt(brief, [...files.keys()])), unseen: [] };
+    return { prompt: planPrompt(brief, [...files.keys()]), unseen: [] };
   }
   const diff = await readDiff(run, Math.min(DIFF_BYTES, ROOM - brief.objective.length));
-  return { prompt: redact(reviewPrompt(brief, diff)), diff: redact(diff.text), unseen: diff.unseen };
+  return { prompt: reviewPrompt(brief, diff), diff: diff.text, unseen: diff.unseen };
 }
 
 /** The diff, cut after the last whole file that fits. */

@@ -15,8 +15,8 @@ import type { Claim } from '../system/claim.ts';
 import { makeFolder } from '../system/files.ts';
 import { digest } from '../system/text.ts';
 import type { Turns } from '../system/turns.ts';
-import type { Job } from '../workspace/access.ts';
 import { copyPaths, readCopies } from '../workspace/copies.ts';
+import type { Job } from '../workspace/job.ts';
 import { type Slot, takeInPlace, takeSlot } from '../workspace/pool.ts';
 import { type Repo, repoAt } from '../workspace/repo.ts';
 import { Workspace } from '../workspace/workspace.ts';
@@ -100,6 +100,12 @@ export class TaskRun {
     return redactor(
       namedVariables(this.services.config),
       readCopies(this.repo, copyPaths(this.repo, this.settings.copy)),
+      JSON.stringify([
+        this.task.prompt,
+        this.settings.acceptance_criteria,
+        this.settings.constraints,
+        this.state.notes,
+      ]),
     );
   }
 

@@ -16,6 +16,7 @@ const Backend = z.discriminatedUnion('type', [
 export type Backend = z.output<typeof Backend>;
 
 const SharedOptions = Options.omit({ depends_on: true });
+const paths = z.array(word).describe('More paths that sandboxed commands may read');
 const Hook = z.union([word, z.array(z.string()).min(1)]).optional();
 
 export const Config = z.strictObject({
@@ -29,7 +30,9 @@ export const Config = z.strictObject({
   workspaces_dir: word.optional(),
   allow_full_access: z.boolean().default(false),
   defaults: SharedOptions.default({}),
-  repos: z.record(z.string(), SharedOptions).default({}),
+  repos: z.record(z.string(), SharedOptions.extend({ allow_read: paths.optional() })).default({}),
+  allow_read: paths.default([]),
+  mcp_servers: z.array(word).default([]).describe('The servers of your Codex config that tasks may use'),
   setup_env: z.array(word).default([]),
   pass_env: z.array(word).default([]),
   backends: z.record(z.string(), Backend).default({}),

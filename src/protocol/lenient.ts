@@ -92,9 +92,14 @@ function findField(known: string[], typed: string): string | undefined {
   return known.find((name) => fold(name) === fold(typed)) ?? known.find((name) => name === ALIASES.get(fold(typed)));
 }
 
-/** An object is read by the branch whose `type` it names, or the first for objects; anything else by the first. */
+/**
+ * An object is read by the branch whose `type` it names, or the first for objects. Anything else is read by the first,
+ * unless that is a flag and the value is none.
+ */
 function branchFor(branches: readonly z.core.$ZodType[], value: unknown): z.core.$ZodType {
-  if (!isObject(value)) return branches[0] ?? z.unknown();
+  const [first = z.unknown(), second = first] = branches;
+  if (first instanceof z.ZodBoolean) return typeof tidy(first, value, []) === 'boolean' ? first : second;
+  if (!isObject(value)) return first;
   const type = Object.entries(value).find(([key]) => fold(key) === 'type')?.[1];
   const objects = branches.filter((branch) => branch instanceof z.ZodObject);
   const named = objects.find(

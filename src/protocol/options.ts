@@ -8,6 +8,13 @@ const relativePath = word.refine(
   (path) => !/^[/~]/.test(path) && !path.split('/').some((part) => part === '..' || part === '.git'),
   'must be a relative path inside the repository',
 );
+const host = text
+  .toLowerCase()
+  .refine(
+    (name) => /^(\*\.)?[a-z\d_-]+(\.[a-z\d_-]+)+$/.test(name),
+    'must be true, false or host names such as api.example.com or *.example.com, with no scheme, port or path',
+  )
+  .refine((name) => name !== '127.0.0.1', "is the sandbox's own loopback; only true opens this machine's");
 const isoTime = text.refine(isIsoTime, 'must be an ISO time such as 2027-01-31T22:00 or 2027-01-31T22:00:00Z');
 
 export const Scope = z.strictObject({ allow: z.array(word).optional(), deny: z.array(word).optional() });
@@ -30,7 +37,9 @@ export const Options = z
     model: word.describe("Default: Codex's own"),
     reasoning_effort: word.describe('Default: "high"'),
     sandbox: z.enum(['workspace-write', 'read-only', 'danger-full-access']).describe('"read-only" for questions'),
-    network: z.boolean().describe("Open the network to the model's commands and the gates"),
+    network: z
+      .union([z.boolean(), z.array(host)])
+      .describe("Open the network, or only these hosts, to the model's commands and the gates"),
     stall_seconds: seconds.describe('Stop a run after this long without progress. Default: 300'),
     timeout_seconds: seconds.describe('Stop a run after this long in all. Default: 3600'),
     setup: z.array(word).describe('Commands that install dependencies. Default: detected'),

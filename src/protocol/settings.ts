@@ -35,10 +35,7 @@ export function settingsOf(
   config: Config,
   state?: Pick<State, 'base' | 'options'>,
 ): Settings {
-  const byPath = Object.entries(config.repos)
-    .filter(([path]) => isWithin(task.repo, path))
-    .toSorted(([a], [b]) => a.length - b.length)
-    .map(([, options]) => options);
+  const byPath = reposOver(task.repo, config).map(({ allow_read: _, ...options }) => options);
   const settings: Settings = Object.assign(
     {},
     DEFAULTS,
@@ -58,6 +55,19 @@ export function settingsOf(
   settings.reasoning_effort = settings.reasoning_effort.toLowerCase();
   if (/^working[-_ ]?tree$/i.test(settings.base ?? '')) settings.base = 'working-tree';
   return settings;
+}
+
+/** The paths that the config opens to a folder's tasks. No task or project file can add to them. */
+export function allowedReads(folder: string, config: Config): string[] {
+  return [config, ...reposOver(folder, config)].flatMap(({ allow_read = [] }) => allow_read);
+}
+
+/** The config's entries for a folder, outermost first. */
+function reposOver(folder: string, { repos }: Config): Config['repos'][string][] {
+  return Object.entries(repos)
+    .filter(([path]) => isWithin(folder, path))
+    .toSorted(([a], [b]) => a.length - b.length)
+    .map(([, options]) => options);
 }
 
 /** Refuses what the config does not permit or define. */
@@ -84,6 +94,14 @@ export function checkBackends(settings: Settings, config: Config): Backend {
   const executor = backendNamed(settings.executor, config, 'executor');
   if (executor.type === 'openai') throw invalidTask('executor: an "openai" backend cannot edit files');
   return executor;
+}
+
+/** Codex plans and reviews in the sandbox even for a task with full access. */
+export function needsSandbox({ sandbox, plan, review }: Settings, config: Config): boolean {
+  const readers = [plan, review === 'auto' ? 'codex' : review].filter((name) => name !== 'none' && name !== 'lead');
+  return (
+    sandbox !== 'danger-full-access' || readers.some((name) => backendNamed(name, config, 'review').type === 'codex')
+  );
 }
 
 export function backendNamed(name: string, config: Config, field: string): Backend {

@@ -101,6 +101,8 @@ export const State = z.object({
   /** Null until the executor has run in this attempt; then the commit that the attempt began with. */
   attempt_began_at: optionalText,
   thread_id: optionalText,
+  /** What the sandbox hid from a command of the model's that failed. */
+  hidden_paths: names.default([]),
   /** The commit that the result, the gates and the review are about. */
   evidence_for: optionalText,
   plan: SignedPlan.nullable().default(null),

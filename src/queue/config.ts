@@ -1,6 +1,6 @@
 import { readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { Config } from '../protocol/config.ts';
 import { readJsonc } from '../protocol/jsonc.ts';
 import { readAs, refuseNewerFormat } from '../protocol/lenient.ts';
@@ -21,16 +21,23 @@ export function loadConfig(home: Home): Config {
 export function readConfig(home: Home, value: unknown): Config {
   refuseNewerFormat(value, 'The file');
   const config = readAs(Config, value);
-  const real = (path: string): string => {
-    const absolute = expandPath(path, home.root);
-    return tolerating(['ENOENT', 'ENOTDIR'], () => realpathSync(absolute)) ?? absolute;
-  };
+  const absolute = (path: string): string => expandPath(path, home.root);
+  // A folder that is still to be made has a real path too, and the sandbox knows it only by that.
+  const real = (path: string): string =>
+    tolerating(['ENOENT', 'ENOTDIR'], () => realpathSync(absolute(path))) ??
+    join(real(dirname(absolute(path))), basename(path));
   const stateHome = process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state');
   const resolved = {
     ...config,
     codex_bin: config.codex_bin.includes('/') ? expandPath(config.codex_bin, home.root) : config.codex_bin,
     workspaces_dir: real(config.workspaces_dir ?? join(stateHome, 'intray')),
-    repos: Object.fromEntries(Object.entries(config.repos).map(([path, options]) => [real(path), options])),
+    repos: Object.fromEntries(
+      Object.entries(config.repos).map(([path, options]) => [
+        real(path),
+        { ...options, allow_read: options.allow_read?.map(absolute) },
+      ]),
+    ),
+    allow_read: config.allow_read.map(absolute),
   };
   // A misspelt backend here would have every task rejected.
   for (const repo of ['', ...Object.keys(resolved.repos)]) checkBackends(settingsOf({ repo }, resolved), resolved);

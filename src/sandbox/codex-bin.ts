@@ -1,9 +1,10 @@
 import { realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import { findProgram } from '../system/capture.ts';
+import { capture, findProgram } from '../system/capture.ts';
 import { Fault, tolerating } from '../system/errors.ts';
-import { listFolder } from '../system/files.ts';
+import { listFolder, statOf } from '../system/files.ts';
+import type { Environment } from './environment.ts';
 
 /** The Codex binary that `codex_bin` means. */
 export function findCodex(name: string): string {
@@ -13,6 +14,19 @@ export function findCodex(name: string): string {
     throw new Fault('missing_cli', `The Codex CLI ("${name}") was not found`, cure);
   }
   return nativeBinaryOf(realpathSync.native(program)) ?? program;
+}
+
+/** The folder of Codex's own files. Where `codex` is a shim or a script, Codex is asked: its `apply_patch` is a link to it. */
+export async function findCodexFolder(codex: string, env: Environment): Promise<string> {
+  const packageOf = (binary: string): string | undefined =>
+    [dirname(dirname(binary))].find((folder) => statOf(join(folder, 'codex-resources')));
+  const given = realpathSync.native(codex);
+  const known = packageOf(given);
+  if (known) return known;
+  const asked = ['sandbox', '--', '/bin/sh', '-c', 'readlink "$(command -v apply_patch)"'];
+  const { stdout } = await capture([codex, ...asked], { cwd: env.TMPDIR, env, timeoutSeconds: 60 });
+  const binary = stdout.toString().trim() || given;
+  return packageOf(binary) ?? binary;
 }
 
 /** npm installs a Node launcher, which adds 55 ms and 41 MB to each run, and leaves Codex running if it is killed. */

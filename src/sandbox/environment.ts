@@ -37,8 +37,8 @@ export function isSecretName(name: string): boolean {
  * PATH without what would test the wrong tree: the user's checkout, their active virtualenv, and the packages of
  * whichever project's `npm run` started the agent.
  */
-export function pathOutside(checkout: string): string {
-  const { PATH = '', VIRTUAL_ENV: virtualenv, npm_config_local_prefix: npmProject } = process.env;
+export function pathOutside(checkout: string, PATH = process.env.PATH ?? ''): string {
+  const { VIRTUAL_ENV: virtualenv, npm_config_local_prefix: npmProject } = process.env;
   const isForeign = (folder: string): boolean =>
     !folder.startsWith('/') ||
     isWithin(folder, checkout) ||

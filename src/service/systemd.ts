@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { configHome } from '../sandbox/credentials.ts';
+import { configHome } from '../sandbox/user-folders.ts';
 import { type Manager, secretsPath } from './service.ts';
 
 // A unit's quoted strings take JSON's escapes. Besides those, % starts a specifier and, in a command, $ a variable.

@@ -1,14 +1,16 @@
 import { join } from 'node:path';
-import type { Access } from '../sandbox/profile.ts';
+import type { Access } from '../sandbox/access.ts';
+import { findHiddenPaths } from '../sandbox/hidden-paths.ts';
 import type { Script } from '../sandbox/sandbox.ts';
 import { Fault } from '../system/errors.ts';
 import { isWithin, listFolder, makeFolder, remove, statOf } from '../system/files.ts';
 import { tryGit } from '../system/git.ts';
 import type { Exit, Supervisor } from '../system/supervise.ts';
-import { accessFor, type Job, type Role } from './access.ts';
+import { accessFor } from './access.ts';
 import { type Checkout, clean, erase, listUntracked, restore } from './checkout.ts';
 import { copyIn, copyPaths, untrackedOf } from './copies.ts';
 import { distrustGitView, showInGitView } from './git-view.ts';
+import type { Job, Role } from './job.ts';
 import { isInPlace, type Slot } from './pool.ts';
 import { type Project, surveyProject } from './project.ts';
 import { findSubmodules, type Submodule } from './submodules.ts';
@@ -122,7 +124,7 @@ export class Workspace {
   }
 
   access(role: Role): Access {
-    const access = accessFor(this.job(), role, this.slot.path, this.tree, this.project?.toolchains ?? []);
+    const access = this.#accessFor(role);
     if (access.mode !== 'read-only') this.touch();
     if (access.mode === 'none') distrustGitView(this.checkout);
     return access;
@@ -130,6 +132,19 @@ export class Workspace {
 
   run(role: Role, script: Script): Promise<Exit> {
     return this.job().sandbox.run(script, this.access(role), this.supervisor);
+  }
+
+  /** The paths in a failed command's output that the sandbox hid from it. */
+  hiddenIn(role: Role, output: string): string[] {
+    return findHiddenPaths(output, this.#accessFor(role));
+  }
+
+  #accessFor(role: Role): Access {
+    return accessFor(this.job(), role, {
+      slot: this.slot.path,
+      tree: this.tree,
+      toolchains: this.project?.toolchains ?? [],
+    });
   }
 
   /** A power cut can leave the index unreadable; the checkout is only a cache, and starts again. */

@@ -96,8 +96,8 @@ export class Scratch {
   }
 
   /** Starts a process that is ended with the scratch. Its stdin stays open unless `input` is given. */
-  spawn([file, ...args], { input, env, cwd = this.root } = {}) {
-    const child = spawn(file, args, { cwd, env: { ...this.env, ...env } });
+  spawn([file, ...args], { input, env, uid, cwd = this.root } = {}) {
+    const child = spawn(file, args, { cwd, env: { ...this.env, ...env }, uid, gid: uid });
     if (input !== undefined) child.stdin.on('error', () => {}).end(input);
     this.#children.add(child);
     child.output = '';

@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { json } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
+import { decompress } from 'fzstd';
 
 const CODEX_CONTEXT = /^(<(environment_context|user_instructions|turn_aborted)>|# AGENTS\.md)/;
 const USAGE = {
@@ -17,16 +18,19 @@ const USAGE = {
 /**
  * `decide(request)` gives the model's next move: `{shell}`, `{code}` for Codex's JavaScript tool, `{say}`, which ends
  * the turn, `{status, body}` for an HTTP error, `{failure}` for an error in the stream, or `{hang: true}`.
- * A move may carry `aside`, a message sent before it.
+ * A move may carry `aside`, a message sent before it. `other(incoming)` answers what is not a model's request.
  */
-export async function startScriptedModel(decide) {
+export async function startScriptedModel(decide, { serve = createServer, other = () => undefined } = {}) {
   let serial = 0;
-  const server = createServer(async (incoming, outgoing) => {
-    if (!incoming.url.endsWith('/responses')) return void outgoing.writeHead(404).end();
+  const server = serve(async (incoming, outgoing) => {
+    if (incoming.method !== 'POST' || !incoming.url.endsWith('/responses')) {
+      const { status = 404, body = {} } = other(incoming) ?? {};
+      return void outgoing.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+    }
     const id = `${process.pid}_${++serial}`;
     let move;
     try {
-      move = await decide(readRequest(await json(incoming)));
+      move = await decide({ ...readRequest(await readBody(incoming)), headers: incoming.headers });
     } catch (error) {
       // Codex does not retry a 400, so a mistake in a script shows at once.
       move = { status: 400, body: { error: { message: error.stack } } };
@@ -76,6 +80,14 @@ ${tables}
 `;
   writeFileSync(join(folder, 'config.toml'), config);
   return folder;
+}
+
+/** Under a ChatGPT login Codex compresses its requests. */
+async function readBody(incoming) {
+  const bytes = await buffer(incoming);
+  return JSON.parse(
+    Buffer.from(incoming.headers['content-encoding'] === 'zstd' ? decompress(bytes) : bytes).toString(),
+  );
 }
 
 function readRequest(body) {

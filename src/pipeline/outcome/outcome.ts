@@ -4,6 +4,7 @@ import { jsonSchemaNamed } from '../../protocol/json-schema.ts';
 import { Outcome } from '../../protocol/outcome.ts';
 import type { Settings } from '../../protocol/settings.ts';
 import { attemptsMade, commitOf, secondsRun, type State } from '../../protocol/state.ts';
+import { cureForHidden } from '../../sandbox/hidden-paths.ts';
 import { paragraphs } from '../../system/text.ts';
 import { criteriaInForce, findingsOf, weakenedChecks } from '../contract.ts';
 import type { Question } from '../requests.ts';
@@ -51,7 +52,7 @@ export function outcomeOf(run: TaskRun, final: State, question: Question | undef
     }),
     ...(question && {
       kind: request?.subject,
-      objective: run.redact(task.prompt),
+      objective: task.prompt,
       diff: question.diff,
       prompt: question.prompt,
       reply_schema: jsonSchemaNamed('reply'),
@@ -83,6 +84,7 @@ function notVerified(settings: Settings, state: State): string[] {
         ? 'The checks were changed, which "allow" permits (check_changes).'
         : 'The checks were changed, and the lead approved that.'),
     settings.sandbox === 'danger-full-access' && 'Nothing ran in a sandbox.',
+    state.hidden_paths.length > 0 && `A command of the model's failed. ${cureForHidden(state.hidden_paths)}`,
     ...(gates?.not_verified ?? []),
   ];
   return notes.filter((note) => typeof note === 'string');

@@ -7,7 +7,6 @@ import { readAnswer } from '../../protocol/model-text.ts';
 import { backendNamed } from '../../protocol/settings.ts';
 import { commitOf } from '../../protocol/state.ts';
 import { archive } from '../../queue/attempts.ts';
-import { redactAll } from '../../sandbox/redact.ts';
 import { codeOf, Fault, messageOf } from '../../system/errors.ts';
 import { oneLine, paragraphs } from '../../system/text.ts';
 import { checkOut } from '../../workspace/provision.ts';
@@ -75,7 +74,7 @@ async function consult<Schema extends z.ZodType>(
     try {
       const answer = readAnswer(schema, text);
       flaw = flawOf(answer) ?? '';
-      if (!flaw) return { answer: redactAll(run.redact, answer), unseen };
+      if (!flaw) return { answer, unseen };
     } catch (error) {
       if (!(error instanceof Fault)) throw error;
       flaw = error.message;
@@ -96,9 +95,14 @@ async function askOnce(
   if (recalled) return recalled;
   const backend = backendNamed(by, run.services.config, role);
   const workspace = await run.pooled();
-  if (backend.type !== 'openai') await checkOut(workspace, { commit: run.head, trusted: run.base.trusted });
+  const { trusted } = run.base;
+  // A command runs outside the sandbox, and may take its script, hooks or settings from the folder that it starts in.
+  const isKeptFromWork = backend.type === 'command' && !run.services.config.allow_full_access && run.head !== trusted;
+  if (backend.type !== 'openai') await checkOut(workspace, { commit: isKeptFromWork ? trusted : run.head, trusted });
+  const where = `Your working directory holds commit ${trusted}, without the work. \`git show ${run.head}:PATH\` reads a file with it.`;
   return converse(run, backend, {
     ...question,
+    prompt: paragraphs(question.prompt, isKeptFromWork && where),
     role,
     thread: null,
     workspace,

@@ -14,7 +14,7 @@ import { surveyProject } from '../../workspace/project.ts';
 import { checkOut, provisionForModel } from '../../workspace/provision.ts';
 import { snapshot } from '../../workspace/snapshot.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { converse, recallAnswer, requireBudget } from '../converse.ts';
+import { converse, recallAnswer, requireBudget, requireSandbox } from '../converse.ts';
 import type { TaskEvent } from '../next.ts';
 import { executorPrompt } from '../prompts/repair.ts';
 import type { TaskRun } from '../run.ts';
@@ -32,7 +32,7 @@ export async function execute(run: TaskRun): Promise<TaskEvent> {
   const answer = (await recallAnswer(run, files)) ?? (await runExecutor(run, files));
 
   const read = await readExecution(run, answer.text);
-  const result = redactAll(run.redact, read.result);
+  const result = redactAll(run.redact, read.result, ['status']);
   archive(run.attemptPath, 'result.json', result);
   return { type: 'executed', ...read, result };
 }
@@ -59,6 +59,7 @@ export async function readyWorkspace(run: TaskRun): Promise<{ workspace: Workspa
 
 async function runExecutor(run: TaskRun, files: string): Promise<Answer> {
   requireBudget(run);
+  await requireSandbox(run);
   const { settings, repo } = run;
   const backend = backendNamed(settings.executor, run.services.config, 'executor');
   const { workspace, exclude } = await readyWorkspace(run);
@@ -110,7 +111,7 @@ async function readExecution(
   // The answer is JSON text inside the result; a string that merely looks like JSON stays a string if the schema wants one.
   const candidates = typeof output === 'string' ? [findJson(output), output] : [output];
   const fitting = candidates.find((candidate) => candidate !== undefined && check(candidate) === null);
-  if (fitting !== undefined) return { result, output: redactAll(run.redact, fitting), outputProblem: null };
+  if (fitting !== undefined) return { result, output: fitting, outputProblem: null };
   const given = candidates.find((candidate) => candidate !== undefined);
   return { result, output: null, outputProblem: given === undefined ? 'there is no output' : check(given) };
 }

@@ -5,20 +5,21 @@ import { findDependency } from '../../queue/series.ts';
 import { Fault } from '../../system/errors.ts';
 import { combine, pinBase, type Start, surveyBase } from '../../workspace/base.ts';
 import { openRepo } from '../../workspace/repo.ts';
+import { requireSandbox } from '../converse.ts';
 import type { TaskEvent } from '../next.ts';
 import type { TaskRun } from '../run.ts';
 import { readyWorkspace } from './execute.ts';
 
 /** Pins the base, and installs it before any model is paid for. */
 export async function prepare(run: TaskRun): Promise<TaskEvent> {
-  const { config, sandbox, delegate } = run.services;
+  const { config, delegate } = run.services;
   await openRepo(run.task.accepted.location, config.workspaces_dir);
   // The folder is claimed first, so that the snapshot is not of another task's half-made edits.
   if (run.settings.workspace === 'in_place') await run.editable();
   const base = await surveyBase(run.repo, await findStart(run), run.settings);
   run.assume({ base });
   if (!delegate) {
-    if (run.settings.sandbox !== 'danger-full-access') await sandbox.ensureWorks();
+    await requireSandbox(run);
     await readyWorkspace(run);
   }
   return { type: 'prepared', base };

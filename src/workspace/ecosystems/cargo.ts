@@ -1,6 +1,6 @@
 import { symlinkSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { userCargoHome } from '../../sandbox/credentials.ts';
+import { userCargoHome } from '../../sandbox/user-folders.ts';
 import { tolerating } from '../../system/errors.ts';
 import { makeFolder, statOf } from '../../system/files.ts';
 import { type Ecosystem, nearest } from './ecosystem.ts';

@@ -1,5 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { posix } from 'node:path';
+import { cureForHidden } from '../../sandbox/hidden-paths.ts';
 import { asDiskFault } from '../../system/disk.ts';
 import { Fault } from '../../system/errors.ts';
 import { readTail } from '../../system/files.ts';
@@ -18,6 +19,8 @@ export const UNREACHABLE =
 export interface FailedCommand extends Exit {
   command: string;
   log: string;
+  /** The paths in its output that the sandbox hid from it. */
+  hidden: string[];
 }
 
 /** Runs commands in turn, and returns the first that fails. */
@@ -30,7 +33,7 @@ export async function runAll(
   for (const command of commands) {
     appendFileSync(log, `$ ${command}\n`);
     const exit = await workspace.run(role, { name: 'setup', command, log, timeoutSeconds: TIMEOUT_SECONDS });
-    if (exit.exitCode !== 0) return { ...exit, command, log };
+    if (exit.exitCode !== 0) return { ...exit, command, log, hidden: workspace.hiddenIn(role, readTail(log, 8192)) };
   }
   return undefined;
 }
@@ -47,7 +50,7 @@ export function commandsFor(
   });
 }
 
-export function setupFault({ command, log, timedOut, exitCode }: FailedCommand): Fault {
+export function setupFault({ command, log, timedOut, exitCode, hidden }: FailedCommand): Fault {
   const tail = plain(readTail(log, 1500)).trim();
   const full = /ENOSPC|No space left on device/.test(tail) && asDiskFault(`ENOSPC during \`${command}\``);
   const how = describeExit(exitCode, timedOut);
@@ -55,5 +58,8 @@ export function setupFault({ command, log, timedOut, exitCode }: FailedCommand):
     exitCode === 127
       ? "Install the missing program, or put it on the agent's PATH."
       : `Read ${log}; "setup" overrides the detected command.`;
-  return full || new Fault('setup_failed', `\`${command}\` ${how}:\n${tail}`, cure);
+  return (
+    full ||
+    new Fault('setup_failed', `\`${command}\` ${how}:\n${tail}`, hidden.length > 0 ? cureForHidden(hidden) : cure)
+  );
 }

@@ -1,0 +1,20 @@
+import type { Config } from '../protocol/config.ts';
+import type { Settings } from '../protocol/settings.ts';
+import type { Home } from '../queue/home.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { Supervisor } from '../system/supervise.ts';
+import type { Repo } from './repo.ts';
+
+/** Whose work a workspace is doing, and under what rules. */
+export interface Job {
+  home: Home;
+  config: Config;
+  settings: Settings;
+  taskId: string;
+  repo: Repo;
+  sandbox: Sandbox;
+  supervisor: Supervisor;
+}
+
+/** `setup` installs with the network; `build` runs install scripts without it; a `reader` plans or reviews. */
+export type Role = 'setup' | 'build' | 'model' | 'gate' | 'reader';

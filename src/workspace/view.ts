@@ -1,0 +1,82 @@
+import { homedir } from 'node:os';
+import { basename, dirname, join, resolve } from 'node:path';
+import { allowedReads } from '../protocol/settings.ts';
+import type { View } from '../sandbox/access.ts';
+import { HOST_FILTER } from '../sandbox/entry.ts';
+import { type Environment, inheritedEnvironment, pathOutside } from '../sandbox/environment.ts';
+import { isContained } from '../sandbox/sandbox.ts';
+import { findToolchains } from '../sandbox/toolchains.ts';
+import { codexHome } from '../sandbox/user-folders.ts';
+import { gitSections, harmlessSettings, registrySettings } from '../sandbox/user-settings.ts';
+import { composeView, realPathOf } from '../sandbox/view.ts';
+import { isWithin, readText } from '../system/files.ts';
+import type { Job, Role } from './job.ts';
+
+interface Folders {
+  tree: string;
+  packages: string;
+  write: string[];
+}
+
+/** What of the disk a command in the given role sees, in a workspace whose files are in `tree`. */
+export function viewFor(job: Job, role: Role, { tree, packages, write }: Folders): View {
+  const { config, settings, repo, home } = job;
+  const isSetup = role === 'setup';
+  const isInPlace = tree === repo.root;
+  const replaced = isSetup ? new Map<string, string | null>() : harmlessSettings();
+  // In place, the repository's own .git is in view, and a remote's URL in its config may hold a token.
+  const gitConfig = join(repo.gitDir, 'config');
+  if (isInPlace && isContained({ mode: 'workspace-write' })) {
+    replaced.set(gitConfig, gitSections(readText(gitConfig) ?? '', /^(core|extensions|user)$/i));
+  }
+  const allowed = allowedReads(join(repo.root, repo.folder), config);
+  const isAllowed = (path: string): boolean => allowed.includes(path);
+  const shown = [...replaced].filter((entry): entry is [string, string] => entry[1] !== null && !isAllowed(entry[0]));
+  const skills = [join(codexHome(), 'skills'), join(homedir(), '.agents', 'skills')];
+  return composeView({
+    tools: findToolchains(inheritedFor(job, [], false)),
+    private: [repo.root, repo.gitDir, home.root, config.workspaces_dir, codexHome(), ...replaced.keys()],
+    read: [
+      tree,
+      packages,
+      ...(isInPlace ? [repo.gitDir] : objectStores(join(repo.gitDir, 'objects'))),
+      ...(isSetup ? [...registrySettings(), ...localRegistries()] : []),
+      ...(role === 'model' || role === 'reader' ? skills : []),
+      ...(Array.isArray(settings.network) ? [process.execPath, HOST_FILTER] : []),
+      ...allowed,
+    ],
+    write: [...write, ...(isSetup || role === 'build' ? [join(tree, '.git', 'hooks')] : [])],
+    replaced: Object.fromEntries(
+      shown.map(([path, text]) => [join(realPathOf(dirname(path)) ?? '', basename(path)), text]),
+    ),
+  });
+}
+
+/** Codex's own processes get these too, outside the sandbox, so no search path may lead into a project. */
+export function inheritedFor({ repo }: Job, named: readonly string[], withRegistries: boolean): Environment {
+  const inherited = inheritedEnvironment(named, withRegistries);
+  for (const name of ['PATH', 'LD_LIBRARY_PATH']) {
+    if (name in inherited) inherited[name] = pathOutside(repo.root, inherited[name]);
+  }
+  return inherited;
+}
+
+/** A registry that is a folder, as in PIP_FIND_LINKS or a file:// GOPROXY. */
+function localRegistries(): string[] {
+  const harmless = inheritedEnvironment([], false);
+  return Object.entries(inheritedEnvironment([], true))
+    .flatMap(([name, value]) => (name in harmless ? [] : value.split(/[\s,|]+/)))
+    .map((word) => word.replace(/^file:\/\//, ''))
+    .filter((word) => word.startsWith('/') && !isWithin(homedir(), word));
+}
+
+/** A repository's objects, and those that it borrows from others. */
+function objectStores(own: string): string[] {
+  const stores = new Set([own]);
+  for (const store of stores) {
+    for (const line of readText(join(store, 'info', 'alternates'))?.match(/^[^#\n].*/gm) ?? []) {
+      stores.add(resolve(store, line));
+    }
+  }
+  return [...stores];
+}
