@@ -23,7 +23,8 @@ const DIFF_BYTES = 2_000_000;
 const LOG_BYTES = 200_000;
 
 export interface QueueView extends Omit<Overview, 'groups'> {
-  groups: { name: Group; count: number; rows: Row[] }[];
+  /** `count` and `rows` follow the filter; `total` and `first` do not. */
+  groups: { name: Group; count: number; rows: Row[]; total: number; first: Row | undefined }[];
 }
 
 export interface TaskView {
@@ -55,7 +56,13 @@ export async function queueView(home: Home, filter: string, limit: number): Prom
     ...queue,
     groups: GROUPS.map((name) => {
       const rows = words.length > 0 ? groups[name].filter(matches) : groups[name];
-      return { name, count: rows.length, rows: rows.slice(0, limit) };
+      return {
+        name,
+        count: rows.length,
+        rows: rows.slice(0, limit),
+        total: groups[name].length,
+        first: groups[name][0],
+      };
     }),
   };
 }

@@ -1,5 +1,7 @@
 import { once } from 'node:events';
+import fs from 'node:fs';
 import { get } from 'node:http';
+import { join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { findProgram } from '../../src/system/capture.ts';
@@ -75,9 +77,86 @@ test('by keyboard alone: answer a question, read the diff, and land the task', a
   await page.getByRole('button', { name: 'Land greet' }).waitFor();
   await closeAndPress(page, 'l');
   await page.getByRole('button', { name: 'Land greet' }).waitFor();
-  await page.keyboard.press('Enter');
+  await page.keyboard.press('Control+Enter');
   await page.getByRole('dialog').getByText('landed').waitFor();
   expect([world.git(repo, 'show', 'main:README.md'), problems]).toEqual(['Welcome', []]);
+});
+
+test('the filter keeps its focus and its text when it is cleared after matching nothing', async ({ quick }) => {
+  await quick.run('t', simple(quick.repo(), { prompt: 'A billing report\nrun: touch t.txt' }));
+  const { page } = await open(quick);
+  await page.locator('a.row').click();
+  await page.getByRole('button', { name: 'Land' }).waitFor();
+  await page.keyboard.type('/zzz');
+  await page.getByText('No task matches').waitFor();
+  await page.keyboard.press('Control+a');
+  await page.keyboard.press('Backspace');
+  await page.keyboard.type('billing report');
+  await expect.poll(() => page.locator('input:focus').count()).toBe(1);
+  expect(await page.getByLabel('Filter tasks').inputValue()).toBe('billing report');
+  await page.locator('a.row').waitFor();
+  expect(await page.getByRole('dialog').count()).toBe(0);
+});
+
+test('the filter stays when the queue becomes empty', async ({ quick }) => {
+  quick.drop('bad', '[1]');
+  await quick.drain();
+  const { page } = await open(quick);
+  await page.locator('a.row').waitFor();
+  await page.keyboard.press('/');
+  fs.rmSync(join(quick.home, 'outbox'), { recursive: true });
+  await page.getByText('Your tray is empty').waitFor();
+  await page.keyboard.type('still here');
+  expect(await page.locator('input:focus').count()).toBe(1);
+  expect(await page.getByLabel('Filter tasks').inputValue()).toBe('still here');
+});
+
+test('the filter narrows only the list, and Escape clears both', async ({ quick }) => {
+  await quick.run('t', simple(quick.repo(), { require_approval: 'result' }));
+  const { page } = await open(quick);
+  await page.locator('a.row').waitFor();
+  await page.keyboard.type('/zzz');
+  await page.getByText('No task matches').waitFor();
+  expect([
+    await page.getByRole('heading', { level: 1 }).textContent(),
+    await page.locator('.tile[href="#task=t"] b').allTextContents(),
+    await page.title(),
+  ]).toEqual(['1 decision to make', ['1'], '(1) intray']);
+  await page.keyboard.press('Escape');
+  await page.locator('a.row').waitFor();
+  expect(await page.getByLabel('Filter tasks').inputValue()).toBe('');
+});
+
+test('stray typing confirms neither a landing nor a reply', async ({ quick }) => {
+  const repo = quick.repo();
+  await quick.run('t', simple(repo));
+  const { page } = await open(quick);
+  const orders: unknown[] = [];
+  page.on('request', (request) => request.method() === 'POST' && orders.push(request.postDataJSON()));
+  await page.locator('a.row').click();
+  for (const [key, button] of [
+    ['l', 'Land t'],
+    ['p', 'Land t'],
+    ['r', 'Retry'],
+  ]) {
+    await page.getByRole('button', { name: 'Preview', exact: true }).waitFor();
+    await page.keyboard.press(key);
+    const confirm = page.getByRole('dialog').getByRole('button', { name: button });
+    await confirm.waitFor();
+    await page.keyboard.type('ing report\n');
+    // Tab can bring the focus here too.
+    await confirm.press('Space');
+    await confirm.press('Enter');
+    await page.keyboard.press('Escape');
+    await page.getByRole('dialog').waitFor({ state: 'detached' });
+  }
+  expect(orders).toEqual([{ ids: ['t'], preview: true }]);
+
+  await page.keyboard.press('p');
+  await page.getByRole('button', { name: 'Land t' }).waitFor();
+  await page.keyboard.press('Control+Enter');
+  await page.getByRole('dialog').getByText('landed').waitFor();
+  expect(quick.git(repo, 'rev-parse', 'main')).toBe(quick.outcome('t').commit);
 });
 
 test('approve, reject, retry and cancel work, at phone width too', async ({ quick }) => {

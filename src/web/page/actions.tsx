@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import type { Reply } from '../../protocol/reply.ts';
 import type { TaskView } from '../views.ts';
 import { call } from './client.ts';
-import { Modal, useDialog } from './dialog.tsx';
+import { ConfirmButton, Modal, useDialog } from './dialog.tsx';
 import type { LandOrder } from './land.tsx';
 import { KeyButton } from './parts.tsx';
 
@@ -67,11 +67,6 @@ function ReplyDialog({ action, seen, onClose }: { action: Action; seen: TaskView
       setStatus({ error: error.message }),
     );
   };
-  const sendOnChord = (event: KeyboardEvent): void => {
-    if (event.key === 'Enter' && (event.ctrlKey || event.metaKey) && event.target instanceof HTMLTextAreaElement) {
-      event.target.form?.requestSubmit();
-    }
-  };
   return (
     <Modal title={`${label}: ${seen.row.task_id}`} onClose={onClose}>
       <form onSubmit={send}>
@@ -80,13 +75,7 @@ function ReplyDialog({ action, seen, onClose }: { action: Action; seen: TaskView
         ))}
         <label>
           {field}
-          <textarea
-            rows={4}
-            required={isRequired}
-            autofocus
-            onInput={(event) => setText(event.currentTarget.value)}
-            onKeyDown={sendOnChord}
-          />
+          <textarea rows={4} required={isRequired} autofocus onInput={(event) => setText(event.currentTarget.value)} />
         </label>
         {status.error && (
           <p class="callout bad" role="alert">
@@ -102,9 +91,7 @@ function ReplyDialog({ action, seen, onClose }: { action: Action; seen: TaskView
           <button type="button" onClick={onClose}>
             Close
           </button>
-          <button class="primary" disabled={status.isSending}>
-            {label} <kbd aria-hidden="true">Ctrl ↵</kbd>
-          </button>
+          <ConfirmButton disabled={status.isSending}>{label}</ConfirmButton>
         </footer>
       </form>
     </Modal>

@@ -19,7 +19,7 @@ function App(): VNode {
   const [limit, setLimit] = useState(PAGE);
   const [landing, openLanding, closeLanding] = useDialog<LandOrder>();
   const { data: queue, error } = useLive<QueueView>(query('queue', { filter, limit: String(limit) }));
-  const waiting = queue?.groups.find(({ name }) => name === 'answer')?.count;
+  const waiting = queue?.groups.find(({ name }) => name === 'answer')?.total;
 
   useEffect(() => {
     addEventListener('hashchange', () => (keepToken() ? location.reload() : setSelected(selection())));
@@ -29,7 +29,7 @@ function App(): VNode {
     document.title = waiting ? `(${waiting}) intray` : 'intray';
   }, [waiting]);
 
-  const isEmpty = !filter && queue?.groups.every(({ count }) => count === 0);
+  const isEmpty = queue?.groups.every(({ total }) => total === 0);
   return (
     <div class={`app ${selected ? 'has-task' : ''} ${isEmpty ? 'is-empty' : ''}`}>
       <header class="top">
@@ -59,15 +59,15 @@ function App(): VNode {
           </p>
         )}
       </div>
-      {queue && !isEmpty && (
-        <Queue
-          queue={queue}
-          selected={selected}
-          onFilter={setFilter}
-          onMore={() => setLimit(limit + PAGE * 2)}
-          onLand={openLanding}
-        />
-      )}
+      {/* Always there: if data could remove the filter, the keys typed into it would become shortcuts. */}
+      <Queue
+        filter={filter}
+        queue={queue}
+        selected={selected}
+        onFilter={setFilter}
+        onMore={() => setLimit(limit + PAGE * 2)}
+        onLand={openLanding}
+      />
       <main>
         {selected ? (
           <Task key={selected} id={selected} onLand={openLanding} />

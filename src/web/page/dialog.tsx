@@ -23,8 +23,49 @@ export function Modal({
   useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
     <dialog ref={dialog} onClose={onClose} aria-label={title}>
-      <h2>{title}</h2>
+      {/* Takes the focus unless a field asks for it, so that stray keys press no button. */}
+      <h2 tabIndex={-1}>{title}</h2>
       {children}
     </dialog>
   );
+}
+
+/** A dialog's decisive button. Only a click or Ctrl+Enter presses it, since a space or Enter may be stray typing. */
+export function ConfirmButton({
+  disabled,
+  onClick,
+  children,
+}: {
+  disabled?: boolean;
+  onClick?: () => void;
+  children: ComponentChildren;
+}): VNode {
+  const button = useRef<HTMLButtonElement>(null);
+  useLayoutEffect(() => {
+    const pressOnChord = (event: KeyboardEvent): void => {
+      const isChord = event.key === 'Enter' && (event.ctrlKey || event.metaKey);
+      if (!isChord || !button.current?.closest('dialog[open]')) return;
+      event.preventDefault();
+      if (!event.repeat) button.current.click();
+    };
+    addEventListener('keydown', pressOnChord);
+    return () => removeEventListener('keydown', pressOnChord);
+  }, []);
+  return (
+    <button
+      ref={button}
+      class="primary"
+      aria-keyshortcuts="Control+Enter"
+      disabled={disabled}
+      onClick={onClick}
+      onKeyDown={ignorePress}
+      onKeyUp={ignorePress}
+    >
+      {children} <kbd aria-hidden="true">Ctrl ↵</kbd>
+    </button>
+  );
+}
+
+function ignorePress(event: KeyboardEvent): void {
+  if (event.key === ' ' || event.key === 'Enter') event.preventDefault();
 }

@@ -3,7 +3,7 @@ export function handleKey(event: KeyboardEvent): void {
   const isTyping = event.target instanceof Element && event.target.matches('input, textarea, select');
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector('dialog[open]')) return;
   if (isTyping) {
-    if (event.key === 'Escape' && event.target instanceof HTMLElement) event.target.blur();
+    if (event.key === 'Escape' && !event.isComposing && event.target instanceof HTMLElement) event.target.blur();
     return;
   }
   const rows = [...document.querySelectorAll<HTMLAnchorElement>('a.row')];

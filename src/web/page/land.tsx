@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { LandReport } from '../../land/land.ts';
 import { call } from './client.ts';
-import { Modal } from './dialog.tsx';
+import { ConfirmButton, Modal } from './dialog.tsx';
 import { Badge } from './parts.tsx';
 
 export interface LandOrder {
@@ -11,7 +11,7 @@ export interface LandOrder {
   preview: boolean;
 }
 
-/** A preview starts at once. Moving a branch takes a second press, and after a preview covers only what was green in it. */
+/** A preview starts at once. Moving a branch takes a confirmation, and after a preview covers only what was green in it. */
 export function LandDialog({ order, onClose }: { order: LandOrder; onClose: () => void }): VNode {
   const [{ isBusy, report, error }, setStatus] = useState<{ isBusy?: true; report?: LandReport; error?: string }>({});
   const start = (given: LandOrder): void => {
@@ -64,9 +64,9 @@ export function LandDialog({ order, onClose }: { order: LandOrder; onClose: () =
       ))}
       <footer>
         {ids.length > 0 && (
-          <button type="button" class="primary" autofocus onClick={() => start({ ids, preview: false })}>
+          <ConfirmButton onClick={() => start({ ids, preview: false })}>
             Land {ids.length === 1 ? ids[0] : `${ids.length} tasks`}
-          </button>
+          </ConfirmButton>
         )}
         <button type="button" onClick={onClose}>
           Close

@@ -16,7 +16,8 @@ export const GROUP_TITLES: Record<Group, string> = {
 };
 
 interface Props {
-  queue: QueueView;
+  queue: QueueView | undefined;
+  filter: string;
   selected: string;
   onFilter: (filter: string) => void;
   onMore: () => void;
@@ -27,8 +28,8 @@ export function linkTo({ folder }: Row): string {
   return `#${new URLSearchParams({ task: folder }).toString()}`;
 }
 
-export function Queue({ queue, selected, onFilter, onMore, onLand }: Props): VNode {
-  const groups = queue.groups.filter(({ count }) => count > 0);
+export function Queue({ queue, filter, selected, onFilter, onMore, onLand }: Props): VNode {
+  const groups = queue?.groups.filter(({ count }) => count > 0) ?? [];
   return (
     <nav aria-label="Queue">
       <input
@@ -36,9 +37,11 @@ export function Queue({ queue, selected, onFilter, onMore, onLand }: Props): VNo
         placeholder="Filter tasks"
         aria-label="Filter tasks"
         aria-keyshortcuts="/"
+        value={filter}
+        onKeyDown={(event) => event.key === 'Escape' && !event.isComposing && onFilter('')}
         onInput={(event) => onFilter(event.currentTarget.value)}
       />
-      {groups.length === 0 && <p class="faint">No task matches.</p>}
+      {queue && filter && groups.length === 0 && <p class="faint">No task matches.</p>}
       {groups.map(({ name, count, rows }) => (
         <section key={name}>
           <header>

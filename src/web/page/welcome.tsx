@@ -25,7 +25,7 @@ export function Welcome({ queue, isEmpty }: { queue: QueueView; isEmpty: boolean
       </div>
     );
   }
-  const needsYou = queue.groups.slice(0, 3).reduce((total, { count }) => total + count, 0);
+  const needsYou = queue.groups.slice(0, 3).reduce((sum, { total }) => sum + total, 0);
   return (
     <div class="welcome">
       <h1>
@@ -34,9 +34,9 @@ export function Welcome({ queue, isEmpty }: { queue: QueueView; isEmpty: boolean
           : `${needsYou.toLocaleString()} ${needsYou === 1 ? 'decision' : 'decisions'} to make`}
       </h1>
       <div class="tiles">
-        {queue.groups.slice(0, 5).map(({ name, count, rows: [first] }) => (
+        {queue.groups.slice(0, 5).map(({ name, total, first }) => (
           <a class={`tile ${first ? toneOf(first) : 'quiet'}`} href={first && linkTo(first)}>
-            <b>{count.toLocaleString()}</b> {GROUP_TITLES[name]}
+            <b>{total.toLocaleString()}</b> {GROUP_TITLES[name]}
           </a>
         ))}
       </div>
