@@ -6,6 +6,17 @@ import { simple, test } from './support/world.ts';
 const resultsOf = (report) =>
   Object.fromEntries(report.landings.flatMap(({ tasks }) => tasks).map(({ task_id, result }) => [task_id, result]));
 
+const readyToLand = async (world): Promise<string[]> =>
+  (await world.json(['status'])).tasks
+    .filter(({ group }) => group === 'land')
+    .map(({ task_id }) => task_id)
+    .toSorted();
+
+function collectGarbage(world, repo: string): void {
+  world.git(repo, 'reflog', 'expire', '--expire=now', '--all');
+  world.git(repo, 'gc', '-q', '--prune=now');
+}
+
 test('a green batch costs one run of the gates, and lands in dependency order on the current tip', async ({
   quick,
 }) => {
@@ -98,11 +109,133 @@ test('what the user merged or deleted by hand is no longer ready to land; what f
   ]);
   quick.git(repo, 'merge', '-q', 'intray/merged');
   quick.git(repo, 'branch', '-D', 'intray/deleted');
-  expect(
-    (await quick.json(['status'])).tasks.filter(({ group }) => group === 'land').map(({ task_id }) => task_id),
-  ).toEqual(['kept']);
+  expect(await readyToLand(quick)).toEqual(['kept']);
   const { code, stdout } = await quick.cli(['land', 'merged', 'failed', '--json']);
   expect([code, resultsOf(JSON.parse(stdout))]).toEqual([1, { merged: 'already', failed: 'unfit' }]);
+});
+
+test('a deleted or merged task stays closed, however many pass after it', { timeout: 120_000 }, async ({ quick }) => {
+  const [repo, other] = [quick.repo(), quick.repo(undefined, 'other')];
+  await quick.run(
+    'first',
+    ['merged', 'deleted', 'kept'].map((id) => simple(repo, { id })),
+  );
+  quick.git(repo, 'merge', '-q', 'intray/merged');
+  quick.git(repo, 'branch', '-D', 'intray/deleted');
+  const later = Array.from({ length: 100 }, (_, number) => `later${number}`);
+  await quick.run(
+    'more',
+    later.map((id) => simple(other, { id })),
+  );
+  expect(await readyToLand(quick)).toEqual(['kept', ...later].toSorted());
+  quick.git(other, 'branch', '-D', ...later.map((id) => `intray/${id}`));
+  expect(resultsOf(await quick.json(['land', '--all']))).toEqual({ kept: 'landed' });
+});
+
+test('a deleted task does not land by name or under one built on it, until its branch is back', async ({ quick }) => {
+  const repo = quick.repo();
+  await quick.run('all', [simple(repo, { id: 'a' }), simple(repo, { id: 'b', depends_on: 'a' })]);
+  quick.git(repo, 'branch', '-D', 'intray/a');
+  const { commit } = quick.outcome('a');
+  expect(resultsOf(await quick.json(['land', '--all']))).toEqual({ b: 'needs' });
+  expect((await quick.json(['land', 'a'])).landings[0].tasks).toMatchObject([
+    { result: 'unfit', detail: expect.stringContaining(`git branch -f intray/a ${commit}`) },
+  ]);
+  quick.git(repo, 'branch', 'intray/a', commit);
+  expect(resultsOf(await quick.json(['land', '--all']))).toEqual({ a: 'landed', b: 'landed' });
+});
+
+test('a task lands after the one it is built on was squashed in by hand and deleted', async ({ quick }) => {
+  const repo = quick.repo();
+  await quick.run('all', [simple(repo, { id: 'a' }), simple(repo, { id: 'b', depends_on: 'a' })]);
+  quick.git(repo, 'merge', '-q', '--squash', 'intray/a');
+  quick.commit(repo, {});
+  quick.git(repo, 'branch', '-D', 'intray/a');
+  expect(resultsOf(await quick.json(['land', '--all']))).toEqual({ b: 'landed' });
+  expect(resultsOf(await quick.json(['land', 'a']))).toEqual({ a: 'already' });
+});
+
+test('a task whose branch is deleted while the gates run does not land', async ({ quick }) => {
+  const repo = quick.repo();
+  const meddle = quick.path('meddle');
+  await quick.run('t', simple(repo, { gates: `! rm '${meddle}' || git -C '${repo}' branch -D intray/t` }));
+  quick.write(meddle, '');
+  expect([resultsOf(await quick.json(['land', '--all'])), fs.existsSync(join(repo, 't.txt'))]).toEqual([
+    { t: 'held' },
+    false,
+  ]);
+});
+
+test('deleted and merged tasks are closed among a thousand that are ready', async ({ quick }) => {
+  const repo = quick.repo();
+  await quick.run(
+    'all',
+    ['merged', 'deleted', 'kept'].map((id) => simple(repo, { id })),
+  );
+  quick.git(repo, 'merge', '-q', 'intray/merged');
+  quick.git(repo, 'branch', '-D', 'intray/deleted');
+  const row = (await quick.json(['status'])).tasks.find(({ task_id }) => task_id === 'kept');
+  const copies = Array.from({ length: 1000 }, (_, number) => `copy${number}`);
+  fs.appendFileSync(
+    join(quick.home, 'state/_agent/ledger.jsonl'),
+    copies.map((id) => `\n${JSON.stringify({ ...row, task_id: id, folder: id })}`).join(''),
+  );
+  expect(await readyToLand(quick)).toEqual(['kept', ...copies].toSorted());
+});
+
+test('a task whose commit is gone does not hold the others', async ({ quick }) => {
+  const repo = quick.repo();
+  await quick.run(
+    'all',
+    ['gone', 'kept'].map((id) => simple(repo, { id })),
+  );
+  quick.git(repo, 'branch', '-D', 'intray/gone');
+  collectGarbage(quick, repo);
+  expect(resultsOf(await quick.json(['land', 'gone', 'kept']))).toEqual({ gone: 'unfit', kept: 'landed' });
+});
+
+test('a branch that the user has moved stays ready only while it has the unmerged commit', async ({ quick }) => {
+  const repo = quick.repo();
+  await quick.run(
+    'all',
+    ['extended', 'merged', 'reset'].map((id) => simple(repo, { id })),
+  );
+  quick.git(repo, 'branch', '-f', 'intray/reset', 'main');
+  quick.git(repo, 'merge', '-q', 'intray/merged');
+  for (const id of ['extended', 'merged']) {
+    quick.git(repo, 'checkout', '-q', `intray/${id}`);
+    quick.commit(repo, { mine: id });
+  }
+  quick.git(repo, 'checkout', '-q', 'main');
+  collectGarbage(quick, repo);
+  expect(await readyToLand(quick)).toEqual(['extended']);
+  expect(resultsOf(await quick.json(['land', '--all']))).toEqual({ extended: 'landed' });
+});
+
+test('a missing repository or a failing git closes nothing', async ({ quick }) => {
+  const repo = quick.repo();
+  await quick.run('t', simple(repo));
+  fs.renameSync(repo, quick.path('away'));
+  expect(await readyToLand(quick)).toEqual(['t']);
+  expect((await quick.cli(['land', '--all'])).code).toBe(1);
+  fs.renameSync(quick.path('away'), repo);
+  quick.write(join(repo, '.git/packed-refs'), 'damaged');
+  expect(await readyToLand(quick)).toEqual(['t']);
+  fs.rmSync(join(repo, '.git/packed-refs'));
+  expect(resultsOf(await quick.json(['land', '--all']))).toEqual({ t: 'landed' });
+});
+
+test('a deleted task does not land when the worktree that it came from is gone', async ({ quick }) => {
+  const [repo, worktree] = [quick.repo(), quick.path('worktree')];
+  quick.git(repo, 'worktree', 'add', '-qb', 'side', worktree);
+  await quick.run(
+    'all',
+    ['deleted', 'kept'].map((id) => simple(worktree, { id })),
+  );
+  quick.git(repo, 'worktree', 'remove', worktree);
+  quick.git(repo, 'branch', '-D', 'intray/deleted');
+  await quick.cli(['land', '--all']);
+  expect(quick.git(repo, 'ls-tree', '--name-only', 'side')).not.toContain('deleted');
 });
 
 test('a branch that is being rebased is not moved', async ({ quick }) => {

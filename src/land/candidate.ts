@@ -7,7 +7,7 @@ import type { Home } from '../queue/home.ts';
 import { findTask, readState, readTask } from '../queue/records.ts';
 import { landedCommit, readRow } from '../queue/rows.ts';
 import { GATE_TIMEOUT_SECONDS } from '../workspace/project.ts';
-import { type Repo, repoAt } from '../workspace/repo.ts';
+import { isAncestor, type Repo, repoAt, resolve } from '../workspace/repo.ts';
 
 /** A passed task that could land. */
 export interface Candidate {
@@ -16,7 +16,10 @@ export interface Candidate {
   repo: Repo;
   settings: Settings;
   base: Base;
+  /** The branch to land on. */
   branch: string;
+  /** The task's own branch. */
+  source: string | undefined;
   commit: string;
   /** An earlier commit of the task that has landed. Only what came after it is still to land. */
   landed: string | undefined;
@@ -69,12 +72,26 @@ export function readCandidate(home: Home, config: Config, folder: string): Candi
     settings,
     base,
     branch: base.branch,
+    source: state.branch?.name,
     commit,
     landed: landedCommit(home, folder),
     gates,
     needs: unlandedUnder(home, base),
     drop: task.accepted.drop,
   };
+}
+
+/** Whether git still has every commit that landing the task takes. */
+export async function hasCommits({ repo, commit, landed }: Candidate): Promise<boolean> {
+  for (const needed of landed ? [commit, landed] : [commit]) {
+    if (!(await resolve(repo.store, `${needed}^{commit}`))) return false;
+  }
+  return true;
+}
+
+/** Whether the user has deleted the task's branch, or moved it off the commit that passed. */
+export async function isDiscarded({ repo, source, commit }: Candidate): Promise<boolean> {
+  return source !== undefined && !(await isAncestor(repo, commit, `refs/heads/${source}`));
 }
 
 /** A dependency that changed nothing itself stands for what it was built on. */

@@ -9,7 +9,15 @@ import { groupBy } from '../system/collections.ts';
 import { Fault } from '../system/errors.ts';
 import { resolve } from '../workspace/repo.ts';
 import { advance } from './advance.ts';
-import { type Candidate, type Fate, inLandingOrder, isSuccess, readCandidate } from './candidate.ts';
+import {
+  type Candidate,
+  type Fate,
+  hasCommits,
+  inLandingOrder,
+  isDiscarded,
+  isSuccess,
+  readCandidate,
+} from './candidate.ts';
 import { sift } from './sift.ts';
 import { Stacker } from './stack.ts';
 
@@ -69,13 +77,16 @@ async function landOnBranch(tools: Tools, given: [Candidate, ...Candidate[]], pr
 
   try {
     const stacker = new Stacker(repo, tip);
-    const { merged, candidates } = await withoutMerged(tools, stacker, given);
+    const { merged, candidates: unmerged } = await withoutMerged(tools, stacker, given);
+    const { unfit, candidates } = await withoutDiscarded(unmerged);
     const { stack, trial, fates } = await sift(tools, stacker, inLandingOrder(candidates));
     const redOnTip =
       trial.redOnTip && `The ${trial.redOnTip.name} gate fails on ${branch} itself (${trial.redOnTip.log})`;
     tools.signal.throwIfAborted();
     const isMoving = !preview && !redOnTip && stack.applied.length > 0;
-    const obstacle = redOnTip || (isMoving ? await advance(repo, branch, tip, trial.commit) : undefined);
+    const obstacle = isMoving
+      ? ((await findDiscardedSince(stack.applied)) ?? (await advance(repo, branch, tip, trial.commit)))
+      : redOnTip;
     const moved = isMoving && !obstacle;
     const present = [...merged, ...stack.present];
     for (const { folder, commit } of preview ? [] : [...present, ...(moved ? stack.applied : [])]) {
@@ -84,6 +95,7 @@ async function landOnBranch(tools: Tools, given: [Candidate, ...Candidate[]], pr
     const tasks = [
       ...all(stack.applied, obstacle ? 'held' : moved ? 'landed' : 'green', obstacle ?? ''),
       ...all(present, 'already', `${branch} has its change`),
+      ...unfit,
       // A task that only lacks one that was not named is as good as ever.
       ...fates.map((fate) =>
         fate.with.every((other) => given.some(({ id }) => id === other))
@@ -101,17 +113,46 @@ async function landOnBranch(tools: Tools, given: [Candidate, ...Candidate[]], pr
 
 /** Sets aside what the user has merged by hand, whether it is a candidate or what one is built on. */
 async function withoutMerged(
-  { home }: Tools,
+  tools: Tools,
   stacker: Stacker,
   given: Candidate[],
 ): Promise<{ merged: Candidate[]; candidates: Candidate[] }> {
   const done = new Set<string>();
   for (const folder of new Set(given.flatMap((candidate) => [candidate.folder, ...candidate.needs]))) {
-    const commit = commitOf(readState(home, folder));
-    if (commit && (await stacker.isInTip(commit))) done.add(folder);
+    if (await isMerged(tools, stacker, folder)) done.add(folder);
   }
   const candidates = given
     .filter(({ folder }) => !done.has(folder))
     .map((candidate) => ({ ...candidate, needs: candidate.needs.filter((need) => !done.has(need)) }));
   return { merged: given.filter(({ folder }) => done.has(folder)), candidates };
+}
+
+async function isMerged({ home, config }: Tools, stacker: Stacker, folder: string): Promise<boolean> {
+  const commit = commitOf(readState(home, folder));
+  if (commit && (await stacker.isInTip(commit))) return true;
+  // A branch is also deleted after a squash merge, which only the content shows.
+  const task = readCandidate(home, config, folder);
+  if ('result' in task || !(await isDiscarded(task)) || !(await hasCommits(task))) return false;
+  return (await stacker.stack([{ ...task, needs: [] }])).present.length > 0;
+}
+
+/** The overview is no guard here: a task may be named, and git may have failed to answer for it. */
+async function withoutDiscarded(given: Candidate[]): Promise<{ unfit: Fate[]; candidates: Candidate[] }> {
+  const unfit: Fate[] = [];
+  const candidates: Candidate[] = [];
+  for (const candidate of given) {
+    const { id, source, commit } = candidate;
+    const refuse = (detail: string): void => void unfit.push({ task_id: id, result: 'unfit', detail, with: [] });
+    if (!(await hasCommits(candidate))) refuse('A commit of it is no longer in the repository');
+    else if (await isDiscarded(candidate)) {
+      refuse(`Its branch was deleted or reset. To land it after all, first run: git branch -f ${source} ${commit}`);
+    } else candidates.push(candidate);
+  }
+  return { unfit, candidates };
+}
+
+/** Gates can run for long enough that the user changes their mind. */
+async function findDiscardedSince(applied: Candidate[]): Promise<string | undefined> {
+  const [first] = (await withoutDiscarded(applied)).unfit;
+  return first && `The branch of ${first.task_id} was deleted or reset while the gates ran. Land again.`;
 }

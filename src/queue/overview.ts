@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { groupBy } from '../system/collections.ts';
+import { Fault } from '../system/errors.ts';
 import { statOf } from '../system/files.ts';
-import { tryGit } from '../system/git.ts';
+import { git, type GitPlace, tryGit } from '../system/git.ts';
 import type { Home } from './home.ts';
 import { readLedger, type Row } from './ledger.ts';
 import { ensureIndexes, listOpen } from './open-tasks.ts';
@@ -13,7 +14,8 @@ import { spentToday } from './spending.ts';
 export const GROUPS = ['answer', 'land', 'failed', 'running', 'queued', 'closed'] as const;
 export type Group = (typeof GROUPS)[number];
 
-const MOST_CHECKED = 100;
+/** Up to this many branches are quicker to look up by name than to find in a list of all. */
+const MOST_BY_NAME = 500;
 
 export interface Overview {
   home: string;
@@ -45,28 +47,61 @@ export async function readOverview(home: Home): Promise<Overview> {
   const stopped = [...rows.values()].filter(
     ({ folder, repo }) => !open.has(folder) && (repo !== null || statOf(join(home.outbox, folder))),
   );
-  await markHandled(stopped.filter((row) => groupOf(row) === 'land').slice(-MOST_CHECKED));
+  await markHandled(stopped.filter((row) => groupOf(row) === 'land'));
   for (const row of [...live, ...stopped.reverse()]) overview.groups[groupOf(row)].push(row);
   return overview;
 }
 
-/** Asks git, once for each base branch, which of these the user has merged or deleted by hand. */
+/**
+ * Asks git which of these the user has merged or deleted by hand. The answer is never stored, so a task opens again
+ * if its branch is put back.
+ */
 async function markHandled(rows: Row[]): Promise<void> {
-  const bases = groupBy(rows, ({ repo, base_branch }) => `${repo} ${base_branch}`);
   await Promise.all(
-    [...bases.values()].map(async (own) => {
-      const [{ repo, base_branch }] = own;
-      const input = [
-        ...own.map(({ branch }) => `refs/heads/${branch}\n`),
-        base_branch && `^refs/heads/${base_branch}\n`,
-      ].join('');
-      const { exitCode, stdout } = await tryGit({ cwd: repo ?? '' }, ['rev-list', '--ignore-missing', '--stdin'], {
-        input,
-      });
-      const unmerged = new Set(stdout.toString().split('\n'));
-      if (exitCode === 0) for (const row of own) if (!unmerged.has(row.commit ?? '')) row.settled = 'handled';
+    [...groupBy(rows, ({ repo }) => repo ?? '')].map(async ([cwd, own]) => {
+      try {
+        for (const row of await findHandled({ cwd }, own)) row.settled = 'handled';
+      } catch (error) {
+        // A repository that git cannot read says nothing about its tasks.
+        if (!(error instanceof Fault && error.code === 'git_failed')) throw error;
+      }
     }),
   );
+}
+
+async function findHandled(place: GitPlace, rows: Row[]): Promise<Row[]> {
+  const tips = await readTips(place, rows);
+  const handled: Row[] = [];
+  for (const [base, own] of groupBy(rows, ({ base_branch }) => base_branch ?? '')) {
+    const starts = new Set(own.map(({ branch }) => tips.get(branch)));
+    const input = [...starts, base && `^refs/heads/${base}`].filter(Boolean).join('\n');
+    const listed = await git(place, ['rev-list', '--ignore-missing', '--stdin'], { input });
+    const unmerged = new Set(listed.split('\n'));
+    for (const row of own) {
+      const [tip, commit] = [tips.get(row.branch), row.commit];
+      if (!tip || !commit || !unmerged.has(commit)) handled.push(row);
+      // The user has moved the branch, and the commit may be listed only because another task is built on it.
+      else if (tip !== commit && (await tryGit(place, ['merge-base', '--is-ancestor', commit, tip])).exitCode === 1) {
+        handled.push(row);
+      }
+    }
+  }
+  return handled;
+}
+
+/** The commit at each task's branch, in one call. A branch that is gone is left out. */
+async function readTips(place: GitPlace, rows: Row[]): Promise<Map<Row['branch'], string>> {
+  const listed =
+    rows.length > MOST_BY_NAME
+      ? await git(place, ['for-each-ref', '--format=%(objectname) %(refname:lstrip=2)', 'refs/heads'])
+      : await git(place, ['cat-file', '--batch-check=%(objectname) %(rest)'], {
+          input: rows.map(({ branch }) => (branch ? `refs/heads/${branch} ${branch}\n` : '')).join(''),
+        });
+  const tips = new Map<Row['branch'], string>();
+  for (const [, commit, branch] of listed.matchAll(/^([\da-f]+) (.+)$/gm)) {
+    if (commit && branch) tips.set(branch, commit);
+  }
+  return tips;
 }
 
 export function groupOf({ state, reason, settled, diffstat, in_place }: Row): Group {
