@@ -4,6 +4,7 @@ import type { TaskRun } from '../pipeline/run.ts';
 import { publishWork } from '../pipeline/save.ts';
 import { commitOf } from '../protocol/state.ts';
 import { makeFolder } from '../system/files.ts';
+import { refuseFilters } from './conventions.ts';
 import type { Update } from './messages.ts';
 import { unpackChecked } from './packs.ts';
 
@@ -15,6 +16,9 @@ export async function absorb(run: TaskRun, { worker, state, event, pack, files }
   }
   if (pack) await unpackChecked(run.repo.store, pack);
   for (const [key, tokens] of Object.entries(state?.usage ?? {})) run.count({ key, tokens });
+  // The work itself may be the first to ask for a filter.
+  const received = pack && state && commitOf(state);
+  if (received) await refuseFilters(run.repo, received);
 
   const { task_id, owner, base, branch, approvals, replies, options, usage, job, deaths, phase } = run.state;
   const theirs = state ?? run.state;

@@ -15,6 +15,7 @@ import { Fault } from '../system/errors.ts';
 import { surveyProject } from '../workspace/project.ts';
 import { absorb } from './absorb.ts';
 import { troubleLogger, unlessAborted } from './connect.ts';
+import { readConventions, refuseFilters } from './conventions.ts';
 import { type Assignment, type Orders, QUEUE, Update } from './messages.ts';
 import { packCommits } from './packs.ts';
 
@@ -86,10 +87,16 @@ export class Hub implements Fleet {
     run.signal.throwIfAborted();
     if (job) await this.#withdraw(job.id);
     if (run.state.phase !== 'gates') requireBudget(run);
+    const conventions = await readConventions(run.repo);
     // Each offer has a new id, so whatever an earlier worker says late reaches nobody.
     const id = newKey();
     run.note({ job: { id, heard: 0, replies: replies.length }, worker: null, activity: 'Waiting for a worker' });
-    const assignment: Assignment = { task: { ...run.task, ...run.settings }, state: run.state, path: run.path };
+    const assignment: Assignment = {
+      task: { ...run.task, ...run.settings },
+      state: run.state,
+      path: run.path,
+      conventions,
+    };
     await this.#queue.add('task', assignment, { jobId: id, removeOnComplete: KEEP, removeOnFail: KEEP });
     return id;
   }
@@ -161,4 +168,5 @@ async function refuseLocalOnly({ settings, repo, base }: TaskRun): Promise<void>
       'Run this task without --fleet.',
     );
   }
+  await refuseFilters(repo, base.commit);
 }

@@ -4,8 +4,15 @@ import { AcceptedTask } from '../protocol/task.ts';
 
 export const QUEUE = 'intray';
 
+/** What the hub's git goes by: its variables for who commits, and its ignore rules that are in no commit. */
+const Conventions = z.object({
+  identity: z.record(z.string().regex(/^GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)$/), z.string()),
+  exclude: z.string(),
+});
+export type Conventions = z.output<typeof Conventions>;
+
 /** A job's data: the task with every option resolved, and the state to go on from. */
-export const Assignment = z.object({ task: AcceptedTask, state: State, path: z.string() });
+export const Assignment = z.object({ task: AcceptedTask, state: State, path: z.string(), conventions: Conventions });
 export type Assignment = z.output<typeof Assignment>;
 
 /** Once a job is taken, its data is how the hub speaks to the worker. */

@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { safeName } from '../protocol/names.ts';
 import type { Location } from '../protocol/task.ts';
 import type { Home } from '../queue/home.ts';
-import { makeFolder, statOf } from '../system/files.ts';
+import { makeFolder, readText, statOf, writeAtomic } from '../system/files.ts';
 import { git, type GitPlace } from '../system/git.ts';
 import { digest } from '../system/text.ts';
 import { Turns } from '../system/turns.ts';
@@ -15,6 +15,16 @@ const fetches = new Map<string, Turns>();
 export function mirrorOf(home: Home, theirs: Location): Location & { git_dir: string } {
   const path = join(home.agent, 'mirrors', `${safeName(basename(theirs.root))}-${digest(theirs.git_dir, 8)}`);
   return { root: path, folder: theirs.folder, git_dir: path, head: null };
+}
+
+/** Has the mirror ignore what the hub does, and neither ignore nor filter anything by this machine's own config. */
+export function followHub(path: string, exclude: string): void {
+  // These files outrank the user's global ones, where the first rule here takes back every rule of theirs.
+  const files = { exclude: `!*\n${exclude}`, attributes: '* -filter\n' };
+  for (const [name, content] of Object.entries(files)) {
+    const file = join(makeFolder(join(path, 'info')), name);
+    if (readText(file) !== content) writeAtomic(file, content);
+  }
 }
 
 /** Gets whichever of `commits` the mirror lacks. One job asks at a time, so that nothing is sent twice. */

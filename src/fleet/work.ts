@@ -15,7 +15,7 @@ import { remove } from '../system/files.ts';
 import { tryGit } from '../system/git.ts';
 import { unlessAborted } from './connect.ts';
 import { Assignment, type Orders } from './messages.ts';
-import { fillMirror, mirrorOf } from './mirror.ts';
+import { fillMirror, followHub, mirrorOf } from './mirror.ts';
 import { Reporter } from './reporter.ts';
 
 export const JOB_PREFIX = '_job-';
@@ -32,7 +32,7 @@ export interface Shift {
 export async function work({ name, services, queue, stopping }: Shift, job: Job): Promise<void> {
   const { home, config } = services;
   refuseNewerFormat((job.data as Partial<Assignment>).state, "The hub's state");
-  const { task, state, path: hubPath } = Assignment.parse(job.data);
+  const { task, state, path: hubPath, conventions } = Assignment.parse(job.data);
   const folder = `${JOB_PREFIX}${newKey()}`;
   const claim = await tryClaim(taskPath(home, folder, 'claims'));
   if (!claim) throw new Error('A new folder was already claimed');
@@ -63,6 +63,7 @@ export async function work({ name, services, queue, stopping }: Shift, job: Job)
     claim,
     AbortSignal.any([stopping, ended.signal, claim.lost]),
   );
+  run.repo.identity = conventions.identity;
 
   /** The hub's orders. A job that is gone has been given to another worker, or lost with the server's data. */
   const listen = async (): Promise<Orders> => {
@@ -91,6 +92,7 @@ export async function work({ name, services, queue, stopping }: Shift, job: Job)
           if (pack) return job.updateData({}).then(() => pack);
         }
       });
+      followHub(location.git_dir, conventions.exclude);
     });
     await takeSteps(run);
   } finally {

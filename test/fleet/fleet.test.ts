@@ -112,6 +112,42 @@ test("what needs the hub's disk, is too large, or would loosen a worker's sandbo
   expect(worker.requests).toEqual([]);
 });
 
+test.for([
+  ['.gitattributes', 'true'],
+  ['.git/info/attributes', 'true'],
+  ['unrelated', 'echo "secrets/** filter=crypt" > .gitattributes'],
+])(
+  "a filter of the hub's is refused by name, with its rule in %s and the work `%s`",
+  async ([file, work], { world: hub }) => {
+    const { url } = await fleet(hub);
+    await machine(url, 'one');
+    const repo = hub.repo({ [file]: 'secrets/** filter=crypt\n' });
+    hub.git(repo, 'config', 'filter.crypt.clean', 'tr a-z n-za-m');
+    hub.drop('t', simple(repo, { prompt: `run: ${work} && mkdir secrets && echo dummy > secrets/key` }));
+    await expect.poll(() => hub.outcome('t')).toBeDefined();
+    expect([hub.outcome('t').reason?.message, hub.git(repo, 'branch', '--list', 'intray/*')]).toEqual([
+      expect.stringContaining('"crypt"'),
+      '',
+    ]);
+  },
+);
+
+test("a commit has the hub's author and ignore rules, and nothing of the worker's git config", async ({
+  world: hub,
+}) => {
+  const { url } = await fleet(hub);
+  const worker = await machine(url, 'one', {}, { GIT_AUTHOR_NAME: 'Worker' });
+  worker.write('user/.config/git/ignore', 'wanted\n');
+  worker.git(worker.root, 'config', '--global', 'filter.x.clean', 'tr a-z A-Z');
+  const repo = hub.repo({ '.gitattributes': '* filter=x\n', '.gitignore': 'built\n', '.git/info/exclude': 'local\n' });
+  hub.write('user/.config/git/ignore', 'global\n');
+  hub.git(repo, 'config', 'user.name', 'Hub');
+  hub.drop('t', simple(repo, { prompt: 'run: echo text | tee wanted local global built' }));
+  await expect.poll(() => hub.outcome('t')?.files_modified).toEqual(['wanted']);
+  expect(hub.git(repo, 'log', '-1', '--format=%an %cn', 'intray/t')).toBe('Hub Hub');
+  expect(hub.git(repo, 'show', 'intray/t:wanted')).toBe('text');
+});
+
 test('cancel stops the worker and brings its edits back', async ({ world: hub }) => {
   const { url } = await fleet(hub);
   const worker = await machine(url, 'one');
