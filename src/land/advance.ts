@@ -1,4 +1,5 @@
-import { tryGit } from '../system/git.ts';
+import { join } from 'node:path';
+import { type GitPlace, tryGit } from '../system/git.ts';
 import { oneLine } from '../system/text.ts';
 import { findCheckout, isMidOperation, type Repo, resolve } from '../workspace/repo.ts';
 
@@ -10,8 +11,6 @@ export async function advance(repo: Repo, branch: string, tip: string, commit: s
   if ((await resolve(repo.store, ref)) !== tip) return `${branch} moved while the gates ran`;
   // Git itself refuses to overwrite a local change or file, and is told to spare ignored files too.
   const merge = [
-    '-c',
-    `branch.${branch}.mergeOptions=`,
     'merge',
     '--ff-only',
     '--no-overwrite-ignore',
@@ -20,8 +19,14 @@ export async function advance(repo: Repo, branch: string, tip: string, commit: s
     '--quiet',
     commit,
   ];
+  const placeAt = (cwd: string): GitPlace => ({
+    cwd,
+    settings: [`branch.${branch}.mergeOptions=`],
+    // HEAD moves last, so a filter runs the user's script, and not the one that this merge has just written.
+    shelter: { ...repo.shelter, gitDir: join(cwd, '.git'), roots: [cwd, repo.root], incoming: commit },
+  });
   const { exitCode, stderr } = checkout
-    ? await tryGit({ cwd: checkout }, merge, { env: { GIT_REFLOG_ACTION: 'intray land' } })
+    ? await tryGit(placeAt(checkout), merge, { env: { GIT_REFLOG_ACTION: 'intray land' } })
     : await tryGit(repo.store, ['update-ref', '-m', 'intray land', ref, commit, tip]);
   return exitCode === 0 ? undefined : oneLine(stderr.replace(/^error: |\s*Aborting$/g, ''), 600);
 }

@@ -9,6 +9,7 @@ import { oneLine, paragraphs, plural, titleOf } from '../system/text.ts';
 import { publish } from '../workspace/branch.ts';
 import { stage, type Staging, writeTree } from '../workspace/checkout.ts';
 import { diffstatOf, listChanges, writePatch } from '../workspace/diff.ts';
+import { isLinked } from '../workspace/links.ts';
 import { type Editing, endEditing, isInPlace, readEditing, takeUnsaved } from '../workspace/pool.ts';
 import { commitTree, treeOf } from '../workspace/repo.ts';
 import { overlay, snapshot } from '../workspace/snapshot.ts';
@@ -24,7 +25,8 @@ export async function saveEdits(run: TaskRun, workspace: Workspace, { isRescue =
   const onRefused = (path: string, why: string): void => {
     refused.push(why);
     const from = join(workspace.tree, path);
-    if (statOf(from)?.isFile()) tolerating(['EACCES'], () => cpSync(from, join(run.attemptPath, 'uncommitted', path)));
+    if (isLinked(workspace.tree, from) || !statOf(from)?.isFile()) return;
+    tolerating(['EACCES'], () => cpSync(from, join(run.attemptPath, 'uncommitted', path)));
   };
   const tree = await editedTree(run, workspace, editing, { isRescue, onRefused });
   const isSame = tree === undefined || (isRescue && tree === (await treeOf(run.repo, run.head)));
@@ -112,9 +114,10 @@ async function editedTree(
   return now === from ? undefined : overlay(run.repo, run.head, from, now);
 }
 
-async function saveSubmoduleEdits(run: TaskRun, { submodules }: Workspace): Promise<string | undefined> {
+async function saveSubmoduleEdits(run: TaskRun, workspace: Workspace): Promise<string | undefined> {
   let saved: string | undefined;
-  for (const [index, { commit, checkout }] of submodules.entries()) {
+  for (const [index, { commit, checkout }] of workspace.submodules.entries()) {
+    if (isLinked(workspace.tree, checkout.cwd)) continue;
     const tree = await stage(checkout, []);
     if (!tree) continue;
     saved = run.attemptPath;

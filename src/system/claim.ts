@@ -42,6 +42,12 @@ export async function tryClaim(folder: string): Promise<Claim | undefined> {
   return hold(path);
 }
 
+export function isClaimed(folder: string): boolean {
+  const path = join(folder, String(lastNumber(folder)));
+  const owner = readClaim(path)?.owner;
+  return owner !== undefined && isHeld(owner, path);
+}
+
 function hold(path: string): Claim {
   const controller = new AbortController();
   const vacate = (): void => tolerating(['ENOENT'], () => fs.truncateSync(path));

@@ -1,6 +1,10 @@
-import { capture, type Captured, findProgram } from './capture.ts';
+import { delimiter } from 'node:path';
+import { absoluteFolders, capture, type Captured, findProgram } from './capture.ts';
+import { DRIVER_KEYS, overrideDrivers, type Overrides, requiredKey } from './drivers.ts';
 import { Fault, QueueFault } from './errors.ts';
 import { Launcher } from './launcher.ts';
+import { rememberRecent } from './recent.ts';
+import type { Shelter } from './shelter.ts';
 import { shellQuote } from './text.ts';
 
 /** Where git works. With `gitDir`, `cwd` and `index` stand in for the user's own work tree and index. */
@@ -9,6 +13,8 @@ export interface GitPlace {
   gitDir?: string;
   index?: string;
   settings?: string[];
+  /** Where filters and merge drivers run. Without it, they fail. */
+  shelter?: Shelter;
 }
 
 const asFlags = (settings: string[]): string[] => settings.flatMap((setting) => ['-c', setting]);
@@ -34,10 +40,16 @@ const IN_PRIVATE = asFlags([
   'core.safecrlf=false',
 ]);
 
+/** These never run a driver. Any other command is taken to, so that a new one is safe unless it is listed. */
+const DRIVERLESS = /^(--version|init|config|var|rev-parse|rev-list|merge-base|commit-tree|update-ref|for-each-ref)$/;
+/** How long the config that names the drivers is taken to be the same. */
+const CONFIG_MS = 1000;
+
 /** Set when intray is started from a git hook, where they would point every command at that repository. */
 const LOCATION = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|NAMESPACE)$/;
 const ENVIRONMENT = {
   ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !LOCATION.test(name))),
+  PATH: absoluteFolders().join(delimiter),
   LC_ALL: 'C',
   GIT_TERMINAL_PROMPT: '0',
   GIT_OPTIONAL_LOCKS: '0',
@@ -53,6 +65,7 @@ export interface GitOptions {
 }
 
 let program: string | undefined;
+const recentOverrides = rememberRecent<Overrides>(16);
 
 /** Runs git and returns its output without the last newline. */
 export async function git(place: GitPlace, args: readonly string[], options?: GitOptions): Promise<string> {
@@ -66,13 +79,18 @@ export async function gitBytes(place: GitPlace, args: readonly string[], options
 }
 
 /** For commands whose exit code is an answer. */
-export function tryGit(place: GitPlace, args: readonly string[], options: GitOptions = {}): Promise<Captured> {
+export async function tryGit(place: GitPlace, args: readonly string[], options: GitOptions = {}): Promise<Captured> {
   program ??= findProgram('git');
   if (!program) throw new QueueFault('missing_git', 'git is not on PATH', 'Install git 2.38 or later.');
+  const { settings, env } = await overridesFor(place, args[0] ?? '', program);
   const variables = Object.entries({
     GIT_DIR: place.gitDir,
     GIT_WORK_TREE: place.gitDir && place.cwd,
     GIT_INDEX_FILE: place.index,
+    // A partial clone fetches what it lacks, and would run ssh or a credential helper in the work tree.
+    GIT_ALLOW_PROTOCOL: place.cwd === place.gitDir ? undefined : 'none',
+    ...env,
+    ...Object.fromEntries(settings.map(([, value], index) => [`INTRAY_SETTING_${index}`, value])),
     ...options.env,
   });
   const argv = [
@@ -82,6 +100,8 @@ export function tryGit(place: GitPlace, args: readonly string[], options: GitOpt
     ...ALWAYS,
     ...(place.index ? IN_PRIVATE : []),
     ...asFlags(place.settings ?? []),
+    // Unlike -c, this takes a key with an equals sign in it.
+    ...settings.map(([key], index) => `--config-env=${key}=INTRAY_SETTING_${index}`),
     ...args,
   ];
   const command = [
@@ -94,6 +114,29 @@ export function tryGit(place: GitPlace, args: readonly string[], options: GitOpt
   return isLarge
     ? capture(['/bin/sh', '-c', command], { env: ENVIRONMENT, input })
     : Launcher.run(command, ENVIRONMENT, input);
+}
+
+/** The commands of the drivers that are configured, by key. */
+export async function listDrivers(place: GitPlace): Promise<Map<string, string>> {
+  const { exitCode, stdout, stderr } = await tryGit(place, ['config', '-z', '--get-regexp', DRIVER_KEYS]);
+  if (exitCode !== 0 && exitCode !== 1) throw new Fault('git_failed', `git config failed: ${stderr}`);
+  const entries = splitNul(stdout.toString()).map((entry) => entry.split('\n'));
+  const last = new Map(entries.map(([key = '', ...lines]) => [key, lines.join('\n')]));
+  return new Map([...last].filter(([, command]) => command));
+}
+
+async function overridesFor(place: GitPlace, command: string, gitPath: string): Promise<Overrides> {
+  if (DRIVERLESS.test(command)) return { settings: [], env: {} };
+  const { shelter } = place;
+  const exists = async (object: string): Promise<boolean> =>
+    (await tryGit({ cwd: '/', gitDir: shelter?.gitDir }, ['rev-parse', '--verify', object])).exitCode === 0;
+  const key = [place.gitDir ?? place.cwd, shelter, shelter?.isExposed(), Math.floor(Date.now() / CONFIG_MS)];
+  const { settings, env } = await recentOverrides(JSON.stringify(key), async () =>
+    overrideDrivers(await listDrivers(place), shelter, gitPath, exists),
+  );
+  // A filter may fail in the shelter though it works for the user, and git would then stage the file unfiltered.
+  const cleaners = command === 'update-index' ? settings.filter(([name]) => /\.(clean|process)$/.test(name)) : [];
+  return { settings: [...settings, ...cleaners.map(([name]): [string, string] => [requiredKey(name), 'true'])], env };
 }
 
 export function splitNul(output: string): string[] {

@@ -1,15 +1,15 @@
 import { join } from 'node:path';
-import { capture } from '../system/capture.ts';
+import { capture, systemProgram } from '../system/capture.ts';
 import { asDiskFault } from '../system/disk.ts';
 import { messageOf } from '../system/errors.ts';
-import { makeFolder, remove } from '../system/files.ts';
+import { makeFolder, remove, statOf } from '../system/files.ts';
 import { git, gitBytes, type GitPlace, splitNul } from '../system/git.ts';
 
 /**
  * A folder of files, with an index that only intray can reach and the user's repository as its object store. What a
  * model does to a `.git` inside the folder (config, excludes, skip-worktree, HEAD) therefore changes nothing here.
  */
-export type Checkout = GitPlace & { gitDir: string; index: string };
+export type Checkout = GitPlace & Required<Pick<GitPlace, 'gitDir' | 'index' | 'shelter'>>;
 
 export interface Staging {
   /** A repository made inside the folder becomes plain files, since git would commit only its name. */
@@ -21,7 +21,20 @@ export interface Staging {
 /** Makes the tracked files exactly those of `commit`. */
 export async function restore(checkout: Checkout, commit: string): Promise<void> {
   makeFolder(checkout.cwd);
-  await unlocking(checkout, ['read-tree', '--reset', '-u', commit]);
+  const args = ['read-tree', '--reset', '-u', commit];
+  await git(checkout, args).catch(async () => {
+    await fetchFiles(checkout, commit);
+    await unlocking(checkout, args);
+  });
+}
+
+/** Git may not fetch from a work tree. A diff against nothing has a partial clone fetch what it lacks, in one go. */
+async function fetchFiles({ gitDir, index, shelter }: Checkout, commit: string): Promise<void> {
+  const store = { cwd: gitDir, gitDir, index: `${index}.none`, shelter };
+  const objects = await git(store, ['rev-list', '--objects', '--missing=print', '--quiet', `${commit}^{tree}`]);
+  if (!objects) return;
+  const nothing = await git(store, ['hash-object', '-t', 'tree', '--stdin']);
+  await git(store, ['diff-tree', '-r', '--shortstat', nothing, commit]);
 }
 
 /** Removes every other file, ignored ones and nested repositories too, but for the paths in `keep`. */
@@ -106,5 +119,6 @@ export async function erase(folder: string): Promise<void> {
 }
 
 async function makeWritable(folder: string): Promise<void> {
-  await capture(['chmod', '-R', 'u+rwX', folder]);
+  // chmod follows a link that it is given.
+  if (statOf(folder)?.isDirectory()) await capture([systemProgram('chmod'), '-R', 'u+rwX', folder]);
 }

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SCHEMA_VERSION } from '../protocol/format.ts';
-import { type Claim, tryClaim } from '../system/claim.ts';
+import { type Claim, isClaimed, tryClaim } from '../system/claim.ts';
 import { listPaths, readCache, remove, statOf, writeJson } from '../system/files.ts';
+import { refuseExposedConfig } from './exposure.ts';
 import type { Repo } from './repo.ts';
 
 /** A folder of the pool that this process has claimed. */
@@ -32,6 +33,7 @@ export async function takeSlot(repo: Repo): Promise<Slot> {
 
 /** Claims the right to edit the user's own folder, which one task has at a time. */
 export async function takeInPlace(repo: Repo, task: string, signal: AbortSignal): Promise<Slot> {
+  await refuseExposedConfig(repo);
   for (;;) {
     const path = join(repo.pool, IN_PLACE);
     // Its edits are safe in the user's folder, so a task that has ended without saving them need not keep others out.
@@ -72,6 +74,16 @@ export async function trySlot(path: string, task?: string): Promise<Slot | undef
 
 export function isInPlace(slot: Slot): boolean {
   return slot.path.endsWith(`/${IN_PLACE}`);
+}
+
+/** Whether a task holds the user's own folder, or died holding it. */
+export function isEditedInPlace(pool: string): boolean {
+  const slot = join(pool, IN_PLACE);
+  return wasEditedInPlace(pool) && (isReserved(slot, undefined) || isClaimed(join(slot, 'claims')));
+}
+
+export function wasEditedInPlace(pool: string): boolean {
+  return statOf(join(pool, IN_PLACE)) !== undefined;
 }
 
 export function beginEditing(slot: string, editing: Editing): void {

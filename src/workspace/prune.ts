@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { ageMs, listFolder, listPaths, remove, statOf } from '../system/files.ts';
+import { ageMs, listFolder, listPaths, remove, statOf, tryRename } from '../system/files.ts';
 import { erase } from './checkout.ts';
 import { trySlot } from './pool.ts';
 
@@ -30,6 +30,11 @@ export async function pruneWorkspaces(workspacesDir: string, keep: number): Prom
   }
   for (const pool of pools) {
     for (const path of listPaths(join(pool, 'baselines'))) if (ageMs(path) > DAY_MS) remove(path);
+    for (const path of listPaths(join(pool, 'shelters'))) {
+      // Renamed first, so that no driver finds half a copy.
+      const isIdle = Math.min(ageMs(path), ageMs(join(path, 'used'))) > DAY_MS;
+      if (isIdle && tryRename(path, `${path}.old`)) await erase(`${path}.old`);
+    }
     // A snapshot's index keeps the modification time of the user's own.
     for (const path of listPaths(pool, /^\.index-/)) {
       if (Date.now() - (statOf(path)?.ctimeMs ?? 0) > DAY_MS) remove(path);

@@ -4,7 +4,9 @@ import type { Location } from '../protocol/task.ts';
 import { Fault } from '../system/errors.ts';
 import { isWithin, listPaths, makeFolder, readText, statOf } from '../system/files.ts';
 import { git, gitBytes, type GitPlace, tryGit } from '../system/git.ts';
+import type { Shelter } from '../system/shelter.ts';
 import { digest } from '../system/text.ts';
+import { isEditedInPlace } from './pool.ts';
 
 /** The user's repository. intray adds objects and its own branches to it, and nothing else. */
 export interface Repo {
@@ -16,12 +18,29 @@ export interface Repo {
   store: GitPlace;
   /** The folder of this repository's workspaces. */
   pool: string;
+  shelter: Shelter;
+  /** Git's variables for who commits, where that is not this machine's user. */
+  identity?: Record<string, string>;
 }
 
 export function repoAt({ root, folder, git_dir }: Location, workspacesDir: string): Repo {
   const pool = join(workspacesDir, `${safeName(basename(root))}-${digest([root, git_dir], 8)}`);
   const gitDir = git_dir ?? join(pool, 'git');
-  return { root, folder, gitDir, store: { cwd: gitDir, gitDir, index: join(pool, 'no-index') }, pool };
+  const shelter = {
+    copies: join(pool, 'shelters'),
+    // A linked work tree has a HEAD of its own.
+    gitDir: git_dir && git_dir !== root ? join(root, '.git') : gitDir,
+    roots: [root],
+    isExposed: (): boolean => isEditedInPlace(pool),
+  };
+  return {
+    root,
+    folder,
+    gitDir,
+    store: { cwd: gitDir, gitDir, index: join(pool, 'no-index'), shelter },
+    pool,
+    shelter,
+  };
 }
 
 /** Checks that work can start. A folder without git gets a private repository for its snapshots. */
@@ -56,7 +75,7 @@ export async function isAncestor(repo: Repo, ancestor: string, commit: string): 
   return (await tryGit(repo.store, ['merge-base', '--is-ancestor', ancestor, commit])).exitCode === 0;
 }
 
-const STAND_IN = {
+export const STAND_IN = {
   GIT_AUTHOR_NAME: 'intray',
   GIT_AUTHOR_EMAIL: 'intray@localhost',
   GIT_COMMITTER_NAME: 'intray',
@@ -67,7 +86,9 @@ const STAND_IN = {
 export async function commitTree(repo: Repo, tree: string, parents: string[], message: string): Promise<string> {
   const args = ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree];
   const input = `${message.replaceAll('\0', '')}\n`;
-  return git(repo.store, args, { input }).catch(() => git(repo.store, args, { input, env: STAND_IN }));
+  return git(repo.store, args, { input, env: repo.identity }).catch(() =>
+    git(repo.store, args, { input, env: STAND_IN }),
+  );
 }
 
 /** Reads many blobs in one call, by id or as `commit:path`. A missing one is left out. */

@@ -13,7 +13,7 @@ let serial = 0;
 /** The tree of the user's folder as it is now, made without touching their index. `exclude` are ignore patterns. */
 export async function snapshot(repo: Repo, exclude: readonly string[], staging?: Staging): Promise<string> {
   const index = join(makeFolder(repo.pool), `.index-${SELF}-${++serial}`);
-  const checkout = { cwd: repo.root, gitDir: repo.gitDir, index };
+  const checkout = { cwd: repo.root, gitDir: repo.gitDir, index, shelter: repo.shelter };
   try {
     if (!isWithin(repo.gitDir, repo.pool)) {
       const theirs = resolvePath(repo.root, await git({ cwd: repo.root }, ['rev-parse', '--git-path', 'index']));
@@ -35,7 +35,7 @@ export async function overlay(
   only?: readonly string[],
 ): Promise<string> {
   const index = join(repo.pool, `.index-${SELF}-${++serial}`);
-  const checkout = { ...repo.store, gitDir: repo.gitDir, index };
+  const checkout = { ...repo.store, gitDir: repo.gitDir, index, shelter: repo.shelter };
   try {
     const raw = await git(repo.store, ['diff-tree', '-r', '-z', '--no-renames', '--raw', before, after]);
     // oxlint-disable-next-line no-control-regex -- git separates the fields with NUL

@@ -1,10 +1,11 @@
 import { join } from 'node:path';
 import { Fault } from '../system/errors.ts';
-import { statOf } from '../system/files.ts';
-import { git } from '../system/git.ts';
+import { isWithin, statOf } from '../system/files.ts';
+import { tryGit } from '../system/git.ts';
 import { digest, shellQuote } from '../system/text.ts';
 import type { Checkout } from './checkout.ts';
-import { resolve } from './repo.ts';
+import { wasEditedInPlace } from './pool.ts';
+import { type Repo, resolve } from './repo.ts';
 import { listTree } from './tree.ts';
 
 export interface Submodule {
@@ -15,14 +16,17 @@ export interface Submodule {
 
 /** A workspace's submodules at any depth, each read from the user's own copy, so that no network is needed. */
 export async function findSubmodules(
-  root: string,
+  repo: Repo,
   parent: Checkout,
   commits: Map<string, string>,
+  root = repo.root,
 ): Promise<Submodule[]> {
   const found: Submodule[] = [];
   for (const [path, commit] of commits) {
-    const theirs = { cwd: join(root, path) };
-    if (!statOf(join(theirs.cwd, '.git')) || !(await resolve(theirs, `${commit}^{commit}`))) {
+    const folder = join(root, path);
+    const gitDir = await findGitDir(repo, folder);
+    const store = { cwd: gitDir, gitDir };
+    if (!gitDir || !(await resolve(store, `${commit}^{commit}`))) {
       const cure = `Run: git -C ${shellQuote(root)} submodule update --init --recursive`;
       throw new Fault(
         'setup_failed',
@@ -30,10 +34,28 @@ export async function findSubmodules(
         cure,
       );
     }
-    const gitDir = await git(theirs, ['rev-parse', '--absolute-git-dir']);
-    const checkout = { ...parent, cwd: join(parent.cwd, path), gitDir, index: `${parent.index}-${digest(path, 6)}` };
-    const inner = await findSubmodules(theirs.cwd, checkout, (await listTree(theirs, commit)).submodules);
+    const shelter = { ...parent.shelter, gitDir, roots: [folder, ...parent.shelter.roots] };
+    const checkout = {
+      ...parent,
+      cwd: join(parent.cwd, path),
+      gitDir,
+      shelter,
+      index: `${parent.index}-${digest(path, 6)}`,
+    };
+    const inner = await findSubmodules(repo, checkout, (await listTree(store, commit)).submodules, folder);
     found.push({ path, commit, checkout }, ...inner);
   }
   return found;
+}
+
+/** The git folder of the user's copy of a submodule; empty if there is none. */
+async function findGitDir(repo: Repo, folder: string): Promise<string> {
+  if (!statOf(join(folder, '.git'))) return '';
+  const gitDir = (await tryGit({ cwd: folder }, ['rev-parse', '--absolute-git-dir'])).stdout.toString().trim();
+  if (!gitDir || isWithin(gitDir, repo.gitDir) || !wasEditedInPlace(repo.pool)) return gitDir;
+  throw new Fault(
+    'setup_failed',
+    `The submodule at ${folder} has its git config in ${gitDir}, where an in_place task may have written it`,
+    `Check that config. If it is yours, run: git -C ${shellQuote(repo.root)} submodule absorbgitdirs`,
+  );
 }

@@ -11,6 +11,7 @@ import { type Checkout, clean, erase, listUntracked, restore } from './checkout.
 import { copyIn, copyPaths, untrackedOf } from './copies.ts';
 import { distrustGitView, showInGitView } from './git-view.ts';
 import type { Job, Role } from './job.ts';
+import { isLinked } from './links.ts';
 import { isInPlace, type Slot } from './pool.ts';
 import { type Project, surveyProject } from './project.ts';
 import { findSubmodules, type Submodule } from './submodules.ts';
@@ -40,6 +41,7 @@ export class Workspace {
       cwd: isInPlace(slot) ? repo.root : join(slot.path, 'tree'),
       gitDir: repo.gitDir,
       index: join(slot.path, 'index'),
+      shelter: repo.shelter,
       // The repository's own values describe the disk that it is on, which need not be this one.
       settings: [
         'core.fileMode=true',
@@ -78,13 +80,17 @@ export class Workspace {
     this.touch();
     if (!isTracked) await restore(this.checkout, commit).catch(() => this.#restoreAfresh(commit));
     await clean(this.checkout, keep);
-    this.submodules = await findSubmodules(repo.root, this.checkout, project.submodules);
+    this.submodules = await findSubmodules(repo, this.checkout, project.submodules);
     for (const submodule of this.submodules) {
+      if (isLinked(this.tree, submodule.checkout.cwd)) continue;
       await restore(submodule.checkout, submodule.commit);
       await clean(submodule.checkout, []);
     }
     await showInGitView(repo, this.checkout, commit);
     if (listFolder(join(this.slot.path, 'tmp')).length > 0) await erase(join(this.slot.path, 'tmp'));
+    if (isLinked(this.tree, join(this.tree, repo.folder))) {
+      throw new Fault('setup_failed', `The task's folder, ${repo.folder}, is a link in commit ${commit.slice(0, 12)}`);
+    }
     makeFolder(join(this.tree, repo.folder));
     this.#tracked = commit;
     this.#untracked = keep.join('\0');

@@ -6,8 +6,10 @@ import type { Gate } from '../../protocol/evidence.ts';
 import { commitOf } from '../../protocol/state.ts';
 import { archive } from '../../queue/attempts.ts';
 import { redactAll } from '../../sandbox/redact.ts';
+import { Fault } from '../../system/errors.ts';
 import { listChanges } from '../../workspace/diff.ts';
 import { isInstallInput } from '../../workspace/ecosystems/index.ts';
+import { isLinked } from '../../workspace/links.ts';
 import { surveyProject } from '../../workspace/project.ts';
 import { gatesOf } from '../contract.ts';
 import type { TaskEvent } from '../next.ts';
@@ -52,6 +54,13 @@ async function runOnCommit(run: TaskRun, list: Gate[]): Promise<Verification> {
   const before = run.head;
   const { subject, loaded } = await bench.loadWithLockfiles(before, (tree) => commitWork(run, tree));
   const lockfiles = base.in_place ? await listChanges(run.repo, before, subject.commit) : [];
-  for (const { path } of lockfiles) copyFileSync(join(bench.workspace.tree, path), join(run.repo.root, path));
+  for (const { path } of lockfiles) copyLockfile(path, bench.workspace.tree, run.repo.root);
   return verify({ bench, subject, base: { commit: base.commit, label: 'base' } }, loaded, list);
+}
+
+function copyLockfile(path: string, from: string, to: string): void {
+  if ([from, to].some((tree) => isLinked(tree, join(tree, path)))) {
+    throw new Fault('setup_failed', `${path} has become a link, so its update cannot be copied to ${to}`);
+  }
+  copyFileSync(join(from, path), join(to, path));
 }

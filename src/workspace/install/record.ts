@@ -1,10 +1,11 @@
 import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { SCHEMA_VERSION } from '../../protocol/format.ts';
-import { capture, findProgram } from '../../system/capture.ts';
+import { capture, findProgram, systemProgram } from '../../system/capture.ts';
 import { listFolder, readCache, remove, statOf, toJson } from '../../system/files.ts';
 import { digest } from '../../system/text.ts';
 import { erase } from '../checkout.ts';
+import { isLinked } from '../links.ts';
 import type { Workspace } from '../workspace.ts';
 
 /** What setup left in a workspace. */
@@ -48,9 +49,10 @@ export async function isIntact(workspace: Workspace, installed: Installed & { ou
     .map((path) => join(workspace.tree, path))
     .filter((path) => statOf(path)?.isDirectory());
   if (folders.length === 0) return true;
+  if (folders.some((folder) => isLinked(workspace.tree, folder))) return false;
   for (const folder of folders) for (const name of TOOL_CACHES) await erase(join(folder, name));
   const { exitCode, stdout } = await capture([
-    'find',
+    systemProgram('find'),
     ...folders,
     '-mindepth',
     '1',
