@@ -181,6 +181,14 @@ test('deleted and merged tasks are closed among a thousand that are ready', asyn
     copies.map((id) => `\n${JSON.stringify({ ...row, task_id: id, folder: id })}`).join(''),
   );
   expect(await readyToLand(quick)).toEqual(['kept', ...copies].toSorted());
+
+  // The answer for so many is cached, and must still follow the branches.
+  const isCached = (): boolean =>
+    fs.readdirSync(join(quick.home, 'state/_agent')).some((name) => name.startsWith('handled-'));
+  await expect.poll(async () => (await readyToLand(quick), isCached())).toBe(true);
+  expect(await readyToLand(quick)).toEqual(['kept', ...copies].toSorted());
+  quick.git(repo, 'branch', '-D', 'intray/kept');
+  expect(await readyToLand(quick)).toEqual([]);
 });
 
 test('a task whose commit is gone does not hold the others', async ({ quick }) => {

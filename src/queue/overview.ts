@@ -1,8 +1,9 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { groupBy } from '../system/collections.ts';
-import { Fault } from '../system/errors.ts';
-import { statOf } from '../system/files.ts';
+import { Fault, succeeds } from '../system/errors.ts';
+import { readCache, statOf, writeJson } from '../system/files.ts';
 import { git, type GitPlace, tryGit } from '../system/git.ts';
+import { digest } from '../system/text.ts';
 import type { Home } from './home.ts';
 import { readLedger, type Row } from './ledger.ts';
 import { ensureIndexes, listOpen } from './open-tasks.ts';
@@ -16,6 +17,8 @@ export type Group = (typeof GROUPS)[number];
 
 /** Up to this many branches are quicker to look up by name than to find in a list of all. */
 const MOST_BY_NAME = 500;
+/** File times are coarse: a second change this soon after the first may not show in them. */
+const FILE_TIME_MS = 2000;
 
 export interface Overview {
   home: string;
@@ -47,26 +50,54 @@ export async function readOverview(home: Home): Promise<Overview> {
   const stopped = [...rows.values()].filter(
     ({ folder, repo }) => !open.has(folder) && (repo !== null || statOf(join(home.outbox, folder))),
   );
-  await markHandled(stopped.filter((row) => groupOf(row) === 'land'));
+  await markHandled(
+    home,
+    stopped.filter((row) => groupOf(row) === 'land'),
+  );
   for (const row of [...live, ...stopped.reverse()]) overview.groups[groupOf(row)].push(row);
   return overview;
 }
 
 /**
- * Asks git which of these the user has merged or deleted by hand. The answer is never stored, so a task opens again
- * if its branch is put back.
+ * Asks git which of these the user has merged or deleted by hand. The answer is not recorded in the task, which opens
+ * again if its branch is put back.
  */
-async function markHandled(rows: Row[]): Promise<void> {
+async function markHandled(home: Home, rows: Row[]): Promise<void> {
   await Promise.all(
     [...groupBy(rows, ({ repo }) => repo ?? '')].map(async ([cwd, own]) => {
       try {
-        for (const row of await findHandled({ cwd }, own)) row.settled = 'handled';
+        const handled = own.length > MOST_BY_NAME ? findHandledCached(home, { cwd }, own) : findHandled({ cwd }, own);
+        for (const row of await handled) row.settled = 'handled';
       } catch (error) {
         // A repository that git cannot read says nothing about its tasks.
         if (!(error instanceof Fault && error.code === 'git_failed')) throw error;
       }
     }),
   );
+}
+
+/** Reading thousands of branches takes longer than the rest of `status`, so the answer is kept until a branch changes. */
+async function findHandledCached(home: Home, place: GitPlace, rows: Row[]): Promise<Row[]> {
+  const gitDir = await git(place, ['rev-parse', '--path-format=absolute', '--git-common-dir']);
+  // git changes a ref by renaming or removing a file, which changes the time of its folder.
+  const folders = new Set(rows.map(({ branch }) => dirname(branch ?? '')));
+  for (const base of new Set(rows.map(({ base_branch }) => base_branch))) folders.add(dirname(base ?? ''));
+  const paths = ['packed-refs', 'reftable', ...[...folders].map((folder) => join('refs/heads', folder))];
+  const quietSince = Date.now() - FILE_TIME_MS;
+  const times = paths.map((path) => statOf(join(gitDir, path))?.ctimeMs ?? 0);
+  const key = digest([times, rows.map(({ branch, commit, base_branch }) => [branch, commit, base_branch])], 32);
+  const path = join(home.agent, `handled-${digest([place.cwd], 8)}.json`);
+  const cached = readCache<{ key: string; folders: string[] }>(path);
+  if (cached?.key === key) {
+    const known = new Set(cached.folders);
+    return rows.filter(({ folder }) => known.has(folder));
+  }
+  const handled = await findHandled(place, rows);
+  if (Math.max(...times) < quietSince) {
+    const cache = { key, folders: handled.map(({ folder }) => folder) };
+    succeeds(['EACCES', 'EPERM', 'EROFS', 'ENOSPC', 'EDQUOT'], () => writeJson(path, cache, { flushFolder: false }));
+  }
+  return handled;
 }
 
 async function findHandled(place: GitPlace, rows: Row[]): Promise<Row[]> {
