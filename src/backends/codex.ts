@@ -89,7 +89,7 @@ export async function askCodex(backend: CodexBackend, turn: Turn): Promise<Answe
     tidy();
   }
   if (transcript.suspectsSandbox && access.mode !== 'none') {
-    await sandbox.ensureWorks({ again: true }).catch((error: unknown) => discardAnswer(files, error));
+    await sandbox.recheck(access).catch((error: unknown) => discardAnswer(files, error));
   }
   if (exit.exitCode === 0 && transcript.answer) return transcript.answer;
   return discardAnswer(files, explainFailure(exit, transcript, turn));

@@ -61,8 +61,7 @@ export async function rescueEdits(run: TaskRun): Promise<void> {
 /** Makes `tree` the task's one commit on its base. */
 export async function commitWork(run: TaskRun, tree: string): Promise<string> {
   const { prompt, task_id } = run.task;
-  const objective = run.redact(prompt);
-  const [subject, whole] = [titleOf(objective, 72), titleOf(objective, 2000)];
+  const [subject, whole] = [titleOf(prompt, 72), titleOf(prompt, 2000)];
   const commit = await commitTree(
     run.repo,
     tree,
@@ -88,12 +87,7 @@ export async function publishWork(run: TaskRun, commit: string): Promise<void> {
 export async function describeChange(run: TaskRun, commit: string): Promise<Change> {
   const changes = await listChanges(run.repo, run.base.commit, commit);
   const findings = await inspectChange(run.repo, run.base.commit, changes, gatesOf(run.settings, run.state));
-  const { redact } = run;
-  return {
-    files: changes.map(({ path }) => path),
-    diffstat: diffstatOf(changes),
-    findings: findings.map((finding) => ({ ...finding, message: redact(finding.message) })),
-  };
+  return { files: changes.map(({ path }) => path), diffstat: diffstatOf(changes), findings };
 }
 
 async function editedTree(

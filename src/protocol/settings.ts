@@ -35,7 +35,7 @@ export function settingsOf(
   config: Config,
   state?: Pick<State, 'base' | 'options'>,
 ): Settings {
-  const byPath = reposOver(task.repo, config).map(({ allow_read: _, ...options }) => options);
+  const byPath = reposOver(task.repo, config).map(({ allow_read: _paths, ...options }) => options);
   const settings: Settings = Object.assign(
     {},
     DEFAULTS,

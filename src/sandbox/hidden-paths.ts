@@ -4,7 +4,8 @@ import { someOf } from '../system/text.ts';
 import type { Access } from './access.ts';
 import { accessTo, realPathOf } from './view.ts';
 
-const PATH_IN_TEXT = /(?<![\w./-])~?\/[^\s'"`:;,()<>[\]]+|(?<=['"`])\/[^'"`\n]* [^'"`\n]*(?=['"`])/g;
+/** A path runs to the next space or, since it may hold one, to the next quote or colon. */
+const PATHS_IN_TEXT = [/(?<![\w./-])~?\/[^\s'"`:;,()<>[\]]+/g, /(?<![\w./-])~?\/[^\n'"`:]+/g];
 /** The sandbox has its own of these. */
 const REPLACED_WHOLE = /^\/(dev|proc)(\/|$)|^(\/var)?\/tmp$/;
 const MOST_TRIED = 300;
@@ -16,7 +17,11 @@ const MOST_NAMED = 5;
  */
 export function findHiddenPaths(output: string, { mode, view, scratch }: Access): string[] {
   if (mode === 'none') return [];
-  const named = new Set(output.match(PATH_IN_TEXT)?.map((path) => expandPath(path.replace(/\.+$/, ''), '/')));
+  const named = new Set(
+    PATHS_IN_TEXT.flatMap((pattern) => output.match(pattern) ?? []).map((path) =>
+      expandPath(path.replace(/\.+$/, ''), '/'),
+    ),
+  );
   const isHidden = (path: string): boolean => {
     const real = realPathOf(path);
     if (!real || REPLACED_WHOLE.test(real) || real in view.replaced || isWithin(real, scratch)) return false;

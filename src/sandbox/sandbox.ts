@@ -2,7 +2,7 @@ import { mkdtempSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import type { Config } from '../protocol/config.ts';
 import { capture } from '../system/capture.ts';
-import { QueueFault } from '../system/errors.ts';
+import { Fault, QueueFault } from '../system/errors.ts';
 import { makeFolder, readTail, remove, statOf } from '../system/files.ts';
 import { HAS_PROC } from '../system/process-table.ts';
 import { type Exit, supervise, type Supervisor } from '../system/supervise.ts';
@@ -51,9 +51,20 @@ export class Sandbox {
   }
 
   /** Codex exits 0 when its sandbox cannot start, so intray tries a write in it before anything runs. */
-  async ensureWorks({ again = false } = {}): Promise<void> {
-    if (again) this.#probe = undefined;
+  async ensureWorks(): Promise<void> {
     await this.#codexFolder();
+  }
+
+  /** Throws if the sandbox no longer starts, for any command or with this access, so that the work is not blamed. */
+  async recheck(access: Access): Promise<void> {
+    this.#probe = undefined;
+    const problem = await this.#try('true', access, await this.#codexFolder());
+    if (!problem) return;
+    throw new Fault(
+      'sandbox_unavailable',
+      `The sandbox cannot start for this task: ${problem}`,
+      'Mend or move the path that it names.',
+    );
   }
 
   /** Runs a shell command with the given access. */
@@ -68,7 +79,7 @@ export class Sandbox {
       opened.tidy();
     }
     if (exit.exitCode !== 0 && access.mode !== 'none' && SANDBOX_TROUBLE.test(readTail(log, 4096))) {
-      await this.ensureWorks({ again: true });
+      await this.recheck(access);
     }
     return exit;
   }
@@ -123,14 +134,19 @@ export class Sandbox {
     try {
       const access = bareAccess(root);
       const folder = await findCodexFolder(codex, { ...access.inherited, ...this.#own() });
-      const { argv, ...options } = this.#wrap('test -w "$TMPDIR" && : > written', access, folder);
-      const { exitCode, stderr } = await capture(argv, { ...options, timeoutSeconds: 60 });
-      if (exitCode === 0 && statOf(join(access.cwd, 'written'))) return folder;
-      const why = oneLine(stderr.slice(-500), 500) || 'its temp folder is not writable';
-      throw new QueueFault('sandbox_unavailable', `Codex's sandbox cannot start: ${why}`, CURE);
+      const problem = await this.#try('test -w "$TMPDIR" && : > written', access, folder);
+      if (!problem && statOf(join(access.cwd, 'written'))) return folder;
+      throw new QueueFault('sandbox_unavailable', `Codex's sandbox cannot start: ${problem ?? 'it ran nothing'}`, CURE);
     } finally {
       remove(root);
     }
+  }
+
+  /** Runs a command of intray's own, and returns what went wrong, if anything did. */
+  async #try(command: string, access: Access, codexFolder: string): Promise<string | undefined> {
+    const { argv, ...options } = this.#wrap(command, access, codexFolder);
+    const { exitCode, stderr } = await capture(argv, { ...options, timeoutSeconds: 60 });
+    return exitCode === 0 ? undefined : oneLine(stderr.slice(-500), 500) || `\`${command}\` failed in it`;
   }
 }
 

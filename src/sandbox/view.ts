@@ -51,7 +51,8 @@ export function composeView(grants: Grants): View {
 
   const wanted = new Map<string, View['paths'][string]>();
   for (const path of [...system.traced.paths, ...tools]) wanted.set(path, 'read');
-  for (const path of [...home.paths, ...hidden, ...system.private, ...listSockets()]) wanted.set(path, 'deny');
+  const closedHome = home.paths.filter((path) => !read.paths.some((folder) => isWithin(path, folder)));
+  for (const path of [...closedHome, ...hidden, ...system.private, ...listSockets()]) wanted.set(path, 'deny');
   for (const path of read.paths) wanted.set(path, 'read');
   for (const path of write.paths) wanted.set(path, 'write');
   // Each entry costs a mount, so one that repeats what its parent says is left out.
@@ -59,9 +60,24 @@ export function composeView(grants: Grants): View {
     if (accessTo(view, path) !== access) view.paths[path] = access;
   }
 
+  for (const [path, access] of Object.entries(view.paths)) if (access === 'deny') denyAround(view, path);
+
   const links = { ...system.traced.links, ...home.links, ...grants.tools.links, ...read.links, ...write.links };
   for (const [path, target] of Object.entries(links)) if (!isMounted(view, path)) view.links[path] = target;
   return view;
+}
+
+/** Codex cannot open a path for reading inside a hidden folder. So what lies beside the way to it is hidden instead. */
+function denyAround({ paths }: Pick<View, 'paths'>, folder: string): void {
+  if (!Object.keys(paths).some((path) => paths[path] === 'read' && isWithin(path, folder))) {
+    paths[folder] = 'deny';
+    return;
+  }
+  delete paths[folder];
+  for (const entry of readdirSync(folder, { withFileTypes: true })) {
+    const path = join(folder, entry.name);
+    if (!entry.isSymbolicLink() && !paths[path]) denyAround({ paths }, path);
+  }
 }
 
 /** What a command may do with a real path. */

@@ -11,7 +11,7 @@ const LIST_TOOLS = { code: 'text(ALL_TOOLS.map(({ name }) => name).join(" "))' }
 async function toolsOf(world, id, options = {}) {
   world.script({ execute: [[LIST_TOOLS, { say: DONE }]] });
   const report = await world.run(id, simple(world.repo({}, id), { sandbox: 'read-only', review: 'none', ...options }));
-  expect(report).toMatchObject({ verdict: 'PASS' });
+  expect(report.verdict, report.summary).toBe('PASS');
   const { body, lastOutput } = world.requests.at(-1);
   const offered = [body.tools ?? [], ...body.input.map((item) => item.tools ?? [])].flat();
   return [...offered.map(({ name, type }) => name ?? type), ...lastOutput.trim().split('\n').at(-1).split(' ')];
@@ -39,7 +39,8 @@ for await (const line of createInterface(process.stdin)) {
   const result = method === 'initialize'
     ? { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: 'notes', version: '1' } }
     : { tools: [{ name: process.env.NOTES_KEY + '_in_' + process.cwd().split('/').at(-1), inputSchema: { type: 'object' } }] };
-  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, result }));
+  const answer = ['initialize', 'tools/list'].includes(method) ? { result } : { error: { code: -32601, message: 'No' } };
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, ...answer }));
 }`,
   );
   const server = (name, args, more) =>

@@ -19,7 +19,7 @@ test.for(USERS)("as %s, nothing of the user's can be read, whatever its name", a
     project: 'user/code/other/.env',
     ssh: 'user/.ssh/id',
     login: join(world.codexHome, 'login'),
-    workspace: 'user/.local/state/intray/other-00000000/1/tree/file',
+    workspace: 'user/.local/state/intray/other-00000000/1/file',
   };
   const reads = Object.entries(files).map(([name, path]) => [name, `grep hush '${world.write(path, '# hush')}'`]);
   world.write('user/code/other/bin/tool', '#!/bin/sh\n');
@@ -44,7 +44,7 @@ test.for(USERS)(
   'as %s, only the workspace and its caches are written, and package caches only by setup',
   async (user, { world }) => {
     const repo = world.repo();
-    const other = world.write('user/.local/state/intray/other-00000000/1/tree/file', '');
+    const other = world.write('user/.local/state/intray/other-00000000/1/file', '');
     const folders = [
       `${world.home}/inbox`,
       `${world.home}/outbox`,
@@ -171,7 +171,7 @@ test.for(USERS)(
       id: 'test "$INTRAY_TASK_ID" = t',
     };
     const { setup, ...others } = await attempt(world, world.repo(), tries, { env, user });
-    expect(setup).toEqual([...Object.keys(files), 'settings', 'registry', 'id']);
+    expect(setup).toEqual([...Object.keys(files), 'settings', 'author', 'registry', 'id']);
     for (const worked of Object.values(others)) expect(worked).toEqual(['settings', 'author', 'passed', 'id']);
   },
 );
@@ -261,7 +261,7 @@ test("allow_read of a folder above them opens neither the checkout, intray's hom
     notes: `cat '${world.write('user/notes', '')}'`,
     env: `cat '${world.write(join(repo, '.env'), '')}'`,
     home: `cat '${world.home}/intray.config.json'`,
-    workspace: `cat '${world.write('user/.local/state/intray/other-00000000/1/tree/file', '')}'`,
+    workspace: `cat '${world.write('user/.local/state/intray/other-00000000/1/file', '')}'`,
     commits: 'git log -p',
   };
   expect(await attempt(world, repo, tries)).toEqual(forAll(['notes', 'commits']));

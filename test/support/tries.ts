@@ -41,7 +41,9 @@ export async function attempt(world, repo, tries, { task = {}, env = {}, user = 
     review: 'codex',
   };
   const report = await runAs(world, user, 't', { ...given, ...task }, { env });
-  expect(report).toMatchObject({ verdict: 'PASS' });
+  expect(report.verdict, report.summary + JSON.stringify(report.gates) + world.requests.at(-1)?.lastOutput).toBe(
+    'PASS',
+  );
   const names = (text = '') => [...new Set([...text.matchAll(/can:(\w+)/g)].map(([, name]) => name))];
   const of = (role) => names(world.requests.findLast((request) => request.role === role).lastOutput);
   const setupLog = join(world.home, 'state/t/attempt-0/setup.log');
