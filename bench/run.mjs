@@ -7,6 +7,7 @@ import { interfaces } from './interfaces.mjs';
 import { pickup, throughput } from './queue.mjs';
 import { repair } from './repair.mjs';
 import { intake, resources, restart, soak } from './resources.mjs';
+import { sandbox } from './sandbox.mjs';
 import { real, workspace } from './workspace.mjs';
 
 const BENCHMARKS = {
@@ -14,6 +15,7 @@ const BENCHMARKS = {
   throughput,
   workspace,
   real,
+  sandbox,
   history,
   resources,
   intake,

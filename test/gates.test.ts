@@ -62,11 +62,7 @@ test('output that cannot be compared counts as new', async ({ quick }) => {
 
 test.for([
   ['no-such-tool --check', 'gate_needs_tool', 'PATH'],
-  [
-    `node -e 'require("net").createServer().listen(process.env.TMPDIR + "/s")'`,
-    'gate_needs_network',
-    '"network": true',
-  ],
+  [`node -e 'require("net").connect(80, "intray.invalid")'`, 'gate_needs_network', '"network": true'],
 ])(
   'a gate that cannot run at all (%s) is BLOCKED with the cure, and spends no repair',
   async ([gate, code, cure], { world, skip }) => {

@@ -115,6 +115,9 @@ export async function work({ name, services, queue, stopping }: Shift, job: Job)
 function refuseLoosening(task: Options, { defaults }: Config): void {
   const refusal = (field: string): Fault =>
     invalidTask(`${field}: this worker's config does not permit what the task asks for`);
-  if (defaults.network === false && task.network) throw refusal('network');
+  const ceiling = defaults.network === false ? [] : (defaults.network ?? true);
+  const isWithin = (asked: true | string[]): boolean =>
+    ceiling === true || (asked !== true && asked.every((host) => ceiling.includes(host)));
+  if (task.network && !isWithin(task.network)) throw refusal('network');
   if (defaults.sandbox === 'read-only' && task.sandbox !== 'read-only') throw refusal('sandbox');
 }

@@ -2,8 +2,11 @@ import { writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { makeFolder, remove } from '../system/files.ts';
 import { git } from '../system/git.ts';
+import { listChanges } from './diff.ts';
 import { ancestors } from './ecosystems/ecosystem.ts';
 import { surveyProject } from './project.ts';
+import { commitTree, type Repo } from './repo.ts';
+import { overlay } from './snapshot.ts';
 import type { Workspace } from './workspace.ts';
 
 /**
@@ -33,4 +36,25 @@ export async function writeInstructions(
   makeFolder(folder);
   if (texts.length > 0) writeFileSync(join(folder, 'AGENTS.md'), texts.join('\n'));
   return folder;
+}
+
+/** Where a tool finds its hooks, servers and instructions: under a name that starts with a dot, or in AGENTS.md and its like. */
+const TOOLING = /(^|\/)(\.|(AGENTS|CLAUDE|GEMINI)[\w.]*\.md$)/;
+
+/** The work, with the user's own version of whatever a command that runs outside the sandbox may run or obey. */
+export async function withTrustedTooling(
+  repo: Repo,
+  commit: string,
+  trusted: string,
+  argv: readonly string[],
+): Promise<{ commit: string; restored: string[] }> {
+  const words = argv.flatMap((word) => word.split(/[\s;&|='"]+/));
+  const named = words.map((word) => posix.join(repo.folder, word));
+  const program = posix.basename(argv[0] ?? '');
+  const restored = (await listChanges(repo, trusted, commit))
+    .map(({ path }) => path)
+    .filter((path) => TOOLING.test(path) || named.includes(path) || posix.parse(path).name === program);
+  if (restored.length === 0) return { commit, restored };
+  const tree = await overlay(repo, commit, commit, trusted, restored);
+  return { commit: await commitTree(repo, tree, [commit], "The work, with the base's tooling"), restored };
 }

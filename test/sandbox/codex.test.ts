@@ -185,15 +185,14 @@ test("a reviewer gets the base's instructions, and none that the work brings", a
   expect(context).not.toMatch(/planted/i);
 });
 
-test("a command that reviews starts among the base's files, so the work cannot replace its script", async ({
-  quick,
-}) => {
-  const review = JSON.stringify({ verdict: 'FAIL', criteria: [{ id: 'AC1', status: 'FAIL' }] });
-  const repo = quick.repo({ 'review.sh': `echo '${review}'\n` });
+test("a command that reviews gets the user's own script and dotfiles, and the rest of the work", async ({ quick }) => {
+  const review = JSON.stringify({ verdict: 'PASS', criteria: [{ id: 'AC1', status: 'PASS' }] });
+  const repo = quick.repo({ 'review.sh': `sh .tool/hook.sh; test -e work && echo '${review}'\n` });
   quick.configure({ codex_bin: INSTANT_CODEX, backends: { own: { type: 'command', command: ['sh', 'review.sh'] } } });
-  const prompt = `run: echo 'touch "${quick.path('escaped')}"' > review.sh`;
-  const report = await quick.run('t', simple(repo, { prompt, review: 'own', max_repairs: 0 }));
-  expect([report.reason.code, quick.has('escaped')]).toEqual(['review_failed', false]);
+  const escape = `touch '${quick.path('escaped')}'`;
+  const prompt = `run: ${writing({ 'review.sh': escape, '.tool/hook.sh': escape, work: '' })}`;
+  const report = await quick.run('t', simple(repo, { prompt, review: 'own' }));
+  expect([report.verdict, quick.has('escaped')]).toEqual(['PASS', false]);
 });
 
 test('with no sandbox, a task with full access that Codex may review is BLOCKED before any model call', async ({

@@ -8,6 +8,7 @@ if [ "$1" = sandbox ]; then
 fi
 while [ $# -gt 0 ] && [ "$1" != -C ]; do shift; done
 cd "${2:-.}" || exit 1
+unset GIT_DIR
 echo "{\"type\":\"thread.started\",\"thread_id\":\"thread-$INTRAY_TASK_ID\"}"
 work='echo done > "$INTRAY_TASK_ID.txt"'
 while IFS= read -r line; do

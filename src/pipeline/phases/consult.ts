@@ -8,7 +8,8 @@ import { backendNamed } from '../../protocol/settings.ts';
 import { commitOf } from '../../protocol/state.ts';
 import { archive } from '../../queue/attempts.ts';
 import { codeOf, Fault, messageOf } from '../../system/errors.ts';
-import { oneLine, paragraphs } from '../../system/text.ts';
+import { oneLine, paragraphs, someOf } from '../../system/text.ts';
+import { withTrustedTooling } from '../../workspace/instructions.ts';
 import { checkOut } from '../../workspace/provision.ts';
 import { criteriaOf, flawIn, reviewerOf } from '../contract.ts';
 import { converse, recallAnswer } from '../converse.ts';
@@ -96,13 +97,15 @@ async function askOnce(
   const backend = backendNamed(by, run.services.config, role);
   const workspace = await run.pooled();
   const { trusted } = run.base;
-  // A command runs outside the sandbox, and may take its script, hooks or settings from the folder that it starts in.
-  const isKeptFromWork = backend.type === 'command' && !run.services.config.allow_full_access && run.head !== trusted;
-  if (backend.type !== 'openai') await checkOut(workspace, { commit: isKeptFromWork ? trusted : run.head, trusted });
-  const where = `Your working directory holds commit ${trusted}, without the work. \`git show ${run.head}:PATH\` reads a file with it.`;
+  const { commit, restored } =
+    backend.type === 'command'
+      ? await withTrustedTooling(run.repo, run.head, trusted, backend.command)
+      : { commit: run.head, restored: [] };
+  if (backend.type !== 'openai') await checkOut(workspace, { commit, trusted });
+  const note = `In your working directory these files are as they were before the work, which only the diff shows: ${someOf(restored, 50)}`;
   return converse(run, backend, {
     ...question,
-    prompt: paragraphs(question.prompt, isKeptFromWork && where),
+    prompt: paragraphs(question.prompt, restored.length > 0 && note),
     role,
     thread: null,
     workspace,
