@@ -17,7 +17,7 @@ await build({
 // This one runs inside the sandbox, which shows it no other file of the package.
 await build({
   ...forNode,
-  input: 'src/sandbox/host-filter.ts',
+  input: 'src/sandbox/codex/host-filter.ts',
   output: { file: 'dist/host-filter.cjs', format: 'cjs' },
 });
 writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect } from 'vitest';
 import { secondsRun, updatedAt } from '../src/protocol/state.ts';
-import { initialState } from '../src/queue/records.ts';
+import { initialState } from '../src/store/tasks/records.ts';
 import { PROJECT, simple, test } from './support/world.ts';
 
 test('add --wait shows progress and exits by the verdict; show, diff, logs and status agree', async ({ world }) => {

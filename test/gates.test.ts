@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { outOfScope } from '../src/gates/scope.ts';
+import { outOfScope } from '../src/task/scope.ts';
 import { BREAK_ADD, DONE, MATH, MEND_ADD, simple, test, writing } from './support/world.ts';
 
 const RED = {

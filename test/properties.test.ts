@@ -1,17 +1,17 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { next } from '../src/pipeline/next.ts';
-import { refusalOf } from '../src/pipeline/replies.ts';
 import { Plan, Result, Review } from '../src/protocol/answers.ts';
 import { Config } from '../src/protocol/config.ts';
-import { readDrop } from '../src/protocol/drop.ts';
-import { readJsonc } from '../src/protocol/jsonc.ts';
 import { caseless, foldersFor, numbered, safeName, seriesOf } from '../src/protocol/names.ts';
+import { readDrop } from '../src/protocol/reading/drop.ts';
+import { readJsonc } from '../src/protocol/reading/jsonc.ts';
 import { settingsOf } from '../src/protocol/settings.ts';
 import { State } from '../src/protocol/state.ts';
-import { initialState } from '../src/queue/records.ts';
+import { initialState } from '../src/store/tasks/records.ts';
 import { Fault } from '../src/system/errors.ts';
+import { next } from '../src/task/next.ts';
+import { refusalOf } from '../src/task/replies.ts';
 
 fc.configureGlobal({ seed: 20270102, numRuns: 300 });
 const anyName = fc.oneof(

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { classifyFailure } from '../src/backends/failures.ts';
+import { classifyFailure } from '../src/backends/codex/failures.ts';
 import { writeCodexHome } from './support/scripted-model.mjs';
 import { CODEX, DONE, obedient, simple, test } from './support/world.ts';
 

@@ -1,11 +1,11 @@
 import { setImmediate as yieldTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { Services } from '../pipeline/run.ts';
-import { createHome, type Home } from '../queue/home.ts';
-import { ensureIndexes } from '../queue/open-tasks.ts';
-import { announceAgent, retireAgent } from '../queue/presence.ts';
+import type { Services } from '../runner/run.ts';
+import { createHome, type Home } from '../store/home.ts';
+import { ensureIndexes } from '../store/indexes/open-tasks.ts';
+import { announceAgent, retireAgent } from '../store/queue/presence.ts';
 import { Alarm } from '../system/alarm.ts';
-import { Turns } from '../system/turns.ts';
+import { Semaphore } from '../system/semaphore.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { Hooks } from './hooks.ts';
 import { keepHouseIfDue } from './housekeeping.ts';
@@ -45,7 +45,7 @@ export class Agent {
   readonly #progress: ProgressPosts;
   readonly #alarm = new Alarm();
   readonly #stop = new AbortController();
-  readonly #gateTurns = new Turns(() => this.#live.config.gate_concurrency);
+  readonly #gateSlots = new Semaphore(() => this.#live.config.gate_concurrency);
   #mustLook = true;
   #hasFailed = false;
 
@@ -72,7 +72,7 @@ export class Agent {
       live,
       signal: this.#stop.signal,
       onAccepted: (folder) => {
-        this.#dispatcher.board.update({ folder, generation: 0 });
+        this.#dispatcher.openTasks.update({ folder, generation: 0 });
         if (this.#dispatcher.hasRoom) this.#wake(false);
       },
       onSwept: () => this.#wake(true),
@@ -129,7 +129,7 @@ export class Agent {
       if (this.#mustLook) {
         this.#mustLook = false;
         await ensureIndexes(this.#home);
-        this.#dispatcher.board.refresh();
+        this.#dispatcher.openTasks.refresh();
         this.#dispatcher.routeMail();
       }
       this.#dispatcher.dispatch(this.#options.fleet?.slots() ?? this.#live.config.concurrency);
@@ -147,7 +147,7 @@ export class Agent {
       config,
       sandbox,
       log: this.#log,
-      gateTurns: this.#gateTurns,
+      gateSlots: this.#gateSlots,
       delegate: this.#options.fleet?.delegate,
       onTransition: (state, event) => {
         logTransition(this.#log, state, event);

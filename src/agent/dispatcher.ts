@@ -1,15 +1,15 @@
 import type { Logger } from 'pino';
-import { Driver, type Errand } from '../pipeline/drive.ts';
-import type { Services } from '../pipeline/run.ts';
 import type { Config } from '../protocol/config.ts';
-import { type Home, taskPath } from '../queue/home.ts';
-import { listMail } from '../queue/mailbox.ts';
-import { reject } from '../queue/reject.ts';
+import { Driver, type DriveOrder } from '../runner/driver.ts';
+import type { Services } from '../runner/run.ts';
+import { type Home, taskPath } from '../store/home.ts';
+import { listMail } from '../store/intake/mailbox.ts';
+import { reject } from '../store/intake/reject.ts';
 import { asDiskFault } from '../system/disk.ts';
 import { codeOf, QueueFault } from '../system/errors.ts';
 import { statOf } from '../system/files.ts';
-import { Board } from './board.ts';
-import type { Card } from './card.ts';
+import type { OpenTask } from './open-task.ts';
+import { OpenTasks } from './open-tasks.ts';
 import { Scheduler } from './schedule.ts';
 import { Throttle } from './throttle.ts';
 
@@ -20,24 +20,24 @@ interface Parts {
   services: () => Omit<Services, 'onModelHeard'>;
   /** How long to leave a task alone after an error. */
   restMs: number;
-  /** `mustLook` says that the files may hold news which the board does not. */
+  /** `mustLook` says that the files may hold news which the openTasks does not. */
   onFinished(mustLook: boolean): void;
 }
 
 interface Driving {
   driver: Driver;
-  /** Absent for paperwork, which takes no slot. */
-  card: Card | undefined;
+  /** Absent for bookkeeping, which takes no slot. */
+  task: OpenTask | undefined;
   isProbe: boolean;
   done: Promise<void>;
 }
 
-const PAPERWORK_AT_ONCE = 8;
+const BOOKKEEPING_AT_ONCE = 8;
 const WHILE_HELD_MS = 500;
 
 /** Starts a driver for each task whose turn it is, and keeps track of those at work. */
 export class Dispatcher {
-  readonly board: Board;
+  readonly openTasks: OpenTasks;
   /** Whether a task had to be left because of an error of the agent's own. */
   hasFailed = false;
   /** Whether the last round ran out of tasks before it ran out of slots. */
@@ -52,8 +52,8 @@ export class Dispatcher {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    this.board = new Board(parts.home, parts.config);
-    this.#scheduler = new Scheduler(this.board);
+    this.openTasks = new OpenTasks(parts.home, parts.config);
+    this.#scheduler = new Scheduler(this.openTasks);
     this.#throttle = new Throttle(parts.home, parts.log);
   }
 
@@ -72,12 +72,12 @@ export class Dispatcher {
     }
   }
 
-  /** Starts the paperwork that is due, and as many tasks as `slots` and any pause allow. */
+  /** Starts the bookkeeping that is due, and as many tasks as `slots` and any pause allow. */
   dispatch(slots: number): void {
-    const { paperwork, ready } = this.#scheduler.agenda((folder) => this.#isBusy(folder));
-    const running = [...this.#driving.values()].flatMap(({ card }) => card ?? []);
-    const room = Math.max(0, PAPERWORK_AT_ONCE - (this.#driving.size - running.length));
-    for (const errand of paperwork.slice(0, room)) this.#start(errand);
+    const { bookkeeping, ready } = this.#scheduler.agenda((folder) => this.#isBusy(folder));
+    const running = [...this.#driving.values()].flatMap(({ task }) => task ?? []);
+    const room = Math.max(0, BOOKKEEPING_AT_ONCE - (this.#driving.size - running.length));
+    for (const order of bookkeeping.slice(0, room)) this.#start(order);
 
     this.hasRoom = false;
     const mode = this.#throttle.mode();
@@ -85,11 +85,11 @@ export class Dispatcher {
     if (mode === 'closed' || (isProbe && [...this.#driving.values()].some((it) => it.isProbe))) return;
     if (isProbe && ready.length === 0) this.#throttle.lift();
     for (let free = Math.min(slots - running.length, isProbe ? 1 : Infinity); free > 0; free--) {
-      const card = this.#scheduler.pick(ready, running, { isProbe });
-      this.hasRoom = !card;
-      if (!card) return;
-      running.push(card);
-      this.#start({ folder: card.folder, hasSlot: true, generation: card.generation }, card, isProbe);
+      const task = this.#scheduler.pick(ready, running, { isProbe });
+      this.hasRoom = !task;
+      if (!task) return;
+      running.push(task);
+      this.#start({ folder: task.folder, hasSlot: true, generation: task.generation }, task, isProbe);
     }
   }
 
@@ -107,21 +107,21 @@ export class Dispatcher {
     return this.#driving.has(folder) || this.#resting.has(folder);
   }
 
-  #start(errand: Errand, card?: Card, isProbe = false): void {
+  #start(order: DriveOrder, task?: OpenTask, isProbe = false): void {
     if (this.#isStopped) return;
-    const { folder } = errand;
-    const driver = new Driver({ ...this.#parts.services(), onModelHeard: this.#throttle.lift }, errand);
+    const { folder } = order;
+    const driver = new Driver({ ...this.#parts.services(), onModelHeard: this.#throttle.lift }, order);
     const done = this.#drive(driver, isProbe).then(() => {
       this.#driving.delete(folder);
-      if (card) this.board.update(card);
-      else this.board.forget(folder);
-      this.#parts.onFinished(!card || listMail(this.#parts.home).length > 0);
+      if (task) this.openTasks.update(task);
+      else this.openTasks.forget(folder);
+      this.#parts.onFinished(!task || listMail(this.#parts.home).length > 0);
     });
-    this.#driving.set(folder, { driver, card, isProbe, done });
+    this.#driving.set(folder, { driver, task, isProbe, done });
   }
 
   async #drive(driver: Driver, isProbe: boolean): Promise<void> {
-    const { folder, hasSlot } = driver.errand;
+    const { folder, hasSlot } = driver.order;
     const rest = (ms: number): unknown => this.#resting.set(folder, Date.now() + ms);
     try {
       if (!(await driver.drive())) rest(WHILE_HELD_MS);

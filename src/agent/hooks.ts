@@ -2,11 +2,11 @@ import { join } from 'node:path';
 import type { Logger } from 'pino';
 import type { Config } from '../protocol/config.ts';
 import { kindOf } from '../protocol/outcome.ts';
-import type { Taken } from '../queue/handover.ts';
-import type { Home } from '../queue/home.ts';
-import { type Notice, readNotice, saveNotice, takeNotices } from '../queue/notices.ts';
+import type { Taken } from '../store/handover.ts';
+import type { Home } from '../store/home.ts';
+import { type Notice, readNotice, saveNotice, takeNotices } from '../store/outbox/notices.ts';
 import { remove, toJson } from '../system/files.ts';
-import { supervise } from '../system/supervise.ts';
+import { supervise } from '../system/process/supervise.ts';
 
 const AT_ONCE = 4;
 const TIMEOUT_SECONDS = 120;

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { Config } from '../protocol/config.ts';
-import { expireLogs, sinceSweptMs, sweepLeftovers } from '../queue/expire.ts';
-import type { Home } from '../queue/home.ts';
+import type { Home } from '../store/home.ts';
+import { expireLogs, sinceSweptMs, sweepLeftovers } from '../store/tasks/expire.ts';
 import { pruneWorkspaces } from '../workspace/prune.ts';
 
 const EVERY_MS = 3_600_000;

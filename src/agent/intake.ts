@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
-import type { Home } from '../queue/home.ts';
-import { sweepInbox, type Unfinished } from '../queue/inbox.ts';
+import type { Home } from '../store/home.ts';
+import { sweepInbox, type Unfinished } from '../store/intake/inbox.ts';
 import { messageOf } from '../system/errors.ts';
 import type { LiveConfig } from './live-config.ts';
 

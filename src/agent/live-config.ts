@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs';
 import type { Logger } from 'pino';
 import type { Config } from '../protocol/config.ts';
-import { loadConfig } from '../queue/config.ts';
-import type { Home } from '../queue/home.ts';
-import { Sandbox } from '../sandbox/sandbox.ts';
+import { Sandbox } from '../sandbox/codex/sandbox.ts';
+import { loadConfig } from '../store/config.ts';
+import type { Home } from '../store/home.ts';
 import { messageOf } from '../system/errors.ts';
 
 /** The config as last read without fault, and the sandbox that it names. */

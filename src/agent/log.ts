@@ -2,7 +2,7 @@ import { fstatSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import pino, { type DestinationStream, type Logger } from 'pino';
 import type { State } from '../protocol/state.ts';
-import type { Home } from '../queue/home.ts';
+import type { Home } from '../store/home.ts';
 import { tolerating } from '../system/errors.ts';
 import { parseOwn, statOf } from '../system/files.ts';
 import { paint } from '../system/terminal.ts';

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
-import type { Home } from '../queue/home.ts';
-import { isHeld, liftPause, readPause } from '../queue/pause.ts';
-import { pauseQueue } from '../queue/queue-fault.ts';
+import type { Home } from '../store/home.ts';
+import { isHeld, liftPause, readPause } from '../store/queue/pause.ts';
+import { pauseQueue } from '../store/queue/queue-fault.ts';
 import type { QueueFault } from '../system/errors.ts';
 
 const UNRECORDED_PAUSE_MS = 5000;

@@ -1,6 +1,6 @@
 import { watch } from 'chokidar';
 import type { Logger } from 'pino';
-import type { Home } from '../queue/home.ts';
+import type { Home } from '../store/home.ts';
 
 /**
  * Calls `wake` when something happens in the inbox. Events get lost under load, so they are only a wake-up for a

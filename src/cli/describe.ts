@@ -1,7 +1,7 @@
+import type { TaskStatus } from '../client/lookup.ts';
 import { describeFinding, tokensOf } from '../protocol/evidence.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import type { State } from '../protocol/state.ts';
-import type { Standing } from '../queue/lookup.ts';
 import { compact, duration } from '../system/figures.ts';
 import { paint } from '../system/terminal.ts';
 import { clip, oneLine, plain, plural, someOf } from '../system/text.ts';
@@ -9,7 +9,7 @@ import { paintVerdict } from './output.ts';
 
 type Field = [label: string, value: string | false | null | undefined];
 
-export function describeStanding({ stored, state }: Standing): string {
+export function describeStatus({ stored, state }: TaskStatus): string {
   return stored ? describeOutcome(stored.outcome, stored.path) : state ? describeState(state) : '';
 }
 

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
-import { readAs } from '../protocol/lenient.ts';
+import { readAs } from '../protocol/reading/lenient.ts';
 import { Task } from '../protocol/task.ts';
 import { codeOf, Fault, messageOf } from '../system/errors.ts';
 

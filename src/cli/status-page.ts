@@ -1,5 +1,5 @@
-import type { Row } from '../queue/ledger.ts';
-import type { Overview } from '../queue/overview.ts';
+import type { Overview } from '../client/overview.ts';
+import type { Row } from '../store/indexes/ledger.ts';
 import { groupBy } from '../system/collections.ts';
 import { compact, duration } from '../system/figures.ts';
 import { paint, type Style } from '../system/terminal.ts';

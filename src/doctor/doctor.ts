@@ -1,4 +1,4 @@
-import type { Tools } from '../gates/borrow.ts';
+import type { CommandContext } from '../gates/standalone.ts';
 import { needsSandbox, settingsOf } from '../protocol/settings.ts';
 import type { Check } from './check.ts';
 import { checkMachine } from './machine.ts';
@@ -7,16 +7,16 @@ import { checkService } from './service.ts';
 import { listTonight } from './tonight.ts';
 
 /** Everything that the night's tasks need, but for the model. */
-export async function examine(tools: Tools, repos: readonly string[]): Promise<Check[]> {
-  const { planned, checks: queued } = await listTonight(tools, repos);
+export async function examine(context: CommandContext, repos: readonly string[]): Promise<Check[]> {
+  const { planned, checks: queued } = await listTonight(context, repos);
   const tasks = planned.length > 0 ? planned.map(({ task }) => task) : [{ repo: '' }];
-  const machine = await checkMachine(tools, {
-    needsSandbox: tasks.some((task) => needsSandbox(settingsOf(task, tools.config), tools.config)),
+  const machine = await checkMachine(context, {
+    needsSandbox: tasks.some((task) => needsSandbox(settingsOf(task, context.config), context.config)),
   });
   // Each repository would only repeat the machine's problem.
   const canRun = !machine.some(
     ({ name, status }) => status === 'fail' && ['codex', 'sandbox', 'git', 'disk'].includes(name),
   );
-  const { checks, programs } = await rehearse(tools, canRun ? planned : []);
-  return [...machine, ...(await checkService(tools, programs)), ...queued, ...checks];
+  const { checks, programs } = await rehearse(context, canRun ? planned : []);
+  return [...machine, ...(await checkService(context, programs)), ...queued, ...checks];
 }

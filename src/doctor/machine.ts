@@ -1,33 +1,36 @@
 import { randomUUID } from 'node:crypto';
-import { readCodexSetup } from '../backends/codex-config.ts';
-import { execFlags } from '../backends/codex.ts';
-import type { Tools } from '../gates/borrow.ts';
-import { isHeld, readPause } from '../queue/pause.ts';
-import { isAgentRunning } from '../queue/presence.ts';
-import { capture, findProgram } from '../system/capture.ts';
+import { execFlags } from '../backends/codex/codex.ts';
+import { readCodexSetup } from '../backends/codex/config.ts';
+import type { CommandContext } from '../gates/standalone.ts';
+import { git } from '../git/git.ts';
+import { isHeld, readPause } from '../store/queue/pause.ts';
+import { isAgentRunning } from '../store/queue/presence.ts';
 import { freeBytes, requireSpace } from '../system/disk.ts';
 import { makeFolder } from '../system/files.ts';
-import { git } from '../system/git.ts';
+import { capture, findProgram } from '../system/process/capture.ts';
 import { oneLine } from '../system/text.ts';
 import { type Check, checking, failure, ok, warning } from './check.ts';
 
 const GIB = 2 ** 30;
 const UPGRADE = 'Upgrade it with `npm install -g @openai/codex`, or mend its config.toml.';
 
-export async function checkMachine(tools: Tools, { needsSandbox }: { needsSandbox: boolean }): Promise<Check[]> {
-  const codex = await checking('codex', () => checkCodex(tools));
-  const sandbox = codex[0]?.status === 'fail' ? [] : await checking('sandbox', () => checkSandbox(tools));
+export async function checkMachine(
+  context: CommandContext,
+  { needsSandbox }: { needsSandbox: boolean },
+): Promise<Check[]> {
+  const codex = await checking('codex', () => checkCodex(context));
+  const sandbox = codex[0]?.status === 'fail' ? [] : await checking('sandbox', () => checkSandbox(context));
   return [
     ...codex,
     ...sandbox.map((check): Check => (check.status === 'fail' && !needsSandbox ? { ...check, status: 'warn' } : check)),
     ...(await checking('git', checkGit)),
-    ...(await checking('disk', () => checkDisk(tools))),
-    ...checkBackends(tools),
-    checkQueue(tools),
+    ...(await checking('disk', () => checkDisk(context))),
+    ...checkBackends(context),
+    checkQueue(context),
   ];
 }
 
-async function checkCodex({ sandbox, config }: Tools): Promise<Check[]> {
+async function checkCodex({ sandbox, config }: CommandContext): Promise<Check[]> {
   const cwd = makeFolder(config.workspaces_dir);
   const setup = readCodexSetup(config.mcp_servers, { mayBrowse: false });
   const env = { ...process.env, ...setup.env };
@@ -58,7 +61,7 @@ async function checkCodex({ sandbox, config }: Tools): Promise<Check[]> {
   ];
 }
 
-async function checkSandbox({ sandbox }: Tools): Promise<Check> {
+async function checkSandbox({ sandbox }: CommandContext): Promise<Check> {
   await sandbox.ensureWorks();
   return ok('sandbox', 'A command started in it, and wrote a file');
 }
@@ -71,7 +74,7 @@ async function checkGit(): Promise<Check> {
     : failure('git', version, 'Install git 2.38 or later.');
 }
 
-function checkDisk({ home, config }: Tools): Check {
+function checkDisk({ home, config }: CommandContext): Check {
   const folders = [home.state, makeFolder(config.workspaces_dir)];
   requireSpace(...folders);
   const free = Math.min(...folders.map(freeBytes));
@@ -81,7 +84,7 @@ function checkDisk({ home, config }: Tools): Check {
     : ok('disk', detail);
 }
 
-function checkBackends({ config }: Tools): Check[] {
+function checkBackends({ config }: CommandContext): Check[] {
   return Object.entries(config.backends).flatMap(([name, backend]) => {
     if (backend.type === 'openai' && !process.env[backend.api_key_env]) {
       return warning(
@@ -97,7 +100,7 @@ function checkBackends({ config }: Tools): Check[] {
   });
 }
 
-function checkQueue({ home }: Tools): Check {
+function checkQueue({ home }: CommandContext): Check {
   const pause = readPause(home);
   if (isHeld(home)) return failure('queue', 'It is paused by hand', 'Run `intray resume`.');
   if (pause) return warning('queue', `It is paused until ${pause.resume_at}: ${pause.message}`, pause.cure);

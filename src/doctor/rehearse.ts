@@ -1,15 +1,15 @@
-import type { Bench, Subject } from '../gates/bench.ts';
-import { borrowBench, type Tools } from '../gates/borrow.ts';
+import type { GateRunner, Subject } from '../gates/gate-runner.ts';
 import { needsBuildFirst, refuseIfUnrunnable } from '../gates/judge.ts';
-import { gatesOf } from '../pipeline/contract.ts';
+import { type CommandContext, withGateRunner } from '../gates/standalone.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import { checkSettings, type Settings, settingsOf } from '../protocol/settings.ts';
 import { cureForHidden } from '../sandbox/hidden-paths.ts';
 import { digest, oneLine, someOf } from '../system/text.ts';
+import { gatesOf } from '../task/contract.ts';
 import { pinBase, surveyBase } from '../workspace/base.ts';
 import { commandsFor } from '../workspace/install/commands.ts';
+import { openRepo } from '../workspace/open-repo.ts';
 import { surveyProject } from '../workspace/project.ts';
-import { openRepo } from '../workspace/repo.ts';
 import { type Check, checking, failure, ok, warning } from './check.ts';
 import type { Planned } from './tonight.ts';
 
@@ -17,12 +17,12 @@ const seconds = (ms: number): string => `${(ms / 1000).toFixed(1)}s`;
 
 /** Installs each distinct base and runs its gates, as the night's tasks will. Also gives the programs that this takes. */
 export async function rehearse(
-  tools: Tools,
+  context: CommandContext,
   planned: readonly Planned[],
 ): Promise<{ checks: Check[]; programs: string[] }> {
   const distinct = new Map(
     planned.map((it) => {
-      const { base, workspace, setup, copy, gates, network, sandbox } = settingsOf(it.task, tools.config, {
+      const { base, workspace, setup, copy, gates, network, sandbox } = settingsOf(it.task, context.config, {
         base: null,
         options: it.options ?? {},
       });
@@ -32,17 +32,17 @@ export async function rehearse(
   const checks: Check[] = [];
   const programs: string[] = [];
   for (const each of distinct.values()) {
-    checks.push(...(await checking(each.task.repo, () => rehearseOne(tools, each, programs))));
+    checks.push(...(await checking(each.task.repo, () => rehearseOne(context, each, programs))));
   }
   return { checks, programs };
 }
 
 async function rehearseOne(
-  tools: Tools,
+  context: CommandContext,
   { task, location, options = {}, name }: Planned,
   programs: string[],
 ): Promise<Check[]> {
-  const { config } = tools;
+  const { config } = context;
   const repo = await openRepo(location, config.workspaces_dir);
   const early = settingsOf(task, config, { base: null, options });
   const pinned = await pinBase(repo, location, early);
@@ -57,10 +57,10 @@ async function rehearseOne(
     ...gates.map(({ command }) => command.split(' ')[0] ?? ''),
   );
 
-  tools.say(`Trying ${task.repo}`);
-  return borrowBench(tools, { repo, settings, taskId: name, trusted: base.commit }, async (bench) => {
+  context.say(`Trying ${task.repo}`);
+  return withGateRunner(context, { repo, settings, taskId: name, trusted: base.commit }, async (runner) => {
     const began = performance.now();
-    const { failed, isBare } = await bench.load({ commit: base.commit, label: 'base' });
+    const { failed, isBare } = await runner.load({ commit: base.commit, label: 'base' });
     const setup = `${(settings.setup ?? commandsFor(repo.folder, project.toolchains, 'install')).join('; ') || 'none needed'} (${seconds(performance.now() - began)})`;
     return [
       ok(task.repo, `${base.branch ?? 'detached'} at ${base.commit.slice(0, 10)}`),
@@ -77,13 +77,13 @@ async function rehearseOne(
               'Name some in the task or in .intray.json.',
             ),
           ]
-        : await tryGates(bench, base.commit, gates, settings, task.gates !== undefined)),
+        : await tryGates(runner, base.commit, gates, settings, task.gates !== undefined)),
     ];
   });
 }
 
 async function tryGates(
-  bench: Bench,
+  runner: GateRunner,
   commit: string,
   gates: Gate[],
   settings: Settings,
@@ -95,12 +95,12 @@ async function tryGates(
     const [name, earlier] = [`  ${gate.name}`, gates.slice(0, index)];
     checks.push(
       ...(await checking(name, async () => {
-        const run = await bench.run(subject, gate, earlier);
+        const run = await runner.run(subject, gate, earlier);
         if (!run.passed) refuseIfUnrunnable(gate, run, run);
-        await bench.remember(subject, gate, earlier, run);
+        await runner.remember(subject, gate, earlier, run);
         const timed = `${oneLine(gate.command, 80)} (${seconds(run.durationMs)})`;
         if (run.passed) return ok(name, timed);
-        if (await needsBuildFirst(bench, subject, gate, gates)) {
+        if (await needsBuildFirst(runner, subject, gate, gates)) {
           return ok(name, `${timed}, which needs the build first`);
         }
         // A task's own gate may be red by design: making it green is the task.

@@ -1,16 +1,16 @@
-import type { Tools } from '../gates/borrow.ts';
+import type { CommandContext } from '../gates/standalone.ts';
 import { namedVariables } from '../protocol/config.ts';
 import { installedService } from '../service/manager.ts';
 import { secretsPath } from '../service/service.ts';
-import { capture, findProgram } from '../system/capture.ts';
 import { readText, statOf } from '../system/files.ts';
+import { capture, findProgram } from '../system/process/capture.ts';
 import { oneLine } from '../system/text.ts';
 import { type Check, failure, ok, warning } from './check.ts';
 
 const REINSTALL = 'Run `intray service install` again, from a shell where it works.';
 
 /** A service does not have this shell's environment, so what works here is looked for in its own. */
-export async function checkService({ home, config }: Tools, programs: readonly string[]): Promise<Check[]> {
+export async function checkService({ home, config }: CommandContext, programs: readonly string[]): Promise<Check[]> {
   const service = installedService(home);
   if (!service) return [];
   const { argv, env } = service;

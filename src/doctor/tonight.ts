@@ -1,14 +1,14 @@
 import { join } from 'node:path';
-import type { Tools } from '../gates/borrow.ts';
-import { readDrop } from '../protocol/drop.ts';
+import type { CommandContext } from '../gates/standalone.ts';
 import { seriesOf } from '../protocol/names.ts';
+import { readDrop } from '../protocol/reading/drop.ts';
 import type { State } from '../protocol/state.ts';
-import { DROPPED, taskPath } from '../queue/home.ts';
-import { listOpen } from '../queue/open-tasks.ts';
-import { readState, readTask } from '../queue/records.ts';
-import { findDependency } from '../queue/series.ts';
-import { readDropped } from '../queue/take-in.ts';
-import { type Locations, validateTasks, type ValidTask } from '../queue/validate.ts';
+import { DROPPED, taskPath } from '../store/home.ts';
+import { listOpen } from '../store/indexes/open-tasks.ts';
+import { findDependency } from '../store/intake/series.ts';
+import { readDropped } from '../store/intake/take-in.ts';
+import { type Locations, validateTasks, type ValidTask } from '../store/intake/validate.ts';
+import { readState, readTask } from '../store/tasks/records.ts';
 import { listFolder, statOf } from '../system/files.ts';
 import { type Check, checking, warning } from './check.ts';
 
@@ -19,7 +19,7 @@ export interface Planned extends ValidTask {
 
 /** The tasks that are queued or still in the inbox, and one for each repository that the user names. */
 export async function listTonight(
-  { home, config }: Tools,
+  { home, config }: CommandContext,
   repos: readonly string[],
 ): Promise<{ planned: Planned[]; checks: Check[] }> {
   const planned: Planned[] = [];

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { listDrivers, tryGit } from '../git/git.ts';
+import { readTexts, type Repo, STAND_IN } from '../git/repo.ts';
 import { invalidTask } from '../protocol/task.ts';
 import { tolerating } from '../system/errors.ts';
-import { listDrivers, tryGit } from '../system/git.ts';
 import { surveyProject } from '../workspace/project.ts';
-import { readTexts, type Repo, STAND_IN } from '../workspace/repo.ts';
 import type { Conventions } from './messages.ts';
 
 /** What the hub's git would go by in making a commit, and no commit carries. */

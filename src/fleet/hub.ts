@@ -3,17 +3,17 @@ import { Queue, QueueEvents } from 'bullmq';
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
 import type { Fleet } from '../agent/agent.ts';
-import { requireBudget } from '../pipeline/converse.ts';
-import type { TaskEvent } from '../pipeline/next.ts';
-import type { TaskRun } from '../pipeline/run.ts';
 import { invalidTask } from '../protocol/task.ts';
-import { newKey } from '../queue/handover.ts';
-import { listMail } from '../queue/mailbox.ts';
+import { requireBudget } from '../runner/ask-model.ts';
+import type { TaskRun } from '../runner/run.ts';
+import { newKey } from '../store/handover.ts';
+import { listMail } from '../store/intake/mailbox.ts';
 import { Alarm } from '../system/alarm.ts';
 import { asDiskFault } from '../system/disk.ts';
 import { Fault } from '../system/errors.ts';
+import type { TaskEvent } from '../task/next.ts';
 import { surveyProject } from '../workspace/project.ts';
-import { absorb } from './absorb.ts';
+import { applyUpdate } from './apply-update.ts';
 import { troubleLogger, unlessAborted } from './connect.ts';
 import { readConventions, refuseFilters } from './conventions.ts';
 import { type Assignment, type Orders, QUEUE, Update } from './messages.ts';
@@ -110,7 +110,7 @@ export class Hub implements Fleet {
         const update = Update.parse(JSON.parse(line));
         const pack = update.lacks && (await packCommits(run.repo.store, update.lacks.want, update.lacks.have));
         if (pack) await this.#persistently(signal, () => this.#order(id, { pack }));
-        await absorb(run, update);
+        await applyUpdate(run, update);
       }
       if (
         run.state.phase === 'report' ||

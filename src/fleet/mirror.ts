@@ -1,15 +1,15 @@
 import { appendFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { git, type GitPlace } from '../git/git.ts';
 import { safeName } from '../protocol/names.ts';
 import type { Location } from '../protocol/task.ts';
-import type { Home } from '../queue/home.ts';
+import type { Home } from '../store/home.ts';
 import { makeFolder, readText, statOf, writeAtomic } from '../system/files.ts';
-import { git, type GitPlace } from '../system/git.ts';
+import { Semaphore } from '../system/semaphore.ts';
 import { digest } from '../system/text.ts';
-import { Turns } from '../system/turns.ts';
 
 const MOST_OFFERED = 20;
-const fetches = new Map<string, Turns>();
+const fetches = new Map<string, Semaphore>();
 
 /** A worker's own bare repository, which stands in for one of the hub's. */
 export function mirrorOf(home: Home, theirs: Location): Location & { git_dir: string } {
@@ -34,7 +34,7 @@ export function fillMirror(
   signal: AbortSignal,
   fetch: (lacks: { want: string[]; have: string[] }) => Promise<string>,
 ): Promise<void> {
-  const turns = fetches.get(path) ?? new Turns(() => 1);
+  const turns = fetches.get(path) ?? new Semaphore(() => 1);
   fetches.set(path, turns);
   return turns.take(signal, async () => {
     const store: GitPlace = { cwd: makeFolder(path) };

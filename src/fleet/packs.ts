@@ -1,5 +1,5 @@
+import { git, gitBytes, type GitPlace } from '../git/git.ts';
 import { Fault } from '../system/errors.ts';
-import { git, gitBytes, type GitPlace } from '../system/git.ts';
 
 const LARGEST_PACK_MIB = 100;
 

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type { Job } from 'bullmq';
+import type { GitPlace } from '../git/git.ts';
 import { commitOf, type State } from '../protocol/state.ts';
 import { listFolder, readSlice, statOf } from '../system/files.ts';
-import type { GitPlace } from '../system/git.ts';
 import type { Update } from './messages.ts';
 import { packCommits } from './packs.ts';
 

@@ -1,18 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Job, Queue } from 'bullmq';
-import { type Services, TaskRun } from '../pipeline/run.ts';
-import { guarded, takeSteps } from '../pipeline/step.ts';
+import { tryGit } from '../git/git.ts';
 import type { Config } from '../protocol/config.ts';
-import { refuseNewerFormat } from '../protocol/lenient.ts';
 import type { Options } from '../protocol/options.ts';
+import { refuseNewerFormat } from '../protocol/reading/lenient.ts';
 import { commitOf } from '../protocol/state.ts';
 import { invalidTask } from '../protocol/task.ts';
-import { newKey } from '../queue/handover.ts';
-import { taskPath } from '../queue/home.ts';
+import { type Services, TaskRun } from '../runner/run.ts';
+import { guarded, takeSteps } from '../runner/step.ts';
+import { newKey } from '../store/handover.ts';
+import { taskPath } from '../store/home.ts';
 import { tryClaim } from '../system/claim.ts';
 import { Fault } from '../system/errors.ts';
 import { remove } from '../system/files.ts';
-import { tryGit } from '../system/git.ts';
 import { unlessAborted } from './connect.ts';
 import { Assignment, type Orders } from './messages.ts';
 import { fillMirror, followHub, mirrorOf } from './mirror.ts';
@@ -21,7 +21,7 @@ import { Reporter } from './reporter.ts';
 export const JOB_PREFIX = '_job-';
 const LISTEN_MS = 1000;
 
-export interface Shift {
+export interface WorkerContext {
   name: string;
   services: Services;
   queue: Queue;
@@ -29,7 +29,7 @@ export interface Shift {
 }
 
 /** Takes one job through the ordinary pipeline, up to where it needs the hub: its report, or the lead. */
-export async function work({ name, services, queue, stopping }: Shift, job: Job): Promise<void> {
+export async function work({ name, services, queue, stopping }: WorkerContext, job: Job): Promise<void> {
   const { home, config } = services;
   refuseNewerFormat((job.data as Partial<Assignment>).state, "The hub's state");
   const { task, state, path: hubPath, conventions } = Assignment.parse(job.data);

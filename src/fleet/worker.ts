@@ -6,14 +6,14 @@ import { keepHouseIfDue } from '../agent/housekeeping.ts';
 import { LiveConfig } from '../agent/live-config.ts';
 import { logTransition } from '../agent/log.ts';
 import { Throttle } from '../agent/throttle.ts';
-import type { Services } from '../pipeline/run.ts';
-import { type Home, taskPath } from '../queue/home.ts';
-import { ensureIndexes } from '../queue/open-tasks.ts';
+import type { Services } from '../runner/run.ts';
+import { type Home, taskPath } from '../store/home.ts';
+import { ensureIndexes } from '../store/indexes/open-tasks.ts';
 import { tryClaim } from '../system/claim.ts';
 import { asDiskFault } from '../system/disk.ts';
 import { QueueFault } from '../system/errors.ts';
 import { listFolder, remove } from '../system/files.ts';
-import { Turns } from '../system/turns.ts';
+import { Semaphore } from '../system/semaphore.ts';
 import { troubleLogger } from './connect.ts';
 import { QUEUE } from './messages.ts';
 import { JOB_PREFIX, work } from './work.ts';
@@ -36,7 +36,7 @@ export async function runWorker(
   await ensureIndexes(home);
   await endDeadJobs(home);
   const throttle = new Throttle(home, log);
-  const gateTurns = new Turns(() => live.config.gate_concurrency);
+  const gateSlots = new Semaphore(() => live.config.gate_concurrency);
   const queue = new Queue(QUEUE, { connection: redis });
 
   const take = async (job: Job): Promise<void> => {
@@ -48,7 +48,7 @@ export async function runWorker(
       config,
       sandbox,
       log,
-      gateTurns,
+      gateSlots,
       onModelHeard: throttle.lift,
       onTransition: (state, event) => logTransition(log, state, event),
     };

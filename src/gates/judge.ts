@@ -3,14 +3,14 @@ import { cureForHidden } from '../sandbox/hidden-paths.ts';
 import { Fault } from '../system/errors.ts';
 import { clip, oneLine, someOf } from '../system/text.ts';
 import type { FailedCommand } from '../workspace/install/commands.ts';
-import type { Bench, GateRun, Subject } from './bench.ts';
 import { excerpt, tailOf } from './excerpt.ts';
+import type { GateRunner, GateRun, Subject } from './gate-runner.ts';
 import { isTestGate } from './names.ts';
 import { compareFailures } from './reading.ts';
 
 /** A commit to judge, and the base that it is compared with. */
 export interface Comparison {
-  bench: Bench;
+  runner: GateRunner;
   subject: Subject;
   base: Subject;
 }
@@ -26,8 +26,8 @@ export async function runGates(
   for (const [index, gate] of given.entries()) {
     const earlier = given.slice(0, index);
     const { run, flaky } = await runSteadily(comparison, gate, earlier);
-    if (!run.passed && (await needsBuildFirst(comparison.bench, comparison.base, gate, given))) {
-      await comparison.bench.load(comparison.subject);
+    if (!run.passed && (await needsBuildFirst(comparison.runner, comparison.base, gate, given))) {
+      await comparison.runner.load(comparison.subject);
       return runGates(
         comparison,
         given.toSorted((a, b) => Number(b.name === 'build') - Number(a.name === 'build')),
@@ -67,38 +67,38 @@ export async function installResult(
 
 /** A failed test gate is tried again. It then needs two passes in a row, the second from a clean checkout. */
 async function runSteadily(
-  { bench, subject }: Comparison,
+  { runner, subject }: Comparison,
   gate: Gate,
   earlier: readonly Gate[],
 ): Promise<{ run: GateRun; flaky: boolean }> {
-  const first = await bench.run(subject, gate, earlier);
+  const first = await runner.run(subject, gate, earlier);
   const mayBeFlaky = !first.passed && !first.timedOut && (isTestGate(gate) || first.tally !== null);
-  if (!mayBeFlaky || !(await bench.run(subject, gate, earlier)).passed) return { run: first, flaky: false };
-  await bench.load(subject);
-  const last = await bench.run(subject, gate, earlier);
+  if (!mayBeFlaky || !(await runner.run(subject, gate, earlier)).passed) return { run: first, flaky: false };
+  await runner.load(subject);
+  const last = await runner.run(subject, gate, earlier);
   return { run: last, flaky: last.passed };
 }
 
 /** In many monorepos a package's types exist only once its siblings are built. */
 export async function needsBuildFirst(
-  bench: Bench,
+  runner: GateRunner,
   base: Subject,
   gate: Gate,
   gates: readonly Gate[],
 ): Promise<boolean> {
   const build = gates.find(({ name }) => name === 'build');
-  if (gate.name !== 'tsc' || gate !== gates[0] || !build || bench.workspace.job().settings.gates) return false;
-  return !(await bench.baseline(base, gate, [])).passed && (await bench.baseline(base, gate, [build])).passed;
+  if (gate.name !== 'tsc' || gate !== gates[0] || !build || runner.workspace.settings.gates) return false;
+  return !(await runner.baseline(base, gate, [])).passed && (await runner.baseline(base, gate, [build])).passed;
 }
 
 async function describe(
-  { bench, base, subject }: Comparison,
+  { runner, base, subject }: Comparison,
   gate: Gate,
   earlier: readonly Gate[],
   run: GateRun,
   flaky: boolean,
 ): Promise<GateResult> {
-  const { tree } = bench.workspace;
+  const { tree } = runner.workspace;
   const { passed, log } = run;
   const facts = {
     name: gate.name,
@@ -113,10 +113,11 @@ async function describe(
   };
   if (passed) {
     // The next task of a chain has this commit as its base.
-    if (run.tally) await bench.remember(subject, gate, earlier, run);
+    if (run.tally) await runner.remember(subject, gate, earlier, run);
     return { ...facts, output: tailOf(log, tree, 600), baseline: null };
   }
-  const before = base.commit === subject.commit || run.timedOut ? undefined : await bench.baseline(base, gate, earlier);
+  const before =
+    base.commit === subject.commit || run.timedOut ? undefined : await runner.baseline(base, gate, earlier);
   const reference = base.commit === subject.commit ? run : before;
   if (reference) refuseIfUnrunnable(gate, run, reference);
   const sorted = compareFailures(run.failures, reference?.failures ?? []);

@@ -23,6 +23,7 @@ export function nameGates(specs: readonly GateSpec[]): Gate[] {
     counts.set(name, count);
     return {
       name: numbered(name, count),
+      kind: isTestGate({ name, command: gate.command }) ? 'test' : 'other',
       command: gate.command,
       timeout_seconds: gate.timeout_seconds ?? GATE_TIMEOUT_SECONDS,
     };

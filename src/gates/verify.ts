@@ -1,13 +1,13 @@
+import { listChanges } from '../git/diff.ts';
+import { commitTree } from '../git/repo.ts';
+import { overlay } from '../git/snapshot.ts';
 import type { Finding, Gate, GateResult, Tally } from '../protocol/evidence.ts';
 import type { State } from '../protocol/state.ts';
 import { cureForHidden } from '../sandbox/hidden-paths.ts';
 import { Fault } from '../system/errors.ts';
 import { plural, someOf } from '../system/text.ts';
-import { listChanges } from '../workspace/diff.ts';
-import type { Provisioned } from '../workspace/provision.ts';
-import { commitTree } from '../workspace/repo.ts';
-import { overlay } from '../workspace/snapshot.ts';
-import { isTestPath, languageOf } from './checks/languages.ts';
+import type { Provisioned } from '../workspace/install/provision.ts';
+import { isTestPath, languageOf } from './integrity/languages.ts';
 import { installResult, isNewFailure, runGates, type Comparison } from './judge.ts';
 import { isTestGate } from './names.ts';
 
@@ -15,14 +15,14 @@ export type Verification = NonNullable<State['gates']>;
 
 const BARE = "A package's install script failed, so the packages were installed without theirs.";
 
-/** Runs a commit's gates on a bench that has it loaded, and then asks what a green run is worth. */
+/** Runs a commit's gates on a runner that has it loaded, and then asks what a green run is worth. */
 export async function verify(
   comparison: Comparison,
   loaded: Provisioned,
   given: readonly Gate[],
 ): Promise<Verification> {
   const { gates, results } = loaded.failed
-    ? { gates: [], results: [await installResult(loaded.failed, comparison.bench.workspace.tree)] }
+    ? { gates: [], results: [await installResult(loaded.failed, comparison.runner.workspace.tree)] }
     : await runOnCommittedFiles(comparison, given);
   const redOnBase = results.find(({ baseline }) => baseline?.passed === false);
   if (loaded.isBare && redOnBase) {
@@ -37,9 +37,9 @@ export async function verify(
     .map(({ name }) => finding('flaky', `The ${name} gate failed once, then passed twice`));
   if (!results.some(isNewFailure) && comparison.base.commit !== comparison.subject.commit) {
     findings.push(...(await compareTallies(comparison, gates, results)));
-    if (comparison.bench.workspace.job().settings.proof) findings.push(...(await prove(comparison, gates, results)));
+    if (comparison.runner.workspace.settings.proof) findings.push(...(await prove(comparison, gates, results)));
   }
-  const { rewritten, undoesRewrites } = comparison.bench;
+  const { rewritten, undoesRewrites } = comparison.runner;
   const failed = results.find(isNewFailure) ?? results.find(({ passed }) => !passed);
   return {
     overall: failed ? 'FAIL' : results.length > 0 ? 'PASS' : 'SKIP',
@@ -59,19 +59,19 @@ export async function verify(
 
 /** A gate that formats, fixes or generates may replace the very work that the next should judge. Then both must pass. */
 async function runOnCommittedFiles(comparison: Comparison, given: readonly Gate[]): ReturnType<typeof runGates> {
-  const { bench, base, subject } = comparison;
+  const { runner, base, subject } = comparison;
   const first = await runGates(comparison, given);
-  if (bench.rewritten.size === 0 || first.results.some(isNewFailure)) return first;
-  const changes = await listChanges(bench.workspace.job().repo, base.commit, subject.commit);
-  if (!changes.some(({ path }) => bench.rewritten.has(path))) return first;
-  bench.undoesRewrites = true;
-  await bench.load(subject);
+  if (runner.rewritten.size === 0 || first.results.some(isNewFailure)) return first;
+  const changes = await listChanges(runner.workspace.repo, base.commit, subject.commit);
+  if (!changes.some(({ path }) => runner.rewritten.has(path))) return first;
+  runner.undoesRewrites = true;
+  await runner.load(subject);
   return runGates(comparison, first.gates);
 }
 
 /** The runner's own count shows tests that stopped running in ways that no diff reveals. */
 async function compareTallies(
-  { bench, base }: Comparison,
+  { runner, base }: Comparison,
   gates: readonly Gate[],
   results: GateResult[],
 ): Promise<Finding[]> {
@@ -79,7 +79,7 @@ async function compareTallies(
   const ran = (tally: Tally | null): number => (tally ? tally.passed + tally.failed : 0);
   for (const [index, gate] of gates.entries()) {
     const now = results[index]?.tests ?? null;
-    const before = now || isTestGate(gate) ? (await bench.baseline(base, gate, gates.slice(0, index))).tally : null;
+    const before = now || isTestGate(gate) ? (await runner.baseline(base, gate, gates.slice(0, index))).tally : null;
     if (!before) continue;
     if (ran(now) < ran(before)) {
       findings.push(
@@ -102,11 +102,11 @@ async function compareTallies(
 
 /** Runs the change's tests on the base's source: tests that pass there too prove nothing about the change. */
 async function prove(
-  { bench, base, subject }: Comparison,
+  { runner, base, subject }: Comparison,
   gates: readonly Gate[],
   results: GateResult[],
 ): Promise<Finding[]> {
-  const { repo } = bench.workspace.job();
+  const { repo } = runner.workspace;
   const index = gates.findIndex((gate, at) => isTestGate(gate) && results[at]?.passed);
   const gate = gates[index];
   const paths = (await listChanges(repo, base.commit, subject.commit)).map(({ path }) => path);
@@ -115,15 +115,15 @@ async function prove(
 
   const tree = await overlay(repo, subject.commit, subject.commit, base.commit, source);
   const commit = await commitTree(repo, tree, [base.commit], "The change's tests on the base's source");
-  const run = await bench.run({ commit, label: 'proof' }, gate, gates.slice(0, index));
+  const run = await runner.run({ commit, label: 'proof' }, gate, gates.slice(0, index));
   const verdict = run.passed
     ? 'also pass without its source changes, so they do not prove it'
     : 'fail without its source changes, as they should';
   return [finding('proof', `The change's tests ${verdict}`)];
 }
 
-function describeHidden({ bench }: Comparison, { name, passed, output }: GateResult): string[] {
-  const hidden = passed ? [] : bench.workspace.hiddenIn('gate', output);
+function describeHidden({ runner }: Comparison, { name, passed, output }: GateResult): string[] {
+  const hidden = passed ? [] : runner.workspace.hiddenIn('gate', output);
   return hidden.length > 0 ? [`The ${name} gate failed. ${cureForHidden(hidden)}`] : [];
 }
 

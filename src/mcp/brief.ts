@@ -1,6 +1,6 @@
+import type { TaskStatus } from '../client/lookup.ts';
 import { describeFinding } from '../protocol/evidence.ts';
-import type { Row } from '../queue/ledger.ts';
-import type { Standing } from '../queue/lookup.ts';
+import type { Row } from '../store/indexes/ledger.ts';
 import { clip } from '../system/text.ts';
 
 // What a model needs of a task, short enough for its context. The files have the rest.
@@ -19,7 +19,7 @@ export function briefRow({ task_id, title, state, verdict, reason, activity, dif
   };
 }
 
-export function briefStanding({ state, stored }: Standing): object {
+export function briefStatus({ state, stored }: TaskStatus): object {
   if (!stored) {
     return {
       task_id: state?.task_id,
@@ -47,9 +47,9 @@ export function briefStanding({ state, stored }: Standing): object {
   );
 }
 
-export function briefReport(standing: Standing): object {
-  if (!standing.stored) return briefStanding(standing);
-  const { outcome, path } = standing.stored;
+export function briefReport(status: TaskStatus): object {
+  if (!status.stored) return briefStatus(status);
+  const { outcome, path } = status.stored;
   const { objective, acceptance_criteria, files_modified, plan, review, output, not_verified, attempts, usage } =
     outcome;
   const gates = outcome.gates.results.map(({ name, passed, tests, baseline, output: said }) => ({
@@ -74,7 +74,7 @@ export function briefReport(standing: Standing): object {
     attempts,
     usage,
   };
-  return { ...briefStanding(standing), ...shorten(details, 3000), file: path };
+  return { ...briefStatus(status), ...shorten(details, 3000), file: path };
 }
 
 /** Drops what is empty, and cuts long texts and lists where the reader can see it. */

@@ -1,21 +1,22 @@
 import { type CallToolResult, McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
-import { sendReply } from '../agent/steer.ts';
+import { lookUp, type TaskStatus, waitFor } from '../client/lookup.ts';
+import { GROUPS, readOverview } from '../client/overview.ts';
+import { sendReply } from '../client/reply.ts';
+import { submitTasks } from '../client/submit.ts';
 import { nameForPrompt } from '../protocol/names.ts';
 import { Reply } from '../protocol/reply.ts';
 import type { State } from '../protocol/state.ts';
 import { Task } from '../protocol/task.ts';
-import { findPatch } from '../queue/attempts.ts';
-import type { Home } from '../queue/home.ts';
-import { lookUp, requireTask, type Standing, waitFor } from '../queue/lookup.ts';
-import { GROUPS, readOverview } from '../queue/overview.ts';
-import { isHeld, readPause } from '../queue/pause.ts';
-import { isAgentRunning } from '../queue/presence.ts';
-import { submitTasks } from '../queue/submit.ts';
+import type { Home } from '../store/home.ts';
+import { isHeld, readPause } from '../store/queue/pause.ts';
+import { isAgentRunning } from '../store/queue/presence.ts';
+import { findPatch } from '../store/tasks/attempts.ts';
+import { requireTask } from '../store/tasks/records.ts';
 import { expandPath, readSlice, statOf } from '../system/files.ts';
 import { oneLine } from '../system/text.ts';
-import { briefReport, briefRow, briefStanding } from './brief.ts';
+import { briefReport, briefRow, briefStatus } from './brief.ts';
 
 const INSTRUCTIONS = `intray has Codex do a task in a private checkout, runs the project's gates on the result, and leaves a branch.
 Submit bounded tasks, wait for them, then read the report and the diff. Only the verdict PASS means verified.
@@ -33,7 +34,7 @@ export function createServer(home: Home): McpServer {
     content: [{ type: 'text', text: JSON.stringify({ ...value, notice: noticeOf(home) }) }],
   });
   const steer = async (reply: object): Promise<CallToolResult> =>
-    answer(briefStanding(lookUp(home, (await sendReply(home, reply)).task_id)));
+    answer(briefStatus(lookUp(home, (await sendReply(home, reply)).task_id)));
 
   server.registerTool(
     'submit',
@@ -127,11 +128,11 @@ export function createServer(home: Home): McpServer {
         said = message;
       };
       try {
-        const standings: Standing[] = [];
+        const statuses: TaskStatus[] = [];
         for (const id of task_ids) {
-          standings.push(await waitFor(home, id, AbortSignal.any([stop.signal, mcpReq.signal]), notify));
+          statuses.push(await waitFor(home, id, AbortSignal.any([stop.signal, mcpReq.signal]), notify));
         }
-        return answer({ stopped: standings.every(({ stored }) => stored), tasks: standings.map(briefStanding) });
+        return answer({ stopped: statuses.every(({ stored }) => stored), tasks: statuses.map(briefStatus) });
       } finally {
         clearTimeout(timer);
       }

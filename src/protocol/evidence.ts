@@ -1,12 +1,21 @@
 import * as z from 'zod';
 import { Plan, Review } from './answers.ts';
+import { GateKind } from './options.ts';
 
 const names = z.array(z.string());
 
 export const Usage = z.object({ input_tokens: z.number(), cached_input_tokens: z.number(), output_tokens: z.number() });
 export type Usage = z.output<typeof Usage>;
 
-export const Gate = z.object({ name: z.string(), command: z.string(), timeout_seconds: z.number() });
+export const Gate = z.object({
+  name: z.string(),
+  kind: GateKind,
+  command: z.string(),
+  timeout_seconds: z.number(),
+  /** From the task's folder. */
+  cwd: z.string().optional(),
+  env: z.record(z.string(), z.string()).optional(),
+});
 export type Gate = z.output<typeof Gate>;
 
 export const Tally = z.object({ passed: z.number(), failed: z.number(), skipped: z.number() });

@@ -23,6 +23,9 @@ export type Scope = z.output<typeof Scope>;
 export const Criterion = z.strictObject({ id: text, text });
 export type Criterion = z.output<typeof Criterion>;
 
+export const GateKind = z.enum(['typecheck', 'build', 'test', 'lint', 'other']);
+export type GateKind = z.output<typeof GateKind>;
+
 const GateSpec = z.union([
   word,
   z.strictObject({ name: word.optional(), command: word, timeout_seconds: seconds.optional() }),

@@ -141,7 +141,7 @@ export function isActive({ state }: { state: StateName }): boolean {
 }
 
 /** Where a task stands, as the rest of a sentence that begins with its id. */
-export function standingOf({ state, verdict, reason }: State): string {
+export function describeProgress({ state, verdict, reason }: State): string {
   if (state === 'pending' || state === 'running') return `is ${state}`;
   if (state === 'waiting') return 'waits for its lead';
   if (state === 'done') return 'has passed';

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { parse, stringify } from 'smol-toml';
-import { isObject } from '../protocol/lenient.ts';
+import { isObject } from '../protocol/reading/lenient.ts';
 import { tolerating } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
 import { isSecretName } from './environment.ts';

@@ -1,4 +1,4 @@
-import type { Home } from '../queue/home.ts';
+import type { Home } from '../store/home.ts';
 import { readText } from '../system/files.ts';
 import { launchd } from './launchd.ts';
 import { type Service, serviceName } from './service.ts';

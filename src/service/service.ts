@@ -1,8 +1,8 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { defaultHome, type Home } from '../queue/home.ts';
 import { type Environment, inheritedEnvironment } from '../sandbox/environment.ts';
 import { configHome } from '../sandbox/user-folders.ts';
+import { defaultHome, type Home } from '../store/home.ts';
 import { digest } from '../system/text.ts';
 
 /** What the service runs. A service manager gives it next to no environment, so every path is absolute. */

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import lockfile from 'proper-lockfile';
 import { Fault, succeeds, tolerating } from './errors.ts';
 import { ageMs, listFolder, makeFolder, parseOwn, readText, remove } from './files.ts';
-import { endProcesses } from './kill.ts';
-import { isOfThisBoot, livenessOf, SELF } from './owner.ts';
-import type { ProcessId } from './process-table.ts';
+import { endProcesses } from './process/kill.ts';
+import { isOfThisBoot, livenessOf, SELF } from './process/owner.ts';
+import type { ProcessId } from './process/process-table.ts';
 
 const LOCK = { realpath: false, stale: 60_000 };
 

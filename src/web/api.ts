@@ -1,20 +1,20 @@
 import { Hono } from 'hono';
 import * as z from 'zod';
-import { readPasted, sendReply } from '../agent/steer.ts';
-import { toolsFor } from '../gates/borrow.ts';
-import { landTasks } from '../land/land.ts';
-import { readAs } from '../protocol/lenient.ts';
-import { loadConfig } from '../queue/config.ts';
-import type { Home } from '../queue/home.ts';
+import { landByIds } from '../client/land.ts';
+import { readPasted, sendReply } from '../client/reply.ts';
+import { commandContext } from '../gates/standalone.ts';
+import { readAs } from '../protocol/reading/lenient.ts';
+import { loadConfig } from '../store/config.ts';
+import type { Home } from '../store/home.ts';
 import { Fault, messageOf } from '../system/errors.ts';
-import type { Turns } from '../system/turns.ts';
+import type { Semaphore } from '../system/semaphore.ts';
 import { diffView, logView, queueView, taskView } from './views.ts';
 
 const Landing = z.strictObject({ ids: z.array(z.string()).optional(), preview: z.boolean() });
 const Pasted = z.strictObject({ reply_to: z.string(), request_id: z.string(), text: z.string() });
 
 /** The page's view of the same queue operations that the CLI has. */
-export function createApi(home: Home, landings: Turns, signal: AbortSignal): Hono {
+export function createApi(home: Home, landings: Semaphore, signal: AbortSignal): Hono {
   return new Hono()
     .get('/queue', async (context) =>
       context.json(await queueView(home, context.req.query('filter') ?? '', Number(context.req.query('limit')) || 50)),
@@ -33,7 +33,7 @@ export function createApi(home: Home, landings: Turns, signal: AbortSignal): Hon
       const { ids, preview } = readAs(Landing, await context.req.json());
       return context.json(
         await landings.take(signal, () =>
-          landTasks(toolsFor(home, loadConfig(home), signal), ids ?? 'all', { preview }),
+          landByIds(commandContext(home, loadConfig(home), signal), ids ?? 'all', { preview }),
         ),
       );
     })

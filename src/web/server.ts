@@ -8,8 +8,8 @@ import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { bearerAuth } from 'hono/bearer-auth';
 import { secureHeaders } from 'hono/secure-headers';
-import type { Home } from '../queue/home.ts';
-import { Turns } from '../system/turns.ts';
+import type { Home } from '../store/home.ts';
+import { Semaphore } from '../system/semaphore.ts';
 import { createApi } from './api.ts';
 
 const ASSETS = {
@@ -29,7 +29,7 @@ export async function startUi(
   signal: AbortSignal,
 ): Promise<{ url: string; closed: Promise<void> }> {
   const token = randomBytes(24).toString('base64url');
-  const landings = new Turns(() => 1);
+  const landings = new Semaphore(() => 1);
   const app = new Hono();
   const server = createServer();
   await once(server.listen(port, '127.0.0.1'), 'listening');

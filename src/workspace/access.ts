@@ -1,11 +1,11 @@
 import { delimiter, join } from 'node:path';
+import type { Toolchain } from '../ecosystems/ecosystem.ts';
+import { ECOSYSTEMS } from '../ecosystems/index.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Access } from '../sandbox/access.ts';
-import { isContained } from '../sandbox/sandbox.ts';
+import { isContained } from '../sandbox/codex/sandbox.ts';
 import { playwrightBrowsers } from '../sandbox/user-folders.ts';
 import { makeFolder } from '../system/files.ts';
-import type { Toolchain } from './ecosystems/ecosystem.ts';
-import { ECOSYSTEMS } from './ecosystems/index.ts';
 import type { Job, Role } from './job.ts';
 import { inheritedFor, viewFor } from './view.ts';
 
@@ -15,7 +15,7 @@ export function packageCaches(config: Config): string {
 
 /** Where a workspace's files are, and what its commit says about its tools. */
 export interface Place {
-  slot: string;
+  lease: string;
   tree: string;
   toolchains: readonly Toolchain[];
 }
@@ -23,15 +23,15 @@ export interface Place {
 /** What a command in the given role may touch. */
 export function accessFor(job: Job, role: Role, place: Place): Access {
   const { config, settings, repo } = job;
-  const { slot, tree, toolchains } = place;
+  const { lease, tree, toolchains } = place;
   const isSetup = role === 'setup';
   const isReadOnly = role === 'reader' || (role === 'model' && settings.sandbox === 'read-only');
   const mode = isReadOnly ? 'read-only' : settings.sandbox === 'danger-full-access' ? 'none' : 'workspace-write';
   const packages = makeFolder(packageCaches(config));
-  const temp = makeFolder(join(slot, 'tmp'));
+  const temp = makeFolder(join(lease, 'tmp'));
   const tempInside = isContained({ mode }) ? '/tmp' : temp;
   // What the model compiles can never stand in for what the gates compile.
-  const builds = makeFolder(join(slot, 'builds', role === 'model' || role === 'reader' ? 'model' : 'gates'));
+  const builds = makeFolder(join(lease, 'builds', role === 'model' || role === 'reader' ? 'model' : 'gates'));
 
   const caches = {
     packages,
@@ -64,7 +64,7 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
     tree,
     cwd: join(tree, repo.folder),
     temp,
-    scratch: makeFolder(join(slot, 'sandbox')),
+    scratch: makeFolder(join(lease, 'sandbox')),
     view: viewFor(job, role, { tree, packages, write }),
     network: isSetup || (role !== 'build' && role !== 'reader' && settings.network),
     inherited: inheritedFor(job, isSetup ? config.setup_env : config.pass_env, isSetup),

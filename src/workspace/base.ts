@@ -1,15 +1,15 @@
+import { exactly } from '../git/checkout.ts';
+import { tryGit } from '../git/git.ts';
+import { mergeCommits } from '../git/merge.ts';
+import { commitTree, isAncestor, type Repo, resolve, treeOf } from '../git/repo.ts';
+import { snapshot } from '../git/snapshot.ts';
 import type { Settings } from '../protocol/settings.ts';
 import { Base } from '../protocol/state.ts';
 import { Location } from '../protocol/task.ts';
 import { Fault } from '../system/errors.ts';
-import { tryGit } from '../system/git.ts';
 import { someOf } from '../system/text.ts';
-import { exactly } from './checkout.ts';
 import { copyPaths } from './copies.ts';
-import { mergeCommits } from './merge.ts';
 import { surveyProject } from './project.ts';
-import { commitTree, isAncestor, type Repo, resolve, treeOf } from './repo.ts';
-import { snapshot } from './snapshot.ts';
 
 type Pinned = Pick<Base, 'commit' | 'branch'>;
 export type Start = Pinned & Pick<Base, 'trusted' | 'dependencies'>;

@@ -1,8 +1,8 @@
 import { cpSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
+import type { Repo } from '../git/repo.ts';
 import { Fault } from '../system/errors.ts';
 import { isWithin, listFolder, makeFolder, remove, statOf } from '../system/files.ts';
-import type { Repo } from './repo.ts';
 
 const LARGEST_SECRET_FILE = 64 * 1024;
 

@@ -1,11 +1,11 @@
 import { realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { git } from '../git/git.ts';
+import type { Repo } from '../git/repo.ts';
+import { pathsIn } from '../git/shelter.ts';
 import { invalidTask } from '../protocol/task.ts';
 import { tolerating } from '../system/errors.ts';
 import { expandPath, isWithin } from '../system/files.ts';
-import { git } from '../system/git.ts';
-import { pathsIn } from '../system/shelter.ts';
-import type { Repo } from './repo.ts';
 
 const INCLUDE = /^include(if\..+)?\.path$/;
 /** What git runs to fetch an object that a partial clone lacks. */

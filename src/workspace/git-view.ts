@@ -1,9 +1,9 @@
 import { mkdirSync, readFileSync, statSync, utimesSync, writeFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Checkout } from '../git/checkout.ts';
+import { git } from '../git/git.ts';
+import type { Repo } from '../git/repo.ts';
 import { readText, remove, statOf } from '../system/files.ts';
-import { git } from '../system/git.ts';
-import type { Checkout } from './checkout.ts';
-import type { Repo } from './repo.ts';
 
 /**
  * A workspace has a `.git` for the model and the gates to look at. It borrows the user's objects, and has its own

@@ -1,12 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { ancestors } from '../ecosystems/ecosystem.ts';
+import { listChanges } from '../git/diff.ts';
+import { git } from '../git/git.ts';
+import { commitTree, type Repo } from '../git/repo.ts';
+import { overlay } from '../git/snapshot.ts';
 import { makeFolder, remove } from '../system/files.ts';
-import { git } from '../system/git.ts';
-import { listChanges } from './diff.ts';
-import { ancestors } from './ecosystems/ecosystem.ts';
 import { surveyProject } from './project.ts';
-import { commitTree, type Repo } from './repo.ts';
-import { overlay } from './snapshot.ts';
 import type { Workspace } from './workspace.ts';
 
 /**
@@ -18,7 +18,7 @@ export async function writeInstructions(
   trusted: string,
   names: readonly string[],
 ): Promise<string> {
-  const { repo } = workspace.job();
+  const { repo } = workspace;
   const { files } = await surveyProject(repo, trusted);
   const paths = ancestors(repo.folder)
     .toReversed()
@@ -31,7 +31,7 @@ export async function writeInstructions(
     });
     texts.push(/^\w+ blob \d+\n([^]*)/.exec(output)?.[1] ?? '');
   }
-  const folder = join(workspace.slot.path, 'instructions');
+  const folder = join(workspace.lease.path, 'instructions');
   remove(folder);
   makeFolder(folder);
   if (texts.length > 0) writeFileSync(join(folder, 'AGENTS.md'), texts.join('\n'));

@@ -1,9 +1,9 @@
+import type { Repo } from '../git/repo.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Settings } from '../protocol/settings.ts';
-import type { Home } from '../queue/home.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
-import type { Supervisor } from '../system/supervise.ts';
-import type { Repo } from './repo.ts';
+import type { Sandbox } from '../sandbox/codex/sandbox.ts';
+import type { Home } from '../store/home.ts';
+import type { Supervisor } from '../system/process/supervise.ts';
 
 /** Whose work a workspace is doing, and under what rules. */
 export interface Job {

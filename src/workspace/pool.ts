@@ -1,18 +1,18 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Repo } from '../git/repo.ts';
 import { SCHEMA_VERSION } from '../protocol/format.ts';
 import { type Claim, isClaimed, tryClaim } from '../system/claim.ts';
 import { listPaths, readCache, remove, statOf, writeJson } from '../system/files.ts';
 import { refuseExposedConfig } from './exposure.ts';
-import type { Repo } from './repo.ts';
 
 /** A folder of the pool that this process has claimed. */
-export interface Slot {
+export interface Lease {
   path: string;
   claim: Claim;
 }
 
-/** Written before a model may edit, and removed once its edits are in a commit. Until then the slot is its task's. */
+/** Written before a model may edit, and removed once its edits are in a commit. Until then the lease is its task's. */
 export interface Editing {
   /** The path of the task's folder. */
   task: string;
@@ -24,15 +24,15 @@ export interface Editing {
 const IN_PLACE = 'in-place';
 
 /** Claims the first free workspace of the repository, adding one to the pool if all are busy. */
-export async function takeSlot(repo: Repo): Promise<Slot> {
+export async function takeLease(repo: Repo): Promise<Lease> {
   for (let number = 1; ; number++) {
-    const slot = await trySlot(join(repo.pool, String(number)));
-    if (slot) return slot;
+    const lease = await tryLease(join(repo.pool, String(number)));
+    if (lease) return lease;
   }
 }
 
 /** Claims the right to edit the user's own folder, which one task has at a time. */
-export async function takeInPlace(repo: Repo, task: string, signal: AbortSignal): Promise<Slot> {
+export async function takeInPlace(repo: Repo, task: string, signal: AbortSignal): Promise<Lease> {
   await refuseExposedConfig(repo);
   for (;;) {
     const path = join(repo.pool, IN_PLACE);
@@ -41,24 +41,24 @@ export async function takeInPlace(repo: Repo, task: string, signal: AbortSignal)
     if (editor && editor !== task && readCache<{ finished_at?: string }>(join(editor, 'state.json'))?.finished_at) {
       endEditing(path);
     }
-    const slot = await trySlot(path, task);
-    if (slot) return slot;
+    const lease = await tryLease(path, task);
+    if (lease) return lease;
     await pause(signal);
   }
 }
 
-/** Claims the slot where an earlier run of this task left edits that are in no commit yet. */
-export async function takeUnsaved(repo: Repo, task: string, signal: AbortSignal): Promise<Slot | undefined> {
+/** Claims the lease where an earlier run of this task left edits that are in no commit yet. */
+export async function takeUnsaved(repo: Repo, task: string, signal: AbortSignal): Promise<Lease | undefined> {
   for (;;) {
-    const path = listPaths(repo.pool).find((slot) => readEditing(slot)?.task === task);
-    const slot = path && (await trySlot(path, task));
-    if (!path || slot) return slot || undefined;
+    const path = listPaths(repo.pool).find((lease) => readEditing(lease)?.task === task);
+    const lease = path && (await tryLease(path, task));
+    if (!path || lease) return lease || undefined;
     // Another task has claimed it only to find that it is reserved.
     await pause(signal);
   }
 }
 
-export async function trySlot(path: string, task?: string): Promise<Slot | undefined> {
+export async function tryLease(path: string, task?: string): Promise<Lease | undefined> {
   if (isReserved(path, task)) return undefined;
   const claim = await tryClaim(join(path, 'claims'));
   if (!claim) return undefined;
@@ -72,39 +72,39 @@ export async function trySlot(path: string, task?: string): Promise<Slot | undef
   return { path, claim };
 }
 
-export function isInPlace(slot: Slot): boolean {
-  return slot.path.endsWith(`/${IN_PLACE}`);
+export function isInPlace(lease: Lease): boolean {
+  return lease.path.endsWith(`/${IN_PLACE}`);
 }
 
 /** Whether a task holds the user's own folder, or died holding it. */
 export function isEditedInPlace(pool: string): boolean {
-  const slot = join(pool, IN_PLACE);
-  return wasEditedInPlace(pool) && (isReserved(slot, undefined) || isClaimed(join(slot, 'claims')));
+  const lease = join(pool, IN_PLACE);
+  return wasEditedInPlace(pool) && (isReserved(lease, undefined) || isClaimed(join(lease, 'claims')));
 }
 
 export function wasEditedInPlace(pool: string): boolean {
   return statOf(join(pool, IN_PLACE)) !== undefined;
 }
 
-export function beginEditing(slot: string, editing: Editing): void {
-  writeJson(editingPath(slot), { schema_version: SCHEMA_VERSION, ...editing });
+export function beginEditing(lease: string, editing: Editing): void {
+  writeJson(editingPath(lease), { schema_version: SCHEMA_VERSION, ...editing });
 }
 
-export function readEditing(slot: string): Editing | undefined {
-  return readCache<Editing>(editingPath(slot));
+export function readEditing(lease: string): Editing | undefined {
+  return readCache<Editing>(editingPath(lease));
 }
 
-export function endEditing(slot: string): void {
-  remove(editingPath(slot));
+export function endEditing(lease: string): void {
+  remove(editingPath(lease));
 }
 
-function isReserved(slot: string, task: string | undefined): boolean {
-  const editor = readEditing(slot)?.task;
+function isReserved(lease: string, task: string | undefined): boolean {
+  const editor = readEditing(lease)?.task;
   return editor !== undefined && editor !== task && statOf(editor) !== undefined;
 }
 
-function editingPath(slot: string): string {
-  return join(slot, 'editing.json');
+function editingPath(lease: string): string {
+  return join(lease, 'editing.json');
 }
 
 async function pause(signal: AbortSignal): Promise<void> {

@@ -1,16 +1,16 @@
 import { posix } from 'node:path';
+import { type GateName, nearest, type Sources, type Toolchain } from '../ecosystems/ecosystem.ts';
+import { ECOSYSTEMS, isInstallInput } from '../ecosystems/index.ts';
+import { readBlobs, type Repo } from '../git/repo.ts';
+import { type Listing, listTree } from '../git/tree.ts';
 import type { Gate } from '../protocol/evidence.ts';
-import { readJsonc } from '../protocol/jsonc.ts';
-import { readAs } from '../protocol/lenient.ts';
 import { ProjectFile } from '../protocol/options.ts';
+import { readJsonc } from '../protocol/reading/jsonc.ts';
+import { readAs } from '../protocol/reading/lenient.ts';
 import type { Base } from '../protocol/state.ts';
 import { Fault, messageOf } from '../system/errors.ts';
 import { rememberRecent } from '../system/recent.ts';
 import { digest } from '../system/text.ts';
-import { type GateName, nearest, type Sources, type Toolchain } from './ecosystems/ecosystem.ts';
-import { ECOSYSTEMS, isInstallInput } from './ecosystems/index.ts';
-import { readBlobs, type Repo } from './repo.ts';
-import { type Listing, listTree } from './tree.ts';
 
 export const GATE_TIMEOUT_SECONDS = 600;
 const GATE_ORDER: GateName[] = ['tsc', 'build', 'test', 'lint'];
@@ -81,7 +81,14 @@ function orderGates(found: (Toolchain & { name: string })[]): Gate[] {
     return (givers.length === 0 && !hasTests && makefile ? [makefile] : givers).flatMap(({ name, gates }, index) => {
       const command = gates[gate];
       return command
-        ? [{ name: index === 0 ? gate : `${gate}-${name}`, command, timeout_seconds: GATE_TIMEOUT_SECONDS }]
+        ? [
+            {
+              name: index === 0 ? gate : `${gate}-${name}`,
+              kind: gate === 'tsc' ? 'typecheck' : gate,
+              command,
+              timeout_seconds: GATE_TIMEOUT_SECONDS,
+            },
+          ]
         : [];
     });
   });

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
+import { erase } from '../git/checkout.ts';
 import { ageMs, listFolder, listPaths, remove, statOf, tryRename } from '../system/files.ts';
-import { erase } from './checkout.ts';
-import { trySlot } from './pool.ts';
+import { tryLease } from './pool.ts';
 
 const DAY_MS = 86_400_000;
 const IDLE_DAYS = 14;
@@ -9,23 +9,23 @@ const IDLE_DAYS = 14;
 /** Empties the workspaces beyond the `keep` most recently used, and any long unused. Returns how many. */
 export async function pruneWorkspaces(workspacesDir: string, keep: number): Promise<number> {
   const pools = listPaths(workspacesDir, /^[^_.].*-[0-9a-f]{8}$/);
-  const slots = pools
+  const leases = pools
     .flatMap((pool) => listPaths(pool, /^\d+$/))
-    .filter((slot) => statOf(join(slot, 'tree')))
+    .filter((lease) => statOf(join(lease, 'tree')))
     .map((path) => ({ path, age: ageMs(join(path, 'claims')) }))
     .toSorted((a, b) => a.age - b.age);
 
   let removed = 0;
-  for (const [index, { path, age }] of slots.entries()) {
-    const slot = index >= keep || age > IDLE_DAYS * DAY_MS ? await trySlot(path) : undefined;
-    if (!slot) continue;
+  for (const [index, { path, age }] of leases.entries()) {
+    const lease = index >= keep || age > IDLE_DAYS * DAY_MS ? await tryLease(path) : undefined;
+    if (!lease) continue;
     try {
       // The record goes first, so that half a workspace is never taken for an installed one. The claims must stay.
       remove(join(path, 'installed.json'));
       for (const name of listFolder(path)) if (name !== 'claims') await erase(join(path, name));
       removed++;
     } finally {
-      slot.claim.release();
+      lease.claim.release();
     }
   }
   for (const pool of pools) {

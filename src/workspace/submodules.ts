@@ -1,12 +1,12 @@
 import { join } from 'node:path';
+import type { Checkout } from '../git/checkout.ts';
+import { tryGit } from '../git/git.ts';
+import { type Repo, resolve } from '../git/repo.ts';
+import { listTree } from '../git/tree.ts';
 import { Fault } from '../system/errors.ts';
 import { isWithin, statOf } from '../system/files.ts';
-import { tryGit } from '../system/git.ts';
 import { digest, shellQuote } from '../system/text.ts';
-import type { Checkout } from './checkout.ts';
 import { wasEditedInPlace } from './pool.ts';
-import { type Repo, resolve } from './repo.ts';
-import { listTree } from './tree.ts';
 
 export interface Submodule {
   path: string;

@@ -1,26 +1,31 @@
 import { join } from 'node:path';
+import { type Checkout, clean, erase, listUntracked, restore } from '../git/checkout.ts';
+import { tryGit } from '../git/git.ts';
+import type { Repo } from '../git/repo.ts';
+import type { Config } from '../protocol/config.ts';
+import type { Settings } from '../protocol/settings.ts';
 import type { Access } from '../sandbox/access.ts';
+import type { Script } from '../sandbox/codex/sandbox.ts';
 import { findHiddenPaths } from '../sandbox/hidden-paths.ts';
-import type { Script } from '../sandbox/sandbox.ts';
 import { Fault } from '../system/errors.ts';
 import { isWithin, listFolder, makeFolder, remove, statOf } from '../system/files.ts';
-import { tryGit } from '../system/git.ts';
-import type { Exit, Supervisor } from '../system/supervise.ts';
+import type { Exit, Supervisor } from '../system/process/supervise.ts';
 import { accessFor } from './access.ts';
-import { type Checkout, clean, erase, listUntracked, restore } from './checkout.ts';
 import { copyIn, copyPaths, untrackedOf } from './copies.ts';
 import { distrustGitView, showInGitView } from './git-view.ts';
 import type { Job, Role } from './job.ts';
 import { isLinked } from './links.ts';
-import { isInPlace, type Slot } from './pool.ts';
+import { isInPlace, type Lease } from './pool.ts';
 import { type Project, surveyProject } from './project.ts';
 import { findSubmodules, type Submodule } from './submodules.ts';
 
-/** A claimed slot and its files: a private checkout or, for an in-place task, the user's own folder. */
+/** A claimed lease and its files: a private checkout or, for an in-place task, the user's own folder. */
 export class Workspace {
-  readonly slot: Slot;
+  readonly lease: Lease;
   readonly checkout: Checkout;
-  readonly job: () => Job;
+  readonly repo: Repo;
+  readonly settings: Settings;
+  readonly config: Config;
   submodules: Submodule[] = [];
   /** What the checked-out commit says about its tools, for the commands' PATH. */
   project: Project | undefined;
@@ -33,20 +38,25 @@ export class Workspace {
   /** The untracked paths that are known to be the only ones, until a command runs. */
   #untracked: string | undefined;
 
-  constructor(slot: Slot, job: () => Job) {
-    const { repo } = job();
-    this.slot = slot;
-    this.job = job;
+  readonly #job: Job;
+
+  constructor(lease: Lease, job: Job) {
+    const { repo } = job;
+    this.lease = lease;
+    this.#job = job;
+    this.repo = repo;
+    this.settings = job.settings;
+    this.config = job.config;
     this.checkout = {
-      cwd: isInPlace(slot) ? repo.root : join(slot.path, 'tree'),
+      cwd: isInPlace(lease) ? repo.root : join(lease.path, 'tree'),
       gitDir: repo.gitDir,
-      index: join(slot.path, 'index'),
+      index: join(lease.path, 'index'),
       shelter: repo.shelter,
       // The repository's own values describe the disk that it is on, which need not be this one.
       settings: [
         'core.fileMode=true',
         'core.symlinks=true',
-        `core.ignoreCase=${statOf(join(slot.path, 'CLAIMS')) !== undefined}`,
+        `core.ignoreCase=${statOf(join(lease.path, 'CLAIMS')) !== undefined}`,
       ],
     };
   }
@@ -55,14 +65,14 @@ export class Workspace {
     return this.checkout.cwd;
   }
 
-  /** Tells the slot's claim of each child too, since whoever takes the slot next may not be this task. */
+  /** Tells the lease's claim of each child too, since whoever takes the lease next may not be this task. */
   get supervisor(): Supervisor {
-    const { supervisor } = this.job();
+    const { supervisor } = this.#job;
     return {
       signal: supervisor.signal,
       onSpawn: (child, name) => {
-        this.slot.claim.lost.throwIfAborted();
-        this.slot.claim.record(child);
+        this.lease.claim.lost.throwIfAborted();
+        this.lease.claim.record(child);
         supervisor.onSpawn(child, name);
         this.beforeNextCommand?.();
         this.beforeNextCommand = undefined;
@@ -72,7 +82,7 @@ export class Workspace {
 
   /** Leaves exactly `commit` and the paths in `keep`. */
   async reset(commit: string, project: Project, keep: readonly string[]): Promise<void> {
-    const { repo } = this.job();
+    const { repo } = this;
     this.project = project;
     if (this.#tracked === commit && this.#untracked === keep.join('\0')) return;
     if (project.usesLfs) await requireLfs(this.checkout);
@@ -87,7 +97,7 @@ export class Workspace {
       await clean(submodule.checkout, []);
     }
     await showInGitView(repo, this.checkout, commit);
-    if (listFolder(join(this.slot.path, 'tmp')).length > 0) await erase(join(this.slot.path, 'tmp'));
+    if (listFolder(join(this.lease.path, 'tmp')).length > 0) await erase(join(this.lease.path, 'tmp'));
     if (isLinked(this.tree, join(this.tree, repo.folder))) {
       throw new Fault('setup_failed', `The task's folder, ${repo.folder}, is a link in commit ${commit.slice(0, 12)}`);
     }
@@ -98,7 +108,7 @@ export class Workspace {
 
   /** The task's `copy` paths that `commit` does not have. */
   async copiesFor(commit: string): Promise<string[]> {
-    const { repo, settings } = this.job();
+    const { repo, settings } = this;
     if (settings.copy.length === 0) return [];
     return untrackedOf(repo, copyPaths(repo, settings.copy), (await surveyProject(repo, commit)).files);
   }
@@ -107,13 +117,13 @@ export class Workspace {
   async copyIn(commit: string): Promise<string[]> {
     const copies = await this.copiesFor(commit);
     if (copies.length > 0) this.touch();
-    copyIn(this.job().repo, this.tree, copies);
+    copyIn(this.repo, this.tree, copies);
     return copies;
   }
 
   /** The topmost untracked paths. The task's own folder is never one, even where the commit does not have it yet. */
   async listUntracked(): Promise<string[]> {
-    const { folder } = this.job().repo;
+    const { folder } = this.repo;
     const open = (path: string): string[] =>
       isWithin(folder, path) ? listFolder(join(this.tree, path)).flatMap((name) => open(`${path}/${name}`)) : [path];
     return (await listUntracked(this.checkout)).flatMap(open);
@@ -137,7 +147,7 @@ export class Workspace {
   }
 
   run(role: Role, script: Script): Promise<Exit> {
-    return this.job().sandbox.run(script, this.access(role), this.supervisor);
+    return this.#job.sandbox.run(script, this.access(role), this.supervisor);
   }
 
   /** The paths in a failed command's output that the sandbox hid from it. */
@@ -146,8 +156,8 @@ export class Workspace {
   }
 
   #accessFor(role: Role): Access {
-    return accessFor(this.job(), role, {
-      slot: this.slot.path,
+    return accessFor(this.#job, role, {
+      lease: this.lease.path,
       tree: this.tree,
       toolchains: this.project?.toolchains ?? [],
     });

@@ -1,10 +1,9 @@
 import { createReadStream, readFileSync } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { commitOf } from '../../protocol/state.ts';
-import { findPatch } from '../../queue/attempts.ts';
-import { findHome } from '../../queue/home.ts';
-import { requireTask } from '../../queue/lookup.ts';
-import { readState } from '../../queue/records.ts';
+import { findHome } from '../../store/home.ts';
+import { findPatch } from '../../store/tasks/attempts.ts';
+import { readState, requireTask } from '../../store/tasks/records.ts';
 import { readLines } from '../../system/lines.ts';
 import { paint } from '../../system/terminal.ts';
 import { plain } from '../../system/text.ts';

@@ -1,9 +1,9 @@
 import { type Check, checking, ok } from '../../doctor/check.ts';
 import { examine } from '../../doctor/doctor.ts';
-import { toolsFor } from '../../gates/borrow.ts';
-import { loadConfig, readConfig } from '../../queue/config.ts';
-import { createHome, findHome } from '../../queue/home.ts';
-import { ensureIndexes } from '../../queue/open-tasks.ts';
+import { commandContext } from '../../gates/standalone.ts';
+import { loadConfig, readConfig } from '../../store/config.ts';
+import { createHome, findHome } from '../../store/home.ts';
+import { ensureIndexes } from '../../store/indexes/open-tasks.ts';
 import { expandPath, statOf } from '../../system/files.ts';
 import { paint } from '../../system/terminal.ts';
 import { oneLine, plain, plural } from '../../system/text.ts';
@@ -21,7 +21,7 @@ export async function doctor(options: Common & { repo?: string[] }): Promise<voi
   const checks = [
     ...configured,
     ...(await examine(
-      toolsFor(home, config, stopSignal(), tell),
+      commandContext(home, config, stopSignal(), tell),
       (options.repo ?? []).map((repo) => expandPath(repo, '.')),
     )),
   ];

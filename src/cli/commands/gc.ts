@@ -1,7 +1,7 @@
 import { keepHouse } from '../../agent/housekeeping.ts';
-import { loadConfig } from '../../queue/config.ts';
-import { createHome, findHome } from '../../queue/home.ts';
-import { ensureIndexes } from '../../queue/open-tasks.ts';
+import { loadConfig } from '../../store/config.ts';
+import { createHome, findHome } from '../../store/home.ts';
+import { ensureIndexes } from '../../store/indexes/open-tasks.ts';
 import { plural } from '../../system/text.ts';
 import { type Common, present } from '../output.ts';
 

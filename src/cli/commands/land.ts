@@ -1,8 +1,9 @@
-import { toolsFor } from '../../gates/borrow.ts';
-import { type Fate, isSuccess } from '../../land/candidate.ts';
-import { type Landing, landTasks } from '../../land/land.ts';
-import { loadConfig } from '../../queue/config.ts';
-import { findHome } from '../../queue/home.ts';
+import { landByIds } from '../../client/land.ts';
+import { isSuccess, type LandResult } from '../../delivery/candidate.ts';
+import type { Landing } from '../../delivery/land.ts';
+import { commandContext } from '../../gates/standalone.ts';
+import { loadConfig } from '../../store/config.ts';
+import { findHome } from '../../store/home.ts';
 import { Fault } from '../../system/errors.ts';
 import { paint } from '../../system/terminal.ts';
 import { oneLine, plain } from '../../system/text.ts';
@@ -12,9 +13,13 @@ import { stopSignal } from '../signals.ts';
 export async function land(options: Common & { all?: boolean; preview?: boolean }, ids: string[]): Promise<void> {
   if (Boolean(options.all) === ids.length > 0) throw new Fault('usage', 'Name the tasks to land, or give --all');
   const home = findHome(options.home);
-  const report = await landTasks(toolsFor(home, loadConfig(home), stopSignal(), tell), options.all ? 'all' : ids, {
-    preview: options.preview ?? false,
-  });
+  const report = await landByIds(
+    commandContext(home, loadConfig(home), stopSignal(), tell),
+    options.all ? 'all' : ids,
+    {
+      preview: options.preview ?? false,
+    },
+  );
   present(
     options,
     report,
@@ -28,14 +33,16 @@ function describe({ repo, branch, from, to, moved, tasks }: Landing, preview: bo
   const motion = moved ? `${from?.slice(0, 8)} -> ${to?.slice(0, 8)}` : preview ? 'preview' : 'not moved';
   const heading = repo ? `${paint('bold', oneLine(`${repo} ${branch}`))} (${motion})` : paint('bold', 'Other tasks');
   const green = tasks.filter(({ result }) => result === 'green' || result === 'landed');
-  return [heading, ...[...green, ...tasks.filter((fate) => !green.includes(fate))].flatMap(describeFate)].join('\n');
+  return [heading, ...[...green, ...tasks.filter((outcome) => !green.includes(outcome))].flatMap(describeResult)].join(
+    '\n',
+  );
 }
 
-function describeFate(fate: Fate, index: number, all: Fate[]): string[] {
-  const { task_id, result, log, redo } = fate;
+function describeResult(outcome: LandResult, index: number, all: LandResult[]): string[] {
+  const { task_id, result, log, redo } = outcome;
   // What holds up a whole landing is said once, under the last of its tasks.
-  const detail = result === 'held' && all[index + 1]?.detail === fate.detail ? '' : fate.detail;
-  const colour = isSuccess(fate) ? 'green' : 'red';
+  const detail = result === 'held' && all[index + 1]?.detail === outcome.detail ? '' : outcome.detail;
+  const colour = isSuccess(outcome) ? 'green' : 'red';
   const more = [detail, log, redo].flatMap((line) => (line ? [`${' '.repeat(12)}${plain(line)}`] : []));
   return [`  ${paint(colour, result.padEnd(9))} ${oneLine(task_id)}`, ...more];
 }

@@ -1,13 +1,12 @@
 import { once } from 'node:events';
 import { relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LONGEST_EVENT } from '../../backends/codex-events.ts';
-import { narrate } from '../../backends/narrate.ts';
+import { LONGEST_EVENT } from '../../backends/codex/events.ts';
+import { narrate } from '../../backends/codex/narrate.ts';
 import { isActive } from '../../protocol/state.ts';
-import { listLogs } from '../../queue/attempts.ts';
-import { findHome, taskPath } from '../../queue/home.ts';
-import { requireTask } from '../../queue/lookup.ts';
-import { readState } from '../../queue/records.ts';
+import { findHome, taskPath } from '../../store/home.ts';
+import { listLogs } from '../../store/tasks/attempts.ts';
+import { readState, requireTask } from '../../store/tasks/records.ts';
 import { readSlice } from '../../system/files.ts';
 import { LineSplitter } from '../../system/lines.ts';
 import { paint } from '../../system/terminal.ts';

@@ -1,5 +1,5 @@
-import { findHome } from '../../queue/home.ts';
-import { holdQueue, resumeQueue } from '../../queue/pause.ts';
+import { findHome } from '../../store/home.ts';
+import { holdQueue, resumeQueue } from '../../store/queue/pause.ts';
 import { type Common, present } from '../output.ts';
 
 export function pause(options: Common): void {

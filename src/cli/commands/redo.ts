@@ -1,6 +1,6 @@
-import { redoTask } from '../../land/redo.ts';
-import type { Acceptance } from '../../queue/accept.ts';
-import { findHome } from '../../queue/home.ts';
+import { redoTask } from '../../client/redo.ts';
+import { findHome } from '../../store/home.ts';
+import type { Acceptance } from '../../store/intake/accept.ts';
 import { type Common, present } from '../output.ts';
 
 export async function redo(options: Common, ids: string[]): Promise<void> {

@@ -1,7 +1,7 @@
 import { Agent } from '../../agent/agent.ts';
 import { createLog } from '../../agent/log.ts';
-import { createHome, findHome } from '../../queue/home.ts';
-import { keepHeapSmall } from '../../system/heap.ts';
+import { createHome, findHome } from '../../store/home.ts';
+import { keepHeapSmall } from '../../system/process/heap.ts';
 import type { Common } from '../output.ts';
 import { exitSoon, onStopSignal } from '../signals.ts';
 

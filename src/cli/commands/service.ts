@@ -1,9 +1,9 @@
 import { dirname } from 'node:path';
-import { createHome, findHome } from '../../queue/home.ts';
 import { manager } from '../../service/manager.ts';
 import { type Part, secretsPath, serviceFor, serviceName } from '../../service/service.ts';
-import { capture, findProgram } from '../../system/capture.ts';
+import { createHome, findHome } from '../../store/home.ts';
 import { makeFolder, remove, statOf, writeAtomic } from '../../system/files.ts';
+import { capture, findProgram } from '../../system/process/capture.ts';
 import { oneLine, shellQuote } from '../../system/text.ts';
 import { type Common, present, warn } from '../output.ts';
 

@@ -1,9 +1,9 @@
-import { findHome } from '../../queue/home.ts';
-import { lookUp } from '../../queue/lookup.ts';
-import { describeStanding } from '../describe.ts';
+import { lookUp } from '../../client/lookup.ts';
+import { findHome } from '../../store/home.ts';
+import { describeStatus } from '../describe.ts';
 import { type Common, present } from '../output.ts';
 
 export function show(options: Common, id: string): void {
-  const standing = lookUp(findHome(options.home), id);
-  present(options, standing.stored?.outcome ?? standing.state, () => describeStanding(standing));
+  const status = lookUp(findHome(options.home), id);
+  present(options, status.stored?.outcome ?? status.state, () => describeStatus(status));
 }

@@ -1,8 +1,8 @@
-import { openRequestOf, readPasted, sendReply } from '../../agent/steer.ts';
-import { decode } from '../../protocol/jsonc.ts';
-import { standingOf, type State } from '../../protocol/state.ts';
-import { findHome, type Home } from '../../queue/home.ts';
-import { isAgentRunning } from '../../queue/presence.ts';
+import { openRequestOf, readPasted, sendReply } from '../../client/reply.ts';
+import { decode } from '../../protocol/reading/jsonc.ts';
+import { describeProgress, type State } from '../../protocol/state.ts';
+import { findHome, type Home } from '../../store/home.ts';
+import { isAgentRunning } from '../../store/queue/presence.ts';
 import { Fault } from '../../system/errors.ts';
 import { oneLine } from '../../system/text.ts';
 import { parseSettings, readInput } from '../input.ts';
@@ -53,7 +53,7 @@ async function sendEach(options: Options, ids: string[], fieldsFor: (home: Home)
   }
   const brief = states.map(({ task_id, state, verdict }) => ({ task_id, state, verdict }));
   present(options, ids.length === 1 ? brief[0] : brief, () =>
-    states.map((state) => `${oneLine(state.task_id)} ${standingOf(state)}`).join('\n'),
+    states.map((state) => `${oneLine(state.task_id)} ${describeProgress(state)}`).join('\n'),
   );
   if (states.some(({ state }) => state === 'pending') && !isAgentRunning(home)) warn(NO_AGENT);
 }

@@ -1,11 +1,11 @@
+import { type TaskStatus, waitFor } from '../../client/lookup.ts';
 import { isActive, type State } from '../../protocol/state.ts';
-import { findHome } from '../../queue/home.ts';
-import { type Standing, waitFor } from '../../queue/lookup.ts';
-import { readPause } from '../../queue/pause.ts';
-import { isAgentRunning } from '../../queue/presence.ts';
+import { findHome } from '../../store/home.ts';
+import { readPause } from '../../store/queue/pause.ts';
+import { isAgentRunning } from '../../store/queue/presence.ts';
 import { oneLine } from '../../system/text.ts';
 import { fit } from '../columns.ts';
-import { describeStanding } from '../describe.ts';
+import { describeStatus } from '../describe.ts';
 import { type Common, NO_AGENT, present, warn } from '../output.ts';
 
 export async function wait(options: Common & { timeout?: number }, ids: string[]): Promise<void> {
@@ -30,10 +30,10 @@ export async function wait(options: Common & { timeout?: number }, ids: string[]
     shown = line;
   };
 
-  const standings: Standing[] = [];
-  for (const id of ids) standings.push(await waitFor(home, id, signal, showProgress));
+  const statuses: TaskStatus[] = [];
+  for (const id of ids) statuses.push(await waitFor(home, id, signal, showProgress));
   process.stderr.write(clear);
-  const values = standings.map(({ stored, state }) => stored?.outcome ?? state);
-  present(options, ids.length === 1 ? values[0] : values, () => standings.map(describeStanding).join('\n\n'));
-  if (standings.some(({ stored }) => stored?.outcome.verdict !== 'PASS')) process.exitCode = 1;
+  const values = statuses.map(({ stored, state }) => stored?.outcome ?? state);
+  present(options, ids.length === 1 ? values[0] : values, () => statuses.map(describeStatus).join('\n\n'));
+  if (statuses.some(({ stored }) => stored?.outcome.verdict !== 'PASS')) process.exitCode = 1;
 }

@@ -2,8 +2,8 @@ import { hostname } from 'node:os';
 import { createLog } from '../../agent/log.ts';
 import { connect } from '../../fleet/connect.ts';
 import { runWorker } from '../../fleet/worker.ts';
-import { createHome, findHome } from '../../queue/home.ts';
-import { keepHeapSmall } from '../../system/heap.ts';
+import { createHome, findHome } from '../../store/home.ts';
+import { keepHeapSmall } from '../../system/process/heap.ts';
 import type { Common } from '../output.ts';
 import { exitSoon, stopSignal } from '../signals.ts';
 

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { GateResult } from '../../protocol/evidence.ts';
-import type { Transition } from '../../queue/records.ts';
+import type { Transition } from '../../store/tasks/records.ts';
 import { duration } from '../../system/figures.ts';
 import type { TaskView } from '../views.ts';
 import { Badge, List, Section, type Tone, toneOf } from './parts.tsx';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import type { Row } from '../../queue/ledger.ts';
-import type { Group } from '../../queue/overview.ts';
+import type { Group } from '../../client/overview.ts';
+import type { Row } from '../../store/indexes/ledger.ts';
 import { duration } from '../../system/figures.ts';
 import type { QueueView } from '../views.ts';
 import type { LandOrder } from './land.tsx';

@@ -1,12 +1,12 @@
+import type { Toolchain } from '../../ecosystems/ecosystem.ts';
+import { isDependency, isInstallerConfig, isLockfile } from '../../ecosystems/index.ts';
+import { stage, writeTree } from '../../git/checkout.ts';
+import { type ChangedFile, listChanges } from '../../git/diff.ts';
+import { commitTree, treeOf } from '../../git/repo.ts';
+import { overlay } from '../../git/snapshot.ts';
 import { readTail } from '../../system/files.ts';
 import { shellQuote } from '../../system/text.ts';
-import { stage, writeTree } from '../checkout.ts';
-import { type ChangedFile, listChanges } from '../diff.ts';
-import type { Toolchain } from '../ecosystems/ecosystem.ts';
-import { isDependency, isInstallerConfig, isLockfile } from '../ecosystems/index.ts';
 import { surveyProject } from '../project.ts';
-import { commitTree, treeOf } from '../repo.ts';
-import { overlay } from '../snapshot.ts';
 import type { Workspace } from '../workspace.ts';
 import { commandsFor, type FailedCommand, PACKAGE_SCRIPT, runAll, setupFault, UNREACHABLE } from './commands.ts';
 import type { Products } from './record.ts';
@@ -21,7 +21,7 @@ export async function installChanges(
   base: Products,
   log: string,
 ): Promise<{ products: Products; tree: string } | { failed: FailedCommand }> {
-  const { repo, settings } = workspace.job();
+  const { repo, settings } = workspace;
   const project = await surveyProject(repo, commit);
   const changed = (await listChanges(repo, trusted, commit)).map(({ path }) => path);
   const configs = changed.filter(isInstallerConfig);
@@ -68,7 +68,7 @@ async function lockfileDrift(
   kept: string[],
   log: string,
 ): Promise<(string | null)[]> {
-  const { repo } = workspace.job();
+  const { repo } = workspace;
   const project = await surveyProject(repo, trusted);
   if (![...project.files.keys()].some(isLockfile)) return [];
   await workspace.reset(trusted, project, kept);
@@ -83,7 +83,7 @@ async function changedLockfiles(
   commit: string,
 ): Promise<{ after: string; changes: ChangedFile[] }> {
   const after = (await stage(workspace.checkout, ['*'])) ?? (await writeTree(workspace.checkout));
-  const changes = await listChanges(workspace.job().repo, commit, after);
+  const changes = await listChanges(workspace.repo, commit, after);
   return { after, changes: changes.filter(({ path }) => isLockfile(path)) };
 }
 

@@ -1,12 +1,12 @@
 import { appendFileSync } from 'node:fs';
 import { posix } from 'node:path';
+import { inFolder, type Toolchain } from '../../ecosystems/ecosystem.ts';
 import { cureForHidden } from '../../sandbox/hidden-paths.ts';
 import { asDiskFault } from '../../system/disk.ts';
 import { Fault } from '../../system/errors.ts';
 import { readTail } from '../../system/files.ts';
-import type { Exit } from '../../system/supervise.ts';
+import type { Exit } from '../../system/process/supervise.ts';
 import { describeExit, plain } from '../../system/text.ts';
-import { inFolder, type Toolchain } from '../ecosystems/ecosystem.ts';
 import type { Workspace } from '../workspace.ts';
 
 const TIMEOUT_SECONDS = 1800;

@@ -1,10 +1,10 @@
 import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { erase } from '../../git/checkout.ts';
 import { SCHEMA_VERSION } from '../../protocol/format.ts';
-import { capture, findProgram, systemProgram } from '../../system/capture.ts';
 import { listFolder, readCache, remove, statOf, toJson } from '../../system/files.ts';
+import { capture, findProgram, systemProgram } from '../../system/process/capture.ts';
 import { digest } from '../../system/text.ts';
-import { erase } from '../checkout.ts';
 import { isLinked } from '../links.ts';
 import type { Workspace } from '../workspace.ts';
 
@@ -26,7 +26,7 @@ export interface Installed {
 /** The same, before it is keyed to what it was made from. */
 export type Products = Omit<Installed, 'key'>;
 
-/** Tools write these into `node_modules` as they run. They are removed, and are no sign of an edit. */
+/** CommandContext write these into `node_modules` as they run. They are removed, and are no sign of an edit. */
 const TOOL_CACHES = ['.cache', '.vite', '.vite-temp', '.vitest', '.vitest-cache', '.tmp', '.astro'];
 
 export function recordInstall(workspace: Workspace, installed: Installed): void {
@@ -94,5 +94,5 @@ function outline(workspace: Workspace, kept: readonly string[]): string {
 }
 
 function recordPath(workspace: Workspace): string {
-  return join(workspace.slot.path, 'installed.json');
+  return join(workspace.lease.path, 'installed.json');
 }

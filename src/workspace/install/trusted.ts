@@ -1,6 +1,6 @@
+import type { Toolchain } from '../../ecosystems/ecosystem.ts';
+import { isDependency } from '../../ecosystems/index.ts';
 import { isWithin, readTail } from '../../system/files.ts';
-import type { Toolchain } from '../ecosystems/ecosystem.ts';
-import { isDependency } from '../ecosystems/index.ts';
 import { distrustGitView } from '../git-view.ts';
 import type { Project } from '../project.ts';
 import type { Workspace } from '../workspace.ts';
@@ -14,7 +14,7 @@ export async function installTrusted(
   project: Project,
   log: string,
 ): Promise<Products> {
-  const { repo, settings } = workspace.job();
+  const { repo, settings } = workspace;
   const copies = await workspace.copiesFor(trusted);
   const runFromClean = async (
     role: 'setup' | 'build',

@@ -1,0 +1,45 @@
+import type { Usage } from '../protocol/evidence.ts';
+import type { JsonSchema } from '../protocol/json-schema.ts';
+import type { Settings } from '../protocol/settings.ts';
+import type { Sandbox } from '../sandbox/codex/sandbox.ts';
+import type { Redact } from '../sandbox/redact.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+
+/** One question to a backend. */
+export interface Turn {
+  role: 'plan' | 'execute' | 'review';
+  prompt: string;
+  /** Of the answer, in OpenAI's strict form. */
+  schema: JsonSchema;
+  /** What the paths of the turn's files begin with. */
+  files: string;
+  /** The thread to go on in, where the backend has threads. */
+  thread: string | null;
+  timeoutSeconds: number;
+  settings: Settings;
+  signal: AbortSignal;
+  workspace: Workspace;
+  taskId: string;
+  sandbox: Sandbox;
+  /** The user's own commit under the work. */
+  trusted: string;
+  redact: Redact;
+  onThread(id: string): void;
+  /** The model has answered or acted, so it is reachable. */
+  onActivity(words: string): void;
+  onCommandFailed(output: string): void;
+}
+
+/** The running total of the thread, or the cost of the one response, that `key` names. */
+export interface Spending {
+  key: string;
+  tokens: Usage;
+}
+
+export interface Answer {
+  text: string;
+  usage?: Spending;
+}
+
+/** The codes of faults that a new thread cures. */
+export const THREAD_FAULTS = ['thread_lost', 'context_full'];

@@ -1,0 +1,177 @@
+import { writeFileSync } from 'node:fs';
+import type { Backend } from '../../protocol/config.ts';
+import type { Access } from '../../sandbox/access.ts';
+import { setting } from '../../sandbox/codex/profile.ts';
+import { isContained } from '../../sandbox/codex/sandbox.ts';
+import { Fault, messageOf } from '../../system/errors.ts';
+import { readTail, toJson } from '../../system/files.ts';
+import { LineSplitter } from '../../system/lines.ts';
+import { type Exit, supervise } from '../../system/process/supervise.ts';
+import { describeExit, oneLine, paragraphs, shellQuote } from '../../system/text.ts';
+import { writeInstructions } from '../../workspace/instructions.ts';
+import type { Answer, Turn } from '../backend.ts';
+import { type CodexSetup, readCodexSetup } from './config.ts';
+import { describeEvent, failedOutput, LONGEST_EVENT, parseEvent, readEvents, Transcript } from './events.ts';
+import { classifyFailure, queueFault } from './failures.ts';
+
+type CodexBackend = Extract<Backend, { type: 'codex' }>;
+
+/** The folder that Codex takes its instructions from, and what then leads its commands to the work. */
+interface Start {
+  access: Access;
+  folder: string;
+  entry?: string[];
+  note?: string;
+}
+
+/** Runs one `codex exec`. */
+export async function askCodex(backend: CodexBackend, turn: Turn): Promise<Answer> {
+  const { workspace, files, settings } = turn;
+  const { sandbox, taskId } = turn;
+  const { config } = workspace;
+  const access = workspace.access(turn.role === 'execute' ? 'model' : 'reader');
+  const setup = readCodexSetup(config.mcp_servers, { mayBrowse: access.network === true });
+  const start: Start =
+    turn.role === 'review' ? await reviewersStart(access, turn, setup) : { access, folder: access.cwd };
+  writeFileSync(`${files}schema.json`, toJson(turn.schema));
+  const { flags, tidy } = await sandbox.confine(start.access, start.entry ?? []);
+  const argv = [
+    sandbox.codex,
+    ...execFlags(
+      start.folder,
+      setup,
+      backend.model ?? settings.model,
+      backend.reasoning_effort ?? settings.reasoning_effort,
+    ),
+    ...flags,
+    '--output-schema',
+    `${files}schema.json`,
+    ...(turn.thread ? ['resume', turn.thread] : []),
+    '-',
+  ];
+
+  const transcript = new Transcript();
+  const stalled = new AbortController();
+  const stallTimer = setTimeout(
+    () => (transcript.runningCommands.size > 0 ? stallTimer.refresh() : stalled.abort(stallFault(transcript, turn))),
+    settings.stall_seconds * 1000,
+  );
+  const lines = new LineSplitter(LONGEST_EVENT, (line) => {
+    const event = parseEvent(line);
+    if (!event || !transcript.add(event)) return;
+    stallTimer.refresh();
+    if (event.type === 'thread.started') turn.onThread(event.thread_id);
+    const words = describeEvent(event, turn.redact);
+    if (words) turn.onActivity(words);
+    const failure = failedOutput(event);
+    if (failure) turn.onCommandFailed(failure);
+  });
+
+  let exit: Exit;
+  try {
+    exit = await supervise(
+      'codex',
+      {
+        argv,
+        cwd: access.scratch,
+        // Codex runs git in the workspace, outside the sandbox, where a filter or a nested repository's config would run.
+        env: { ...process.env, ...access.inherited, ...setup.env, GIT_DIR: '/dev/null', INTRAY_TASK_ID: taskId },
+        input: paragraphs(turn.prompt, start.note).toWellFormed(),
+        log: `${files}events.jsonl`,
+        errorLog: `${files}stderr.log`,
+        timeoutSeconds: turn.timeoutSeconds,
+        contained: isContained(access),
+        onOutput: (chunk) => lines.write(chunk),
+      },
+      { ...workspace.supervisor, signal: AbortSignal.any([turn.signal, stalled.signal]) },
+    );
+  } finally {
+    clearTimeout(stallTimer);
+    tidy();
+  }
+  if (transcript.suspectsSandbox && access.mode !== 'none') {
+    await sandbox.recheck(access).catch((error: unknown) => discardAnswer(files, error));
+  }
+  if (exit.exitCode === 0 && transcript.answer) return transcript.answer;
+  return discardAnswer(files, explainFailure(exit, transcript, turn));
+}
+
+/** The answer of a run that finished just before its agent died, so that it is not paid for twice. */
+export async function recallCodex(files: string): Promise<Answer | undefined> {
+  const transcript = new Transcript();
+  await readEvents(files, (event) => transcript.add(event));
+  return transcript.failure ? undefined : transcript.answer;
+}
+
+/** A resumed thread keeps none of these, and falls back to read-only in silence, so every run has them all. */
+export function execFlags(folder: string, setup: CodexSetup, model: string | undefined, effort: string): string[] {
+  return [
+    'exec',
+    '--json',
+    '--skip-git-repo-check',
+    '-C',
+    folder,
+    ...setup.flags,
+    ...(model ? [`--model=${model}`] : []),
+    ...setting('model_reasoning_effort', effort),
+    ...setting('approval_policy', 'never'),
+    // A login shell, or a snapshot of one, would replace PATH and bring back the user's variables.
+    ...setting('allow_login_shell', false),
+    '--disable',
+    'shell_snapshot',
+    '--disable',
+    'unbounded_connection_retries',
+  ];
+}
+
+async function reviewersStart(access: Access, { workspace, trusted }: Turn, setup: CodexSetup): Promise<Start> {
+  const folder = await writeInstructions(workspace, trusted, setup.instructionFiles);
+  return {
+    access: { ...access, view: { ...access.view, paths: { ...access.view.paths, [folder]: 'read' } } },
+    folder,
+    entry: [`[ "$PWD" != ${shellQuote(folder)} ] || cd ${shellQuote(access.cwd)}`],
+    note: `The work is checked out in ${access.cwd}. Run your commands there.`,
+  };
+}
+
+/** Notes in the run's own log that it failed, so that a turn which completed all the same is never recalled. */
+function discardAnswer(files: string, error: unknown): never {
+  const event = {
+    type: 'turn.failed',
+    by: 'intray',
+    error: { message: messageOf(error) },
+  };
+  writeFileSync(`${files}events.jsonl`, `\n${JSON.stringify(event)}\n`, { flag: 'a' });
+  throw error;
+}
+
+function explainFailure({ timedOut, exitCode }: Exit, transcript: Transcript, turn: Turn): Fault {
+  if (transcript.failure) return classifyFailure(transcript.failure);
+  if (timedOut && transcript.reconnecting) return queueFault('outage', transcript.reconnecting);
+  if (timedOut) {
+    return new Fault(
+      'timed_out',
+      `Codex was still working after ${turn.timeoutSeconds} s`,
+      'Raise "timeout_seconds", or split the task.',
+    );
+  }
+  const stderr = readTail(`${turn.files}stderr.log`, 1000);
+  if (turn.thread && !transcript.thread && stderr.includes('thread/resume')) {
+    return new Fault('thread_lost', oneLine(stderr, 1000));
+  }
+  const how = describeExit(exitCode, timedOut);
+  return new Fault(
+    'codex_failed',
+    `Codex ${how} before it finished its turn. ${oneLine(stderr, 1000)}`.trim(),
+    '`intray doctor` checks the installation.',
+  );
+}
+
+function stallFault({ reconnecting }: Transcript, { settings }: Turn): Fault {
+  if (reconnecting) return queueFault('outage', reconnecting);
+  return new Fault(
+    'timed_out',
+    `Codex made no progress for ${settings.stall_seconds} s`,
+    'Raise "stall_seconds" if the model needs longer to think.',
+  );
+}

@@ -1,0 +1,53 @@
+import { join } from 'node:path';
+import type { Backend } from '../../protocol/config.ts';
+import { Fault } from '../../system/errors.ts';
+import { readTail, remove } from '../../system/files.ts';
+import { findProgram } from '../../system/process/capture.ts';
+import { supervise } from '../../system/process/supervise.ts';
+import { describeExit, fenced, oneLine } from '../../system/text.ts';
+import { distrustGitView } from '../../workspace/git-view.ts';
+import type { Answer, Turn } from '../backend.ts';
+
+const LONGEST_ANSWER = 4 * 1024 * 1024;
+
+/** Any CLI: the prompt on stdin, the answer on stdout. It needs its own login, so it runs outside the sandbox. */
+export async function askCommand(
+  { command: [name = '', ...args] }: Extract<Backend, { type: 'command' }>,
+  turn: Turn,
+): Promise<Answer> {
+  const { workspace, files } = turn;
+  const [{ taskId }, { repo }] = [turn, workspace];
+  // Resolved from the agent's folder, never the workspace, where a model could have put a program of that name.
+  const program = findProgram(name);
+  if (!program) {
+    throw new Fault(
+      'backend_failed',
+      `The backend's program "${name}" was not found`,
+      "Install it, or put it on the agent's PATH.",
+    );
+  }
+  workspace.touch();
+  distrustGitView(workspace.checkout);
+  remove(`${files}stdout.log`);
+  const { exitCode, timedOut } = await supervise(
+    name,
+    {
+      argv: [program, ...args],
+      cwd: join(workspace.tree, repo.folder),
+      env: { ...process.env, INTRAY_TASK_ID: taskId, INTRAY_ROLE: turn.role },
+      input: `${turn.prompt}\n\nYour answer must be one JSON object with this schema:\n${fenced(JSON.stringify(turn.schema), 'json')}\n`,
+      log: `${files}stdout.log`,
+      errorLog: `${files}stderr.log`,
+      timeoutSeconds: turn.timeoutSeconds,
+    },
+    workspace.supervisor,
+  );
+  if (timedOut) throw new Fault('timed_out', `${name} was still working after ${turn.timeoutSeconds} s`);
+  if (exitCode !== 0) {
+    throw new Fault(
+      'backend_failed',
+      `${name} ${describeExit(exitCode, timedOut)}: ${oneLine(readTail(`${files}stderr.log`, 500) || readTail(`${files}stdout.log`, 500), 500)}`,
+    );
+  }
+  return { text: readTail(`${files}stdout.log`, LONGEST_ANSWER) };
+}

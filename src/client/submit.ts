@@ -1,0 +1,39 @@
+import { seriesOf } from '../protocol/names.ts';
+import { readDrop } from '../protocol/reading/drop.ts';
+import { readJsonc } from '../protocol/reading/jsonc.ts';
+import { invalidTask } from '../protocol/task.ts';
+import { loadConfig } from '../store/config.ts';
+import { placeFor, type Taken } from '../store/handover.ts';
+import { createHome, type Home } from '../store/home.ts';
+import { ensureIndexes } from '../store/indexes/open-tasks.ts';
+import { type Acceptance, acceptTasks, checkIds } from '../store/intake/accept.ts';
+import { validateTasks } from '../store/intake/validate.ts';
+import { remove, writeJson } from '../system/files.ts';
+
+/**
+ * Drops tasks and takes them in at once, as an agent would, so that the caller learns their ids or what is wrong
+ * whether or not an agent is running.
+ */
+export async function submitTasks(home: Home, name: string, value: unknown): Promise<Acceptance[]> {
+  const drop = readDrop(readJsonc(Buffer.from(JSON.stringify(value))));
+  if (!('tasks' in drop)) throw invalidTask('This is a reply, not a task');
+  const tasks = await validateTasks(home, loadConfig(home), drop.tasks);
+  await ensureIndexes(createHome(home));
+  checkIds(home, tasks);
+  const file = holdInInbox(
+    home,
+    name,
+    tasks.map(({ task }) => task),
+  );
+  const accepted: Acceptance[] = [];
+  await acceptTasks(home, tasks, file, { isRetaken: false, onAccepted: (acceptance) => accepted.push(acceptance) });
+  remove(file.path);
+  return accepted;
+}
+
+/** Writes a file into the inbox as this process's own. If the process dies, an agent takes the file over. */
+export function holdInInbox(home: Home, name: string, value: unknown): Taken {
+  const file = placeFor(home.inbox, seriesOf(name));
+  writeJson(file.path, value);
+  return file;
+}

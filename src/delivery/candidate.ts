@@ -1,0 +1,123 @@
+import { nameGates } from '../gates/names.ts';
+import { isAncestor, type Repo, resolve } from '../git/repo.ts';
+import type { Config } from '../protocol/config.ts';
+import type { Gate } from '../protocol/evidence.ts';
+import { type Settings, settingsOf } from '../protocol/settings.ts';
+import { type Base, commitOf, describeProgress } from '../protocol/state.ts';
+import type { Home } from '../store/home.ts';
+import { landedCommit, readRow } from '../store/indexes/rows.ts';
+import { findTask, readState, readTask } from '../store/tasks/records.ts';
+import { gatesOf } from '../task/contract.ts';
+import { repoAt } from '../workspace/open-repo.ts';
+
+/** A passed task that could land. */
+export interface Candidate {
+  id: string;
+  folder: string;
+  repo: Repo;
+  settings: Settings;
+  base: Base;
+  /** The branch to land on. */
+  branch: string;
+  /** The task's own branch. */
+  source: string | undefined;
+  commit: string;
+  /** An earlier commit of the task that has landed. Only what came after it is still to land. */
+  landed: string | undefined;
+  gates: Gate[];
+  /** The folders of the tasks that it was built on, less those that have landed. */
+  needs: string[];
+  drop: string;
+}
+
+/** What became of one task. */
+export interface LandResult {
+  task_id: string;
+  result: 'landed' | 'green' | 'already' | 'conflict' | 'breaks' | 'needs' | 'held' | 'unfit';
+  detail: string;
+  /** The tasks that it conflicts with, breaks or needs. */
+  with: string[];
+  log?: string;
+  redo?: string;
+}
+
+export function isSuccess({ result }: LandResult): boolean {
+  return result === 'landed' || result === 'green' || result === 'already';
+}
+
+/** The task as a candidate, or why it is none. */
+export function readCandidate(home: Home, config: Config, folder: string): Candidate | LandResult {
+  const [task, state] = [readTask(home, folder), readState(home, folder)];
+  const { base, task_id: id } = state;
+  const commit = commitOf(state);
+  const outcome = (result: LandResult['result'], detail: string): LandResult => ({
+    task_id: id,
+    result,
+    detail,
+    with: [],
+  });
+  if (state.state !== 'done' || !base) return outcome('unfit', `It ${describeProgress(state)}`);
+  if (!commit) return outcome('already', 'It changed nothing');
+  if (base.in_place) return outcome('already', 'It was done in place');
+  if (!base.branch) return outcome('unfit', 'Its base is not a local branch');
+  if (readRow(home, folder).settled === 'landed') return outcome('already', 'It has landed before');
+
+  const settings = settingsOf(task, config, state);
+  const defined = gatesOf(settings, state);
+  // The gates that it really passed, in the order in which they ran.
+  const gates = (state.gates?.results ?? []).flatMap(
+    ({ name, command }) =>
+      defined.find((gate) => gate.name === name && gate.command === command) ?? nameGates([{ name, command }]),
+  );
+  const repo = repoAt(task.accepted.location, config.workspaces_dir);
+  return {
+    id,
+    folder,
+    repo,
+    settings,
+    base,
+    branch: base.branch,
+    source: state.branch?.name,
+    commit,
+    landed: landedCommit(home, folder),
+    gates,
+    needs: unlandedUnder(home, base),
+    drop: task.accepted.drop,
+  };
+}
+
+/** Whether git still has every commit that landing the task takes. */
+export async function hasCommits({ repo, commit, landed }: Candidate): Promise<boolean> {
+  for (const needed of landed ? [commit, landed] : [commit]) {
+    if (!(await resolve(repo.store, `${needed}^{commit}`))) return false;
+  }
+  return true;
+}
+
+/** Whether the user has deleted the task's branch, or moved it off the commit that passed. */
+export async function isDiscarded({ repo, source, commit }: Candidate): Promise<boolean> {
+  return source !== undefined && !(await isAncestor(repo, commit, `refs/heads/${source}`));
+}
+
+/** A dependency that changed nothing itself stands for what it was built on. */
+function unlandedUnder(home: Home, base: Base): string[] {
+  return base.dependencies.flatMap(({ task_id }) => {
+    const folder = findTask(home, task_id);
+    if (!folder || readRow(home, folder).settled === 'landed') return [];
+    const state = readState(home, folder);
+    return state.commits.length === 0 && state.base ? unlandedUnder(home, state.base) : [folder];
+  });
+}
+
+/** Oldest first, but each after what it needs. */
+export function inLandingOrder(candidates: Candidate[]): Candidate[] {
+  const byFolder = new Map(candidates.map((candidate) => [candidate.folder, candidate]));
+  const ordered = new Set<Candidate>();
+  const place = (candidate: Candidate | undefined): void => {
+    if (!candidate || !byFolder.delete(candidate.folder)) return;
+    for (const need of candidate.needs) place(byFolder.get(need));
+    ordered.add(candidate);
+  };
+  candidates.toSorted((a, b) => (a.drop < b.drop ? -1 : 1)).forEach(place);
+  return [...ordered];
+}

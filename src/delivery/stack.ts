@@ -1,0 +1,68 @@
+import { git } from '../git/git.ts';
+import { applyChange } from '../git/merge.ts';
+import { commitTree, isAncestor, type Repo, treeOf } from '../git/repo.ts';
+import type { Candidate } from './candidate.ts';
+
+export interface Stack {
+  commit: string;
+  applied: Candidate[];
+  /** Those whose change the tip already has. */
+  present: Candidate[];
+  conflicts: { candidate: Candidate; files: string[] }[];
+  /** Those that need a task which is not in the stack. */
+  stranded: Candidate[];
+}
+
+type Step = { commit: string } | { conflicts: string[] };
+
+/** Puts tasks' changes on top of a branch's tip, one commit each, without a work tree. */
+export class Stacker {
+  readonly tip: string;
+  readonly #repo: Repo;
+  readonly #steps = new Map<string, Step>();
+
+  constructor(repo: Repo, tip: string) {
+    this.#repo = repo;
+    this.tip = tip;
+  }
+
+  async stack(candidates: readonly Candidate[]): Promise<Stack> {
+    const stack: Stack = { commit: this.tip, applied: [], present: [], conflicts: [], stranded: [] };
+    const included = new Set<string>();
+    for (const candidate of candidates) {
+      if (!candidate.needs.every((need) => included.has(need))) {
+        stack.stranded.push(candidate);
+        continue;
+      }
+      const key = `${stack.commit} ${candidate.commit}`;
+      const step = this.#steps.get(key) ?? (await this.#apply(candidate, stack.commit));
+      this.#steps.set(key, step);
+      if ('conflicts' in step) stack.conflicts.push({ candidate, files: step.conflicts });
+      else {
+        // One that repeats another task of the stack still has its gates run, and lands only with that.
+        (step.commit === this.tip ? stack.present : stack.applied).push(candidate);
+        included.add(candidate.folder);
+        stack.commit = step.commit;
+      }
+    }
+    return stack;
+  }
+
+  async #apply({ base, commit, landed }: Candidate, onto: string): Promise<Step> {
+    const repo = this.#repo;
+    // The very commit that passed, where that is possible.
+    if (base.commit === onto) return { commit };
+    const change = landed ? await commitTree(repo, `${commit}^{tree}`, [landed], 'Follow-up') : commit;
+    const [merged, current, message] = await Promise.all([
+      applyChange(repo, landed ?? base.commit, change, onto),
+      treeOf(repo, onto),
+      git(repo.store, ['log', '-1', '--no-show-signature', '--format=%B', commit]),
+    ]);
+    if ('conflicts' in merged) return merged;
+    return { commit: merged.tree === current ? onto : await commitTree(repo, merged.tree, [onto], message.trim()) };
+  }
+
+  isInTip(commit: string): Promise<boolean> {
+    return isAncestor(this.#repo, commit, this.tip);
+  }
+}

@@ -1,0 +1,22 @@
+import { isObject } from '../../protocol/reading/lenient.ts';
+import { parseOwn } from '../../system/files.ts';
+
+export const LIFECYCLE_SCRIPTS = ['preinstall', 'install', 'postinstall', 'prepare'];
+export const DEPENDENCY_FIELDS = ['dependencies', 'devDependencies', 'optionalDependencies', 'peerDependencies'];
+
+/** A package.json. */
+export type Manifest = Record<string, unknown>;
+
+export function readManifest(text: string): Manifest {
+  const value = parseOwn(text);
+  return isObject(value) ? value : {};
+}
+
+/** The string members of a manifest's field. */
+export function textsOf(field: unknown): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(isObject(field) ? field : {}).filter(
+      (entry): entry is [string, string] => typeof entry[1] === 'string',
+    ),
+  );
+}

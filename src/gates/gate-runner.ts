@@ -1,0 +1,144 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { listModified, restore } from '../git/checkout.ts';
+import type { Gate } from '../protocol/evidence.ts';
+import { SCHEMA_VERSION } from '../protocol/format.ts';
+import { numbered, safeName } from '../protocol/names.ts';
+import { allowedReads } from '../protocol/settings.ts';
+import { requireSpace } from '../system/disk.ts';
+import { ageMs, makeFolder, readCache, statOf, toJson } from '../system/files.ts';
+import type { Exit } from '../system/process/supervise.ts';
+import { digest } from '../system/text.ts';
+import { copyPaths, readCopies } from '../workspace/copies.ts';
+import { installKey, provision, type Provisioned } from '../workspace/install/provision.ts';
+import { surveyProject } from '../workspace/project.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import { excerpt } from './excerpt.ts';
+import { mayBuild } from './names.ts';
+import { type Reading, readLog } from './reading.ts';
+
+export interface GateRun extends Exit, Reading {
+  passed: boolean;
+  log: string;
+  /** The paths that a failed run named, and that the sandbox hid from it. */
+  hidden: string[];
+}
+
+/** A commit to run gates on. `gate` labels the one being judged; the label also names its logs. */
+export interface Subject {
+  commit: string;
+  label: 'gate' | 'base' | 'tip' | 'proof';
+}
+
+const BASELINE_LIFE_MS = 86_400_000;
+
+/** Runs gates on any commit in one workspace, and sees to it that each finds that commit, installed and built. */
+export class GateRunner {
+  readonly workspace: Workspace;
+  /** Tracked files that one gate rewrote before another ran. */
+  readonly rewritten = new Set<string>();
+  /** Puts such files back before each gate. */
+  undoesRewrites = false;
+  readonly #trusted: string;
+  readonly #logs: string;
+  #current: { commit: string; provisioned: Provisioned; ran: Set<string> } | undefined;
+
+  constructor(workspace: Workspace, trusted: string, logs: string) {
+    this.workspace = workspace;
+    this.#trusted = trusted;
+    this.#logs = logs;
+  }
+
+  /** Makes the workspace hold nothing but the commit and its dependencies. */
+  async load({ commit, label }: Subject): Promise<Provisioned> {
+    this.#current = undefined;
+    const provisioned = await provision(
+      this.workspace,
+      { commit, trusted: this.#trusted, log: this.#freshLog(`${label}-install`) },
+      'gates',
+    );
+    this.#current = { commit, provisioned, ran: new Set() };
+    return provisioned;
+  }
+
+  /** Loads the commit to judge. If its lockfiles are out of date, `commitTree` makes the one that takes its place. */
+  async loadWithLockfiles(
+    commit: string,
+    commitTree: (tree: string) => Promise<string>,
+  ): Promise<{ subject: Subject; loaded: Provisioned }> {
+    const given: Subject = { commit, label: 'gate' };
+    const loaded = await this.load(given);
+    if (!loaded.updatedTree) return { subject: given, loaded };
+    const subject = { ...given, commit: await commitTree(loaded.updatedTree) };
+    return { subject, loaded: await this.load(subject) };
+  }
+
+  /** Runs `gate`, after those of the `earlier` gates that may build something and have not run on this checkout. */
+  async run(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
+    if (this.#current?.commit !== subject.commit) await this.load(subject);
+    for (const needed of earlier.filter(mayBuild)) {
+      if (!this.#current?.ran.has(needed.name)) await this.#runOne(subject, needed);
+    }
+    return this.#runOne(subject, gate);
+  }
+
+  /** As `run`, but what is already known of this commit and these commands is not found out again. */
+  async baseline(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
+    const path = await this.#cachePath(subject, gate, earlier);
+    const known = ageMs(path) < BASELINE_LIFE_MS ? readCache<GateRun>(path) : undefined;
+    if (known) return known;
+    const run = await this.run(subject, gate, earlier);
+    await this.remember(subject, gate, earlier, run);
+    return run;
+  }
+
+  async remember(subject: Subject, gate: Gate, earlier: readonly Gate[], run: GateRun): Promise<void> {
+    // A run that was killed, or could not start, says nothing about the commit.
+    if (run.exitCode === null || run.exitCode > 128 || run.obstacle || run.hidden.length > 0) return;
+    makeFolder(join(this.workspace.repo.pool, 'baselines'));
+    writeFileSync(await this.#cachePath(subject, gate, earlier), toJson({ schema_version: SCHEMA_VERSION, ...run }));
+  }
+
+  async #runOne({ label }: Subject, { name, command, timeout_seconds }: Gate): Promise<GateRun> {
+    if (label === 'gate' && this.#current?.ran.size) {
+      if (this.undoesRewrites) await restore(this.workspace.checkout, this.#current.commit);
+      else for (const path of await listModified(this.workspace.checkout)) this.rewritten.add(path);
+    }
+    const log = this.#freshLog(`${label}-${safeName(name)}`);
+    const exit = await this.workspace.run('gate', {
+      name: label === 'gate' ? name : `${name} (${label})`,
+      command,
+      log,
+      timeoutSeconds: timeout_seconds,
+    });
+    const passed = exit.exitCode === 0;
+    // A gate that failed for want of disk says nothing about the work.
+    if (!passed) requireSpace(this.workspace.tree);
+    this.#current?.ran.add(name);
+    const hidden = passed ? [] : this.workspace.hiddenIn('gate', await excerpt(log, this.workspace.tree));
+    return { ...exit, ...(await readLog(log, this.workspace.tree, passed)), passed, log, hidden };
+  }
+
+  async #cachePath({ commit }: Subject, gate: Gate, earlier: readonly Gate[]): Promise<string> {
+    const { repo, settings, config } = this.workspace;
+    const commands = [...earlier.filter(mayBuild), gate].map(({ command }) => command);
+    const install = installKey(this.workspace, await surveyProject(repo, this.#trusted));
+    const inputs = [
+      allowedReads(join(repo.root, repo.folder), config),
+      readCopies(repo, copyPaths(repo, settings.copy)),
+      config.pass_env.map((name) => process.env[name]),
+    ];
+    return join(
+      repo.pool,
+      'baselines',
+      `${digest([commit, repo.folder, commands, install, inputs, settings.network, settings.sandbox], 24)}.json`,
+    );
+  }
+
+  #freshLog(name: string): string {
+    for (let number = 1; ; number++) {
+      const path = join(this.#logs, `${numbered(name, number)}.log`);
+      if (!statOf(path)) return path;
+    }
+  }
+}

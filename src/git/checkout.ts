@@ -1,0 +1,124 @@
+import { join } from 'node:path';
+import { asDiskFault } from '../system/disk.ts';
+import { messageOf } from '../system/errors.ts';
+import { makeFolder, remove, statOf } from '../system/files.ts';
+import { capture, systemProgram } from '../system/process/capture.ts';
+import { git, gitBytes, type GitPlace, splitNul } from './git.ts';
+
+/**
+ * A folder of files, with an index that only intray can reach and the user's repository as its object store. What a
+ * model does to a `.git` inside the folder (config, excludes, skip-worktree, HEAD) therefore changes nothing here.
+ */
+export type Checkout = GitPlace & Required<Pick<GitPlace, 'gitDir' | 'index' | 'shelter'>>;
+
+export interface Staging {
+  /** A repository made inside the folder becomes plain files, since git would commit only its name. */
+  unnest?: boolean;
+  /** Told of each file that git refuses, which then does not keep the others out. */
+  onRefused?: (path: string, why: string) => void;
+}
+
+/** Makes the tracked files exactly those of `commit`. */
+export async function restore(checkout: Checkout, commit: string): Promise<void> {
+  makeFolder(checkout.cwd);
+  const args = ['read-tree', '--reset', '-u', commit];
+  await git(checkout, args).catch(async () => {
+    await fetchFiles(checkout, commit);
+    await unlocking(checkout, args);
+  });
+}
+
+/** Git may not fetch from a work tree. A diff against nothing has a partial clone fetch what it lacks, in one go. */
+async function fetchFiles({ gitDir, index, shelter }: Checkout, commit: string): Promise<void> {
+  const store = { cwd: gitDir, gitDir, index: `${index}.none`, shelter };
+  const objects = await git(store, ['rev-list', '--objects', '--missing=print', '--quiet', `${commit}^{tree}`]);
+  if (!objects) return;
+  const nothing = await git(store, ['hash-object', '-t', 'tree', '--stdin']);
+  await git(store, ['diff-tree', '-r', '--shortstat', nothing, commit]);
+}
+
+/** Removes every other file, ignored ones and nested repositories too, but for the paths in `keep`. */
+export async function clean(checkout: Checkout, keep: readonly string[]): Promise<void> {
+  await unlocking(checkout, ['clean', '-ffdxq', ...keep.flatMap((path) => ['-e', exactly(path)])]);
+}
+
+/** The topmost untracked paths, ignored or not. */
+export async function listUntracked(checkout: Checkout): Promise<string[]> {
+  const paths = splitNul(await git(checkout, ['ls-files', '-z', '--others', '--directory']));
+  return paths.map((path) => path.replace(/\/$/, ''));
+}
+
+/** Stages what changed, leaving out what is ignored or matches `exclude`, and returns the tree; undefined if nothing did. */
+export async function stage(
+  checkout: Checkout,
+  exclude: readonly string[],
+  { unnest, onRefused }: Staging = {},
+): Promise<string | undefined> {
+  const args = [
+    'ls-files',
+    '-z',
+    '--others',
+    '--modified',
+    '--exclude-standard',
+    ...exclude.flatMap((pattern) => ['-x', pattern]),
+  ];
+  // latin1 keeps the bytes of a name that is not UTF-8.
+  const paths = splitNul((await gitBytes(checkout, args)).toString('latin1'));
+  const nested = paths.filter((path) => path.endsWith('/'));
+  if (unnest && nested.length > 0) {
+    for (const path of nested) remove(join(checkout.cwd, Buffer.from(path, 'latin1').toString(), '.git'));
+    return stage(checkout, exclude, { onRefused, unnest: nested.every((path) => /^[ -~]*$/.test(path)) });
+  }
+  const files = paths.filter((path) => !path.endsWith('/'));
+  if (files.length === 0) return undefined;
+  await addFiles(checkout, files, onRefused);
+  return writeTree(checkout);
+}
+
+async function addFiles(checkout: Checkout, files: string[], onRefused: Staging['onRefused']): Promise<void> {
+  try {
+    await git(checkout, ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], {
+      input: Buffer.from(`${files.join('\0')}\0`, 'latin1'),
+    });
+  } catch (error) {
+    if (!onRefused || asDiskFault(error)) throw error;
+    if (files.length === 1) return onRefused(Buffer.from(files.join(), 'latin1').toString(), messageOf(error));
+    const middle = Math.ceil(files.length / 2);
+    for (const half of [files.slice(0, middle), files.slice(middle)]) await addFiles(checkout, half, onRefused);
+  }
+}
+
+export async function listModified(checkout: Checkout): Promise<string[]> {
+  return splitNul(await git(checkout, ['ls-files', '-z', '--modified']));
+}
+
+export function writeTree(checkout: Checkout): Promise<string> {
+  return git(checkout, ['write-tree']);
+}
+
+/** An ignore pattern that matches this one path. */
+export function exactly(path: string): string {
+  return `/${path.replace(/[\\*?[\] ]/g, '\\$&')}`;
+}
+
+/** Tests and models leave read-only folders behind, which git cannot empty. */
+async function unlocking(checkout: Checkout, args: string[]): Promise<void> {
+  await git(checkout, args).catch(async () => {
+    await makeWritable(checkout.cwd);
+    await git(checkout, args);
+  });
+}
+
+export async function erase(folder: string): Promise<void> {
+  try {
+    remove(folder);
+  } catch {
+    await makeWritable(folder);
+    remove(folder);
+  }
+}
+
+async function makeWritable(folder: string): Promise<void> {
+  // chmod follows a link that it is given.
+  if (statOf(folder)?.isDirectory()) await capture([systemProgram('chmod'), '-R', 'u+rwX', folder]);
+}

@@ -1,0 +1,98 @@
+import { join } from 'node:path';
+import { listPaths, readText } from '../system/files.ts';
+import { git, gitBytes, type GitPlace, tryGit } from './git.ts';
+import type { Shelter } from './shelter.ts';
+
+/** The user's repository. intray adds objects and its own branches to it, and nothing else. */
+export interface Repo {
+  root: string;
+  /** From the root to where the work happens. */
+  folder: string;
+  gitDir: string;
+  /** For commands on objects and refs: with no work tree or index, no `.gitattributes` can hide a diff. */
+  store: GitPlace;
+  /** The folder of this repository's workspaces. */
+  pool: string;
+  shelter: Shelter;
+  /** Git's variables for who commits, where that is not this machine's user. */
+  identity?: Record<string, string>;
+}
+
+export async function resolve(place: GitPlace, revision: string): Promise<string | undefined> {
+  const { exitCode, stdout } = await tryGit(place, ['rev-parse', '--quiet', '--verify', '--end-of-options', revision]);
+  return exitCode === 0 ? stdout.toString().trim() : undefined;
+}
+
+export function treeOf(repo: Repo, commit: string): Promise<string> {
+  return git(repo.store, ['rev-parse', `${commit}^{tree}`]);
+}
+
+export async function isAncestor(repo: Repo, ancestor: string, commit: string): Promise<boolean> {
+  return (await tryGit(repo.store, ['merge-base', '--is-ancestor', ancestor, commit])).exitCode === 0;
+}
+
+export const STAND_IN = {
+  GIT_AUTHOR_NAME: 'intray',
+  GIT_AUTHOR_EMAIL: 'intray@localhost',
+  GIT_COMMITTER_NAME: 'intray',
+  GIT_COMMITTER_EMAIL: 'intray@localhost',
+};
+
+/** Commits with plumbing, so no hook runs and nothing asks for a signature. The author is the user, if git knows them. */
+export async function commitTree(repo: Repo, tree: string, parents: string[], message: string): Promise<string> {
+  const args = ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree];
+  const input = `${message.replaceAll('\0', '')}\n`;
+  return git(repo.store, args, { input, env: repo.identity }).catch(() =>
+    git(repo.store, args, { input, env: STAND_IN }),
+  );
+}
+
+/** Reads many blobs in one call, by id or as `commit:path`. A missing one is left out. */
+export async function readBlobs(repo: Repo, names: readonly string[]): Promise<Map<string, Buffer>> {
+  const blobs = new Map<string, Buffer>();
+  if (names.length === 0) return blobs;
+  const output = await gitBytes(repo.store, ['cat-file', '--batch'], { input: `${names.join('\n')}\n` });
+  let at = 0;
+  for (const name of names) {
+    const start = output.indexOf('\n', at) + 1;
+    const size = /^\w+ \w+ (\d+)\n$/.exec(output.toString('utf8', at, start))?.[1];
+    at = size === undefined ? start : start + Number(size) + 1;
+    if (size !== undefined) blobs.set(name, output.subarray(start, at - 1));
+  }
+  return blobs;
+}
+
+/** As `readBlobs`, for text. What is missing, or was not asked for, reads as empty. */
+export async function readTexts(
+  repo: Repo,
+  ids: readonly (string | null | undefined)[],
+): Promise<(id: string | null | undefined) => string> {
+  const blobs = await readBlobs(
+    repo,
+    ids.filter((id) => typeof id === 'string'),
+  );
+  return (id) => new TextDecoder().decode(blobs.get(id ?? ''));
+}
+
+/** A branch that is being rebased or bisected is in use, though no HEAD names it. */
+export function isMidOperation({ gitDir }: Repo, branch: string): boolean {
+  const folders = [gitDir, ...listPaths(join(gitDir, 'worktrees'))];
+  const files = folders.flatMap((folder) =>
+    ['rebase-merge/head-name', 'rebase-apply/head-name', 'BISECT_START'].map((name) => join(folder, name)),
+  );
+  return files.some(
+    (file) =>
+      readText(file)
+        ?.trim()
+        .replace(/^refs\/heads\//, '') === branch,
+  );
+}
+
+/** The folder of the work tree that has this branch checked out, if any has. */
+export async function findCheckout(repo: Repo, ref: string): Promise<string | undefined> {
+  const records = (await git({ cwd: repo.gitDir }, ['worktree', 'list', '--porcelain', '-z'])).split('\0\0');
+  return records
+    .map((record) => record.split('\0'))
+    .find((fields) => fields.includes(`branch ${ref}`))?.[0]
+    ?.slice('worktree '.length);
+}

@@ -1,0 +1,53 @@
+import { cpSync } from 'node:fs';
+import { join, resolve as resolvePath } from 'node:path';
+import { isWithin, makeFolder, remove, statOf } from '../system/files.ts';
+import { SELF } from '../system/process/owner.ts';
+import { stage, type Staging, writeTree } from './checkout.ts';
+import { git } from './git.ts';
+import type { Repo } from './repo.ts';
+
+/** A folder without git has no `.gitignore` to keep these out of its snapshots. */
+const NEVER_SOURCE = ['node_modules/', '.venv/', '__pycache__/'];
+let serial = 0;
+
+/** The tree of the user's folder as it is now, made without touching their index. `exclude` are ignore patterns. */
+export async function snapshot(repo: Repo, exclude: readonly string[], staging?: Staging): Promise<string> {
+  const index = join(makeFolder(repo.pool), `.index-${SELF}-${++serial}`);
+  const checkout = { cwd: repo.root, gitDir: repo.gitDir, index, shelter: repo.shelter };
+  try {
+    if (!isWithin(repo.gitDir, repo.pool)) {
+      const theirs = resolvePath(repo.root, await git({ cwd: repo.root }, ['rev-parse', '--git-path', 'index']));
+      // Git trusts an entry only if it is older than its index, so the copy must keep the index's time.
+      if (statOf(theirs)) cpSync(theirs, index, { preserveTimestamps: true });
+    }
+    return (await stage(checkout, [...NEVER_SOURCE, ...exclude], staging)) ?? (await writeTree(checkout));
+  } finally {
+    remove(index);
+  }
+}
+
+/** The tree of `commit` with every path that differs between two snapshots as it is in the later. */
+export async function overlay(
+  repo: Repo,
+  commit: string,
+  before: string,
+  after: string,
+  only?: readonly string[],
+): Promise<string> {
+  const index = join(repo.pool, `.index-${SELF}-${++serial}`);
+  const checkout = { ...repo.store, gitDir: repo.gitDir, index, shelter: repo.shelter };
+  try {
+    const raw = await git(repo.store, ['diff-tree', '-r', '-z', '--no-renames', '--raw', before, after]);
+    // oxlint-disable-next-line no-control-regex -- git separates the fields with NUL
+    const entries = [...raw.matchAll(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]*)\0/g)].filter(
+      ([, , , path = '']) => only?.includes(path) ?? true,
+    );
+    await git(checkout, ['read-tree', commit]);
+    await git(checkout, ['update-index', '-z', '--index-info'], {
+      input: entries.map(([, mode, id, path]) => `${mode} ${id}\t${path}\0`).join(''),
+    });
+    return await writeTree(checkout);
+  } finally {
+    remove(index);
+  }
+}

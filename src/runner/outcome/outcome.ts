@@ -1,0 +1,91 @@
+import { sumUsage } from '../../protocol/evidence.ts';
+import { SCHEMA_VERSION } from '../../protocol/format.ts';
+import { jsonSchemaNamed } from '../../protocol/json-schema.ts';
+import { Outcome } from '../../protocol/outcome.ts';
+import type { Settings } from '../../protocol/settings.ts';
+import { attemptsMade, commitOf, secondsRun, type State } from '../../protocol/state.ts';
+import { cureForHidden } from '../../sandbox/hidden-paths.ts';
+import { paragraphs } from '../../system/text.ts';
+import { criteriaInForce, findingsOf, weakenedChecks } from '../../task/contract.ts';
+import type { Question } from '../requests.ts';
+import type { TaskRun } from '../run.ts';
+import { nextSteps } from './next-steps.ts';
+
+export function outcomeOf(run: TaskRun, final: State, question: Question | undefined): Outcome {
+  const { settings, task } = run;
+  const commit = commitOf(final);
+  // Evidence about an earlier commit, kept for the repair that was cut short, says nothing of this one.
+  const state = (commit ?? final.base?.commit) === final.evidence_for ? final : { ...final, gates: null, review: null };
+  const { reason, request } = state;
+  return Outcome.parse({
+    schema_version: SCHEMA_VERSION,
+    task_id: state.task_id,
+    state: state.state,
+    verdict: state.verdict,
+    summary: (reason ? paragraphs(reason.message, reason.cure) : state.result?.summary) || 'Passed',
+    metadata: task.metadata,
+    repo: task.repo,
+    base_commit: state.base?.commit,
+    branch: state.branch?.commit === commit ? state.branch.name : null,
+    commit,
+    files_modified: state.change?.files,
+    diffstat: state.change?.diffstat,
+    acceptance_criteria: criteriaInForce(settings, state),
+    gates: state.gates ?? undefined,
+    plan: state.plan,
+    result: state.result,
+    review: state.review,
+    output: state.output,
+    findings: findingsOf(state),
+    not_verified: notVerified(settings, state),
+    attempts: attemptsMade(state),
+    usage: sumUsage(Object.values(state.usage)),
+    worker: state.worker,
+    started_at: state.started_at,
+    finished_at: state.updated_at,
+    seconds: secondsRun(state),
+    ...(reason && {
+      reason,
+      questions: request?.questions ?? [],
+      next_steps: nextSteps(run.services.home, state),
+      request_id: request?.id ?? null,
+    }),
+    ...(question && {
+      kind: request?.subject,
+      objective: task.prompt,
+      diff: question.diff,
+      prompt: question.prompt,
+      reply_schema: jsonSchemaNamed('reply'),
+    }),
+  });
+}
+
+/** What the verdict does not rest on. */
+function notVerified(settings: Settings, state: State): string[] {
+  const { gates, review } = state;
+  const weakened = weakenedChecks(state).length > 0 && state.verdict === 'PASS';
+  const notes = [
+    !gates && 'The gates have not judged this work.',
+    gates?.overall === 'SKIP' && 'No gate ran.',
+    gates?.overall === 'PASS' &&
+      !gates.results.some(({ tests }) => tests && tests.passed > 0) &&
+      'No gate reported a passing test.',
+    !review &&
+      `Nobody reviewed the work against ${settings.acceptance_criteria.length > 0 ? 'its criteria' : 'the objective'}.`,
+    review?.unseen.length && `The reviewer did not see: ${review.unseen.join(', ')}.`,
+    settings.allow.includes('no_changes') &&
+      !state.change?.files.length &&
+      'Nothing changed, which "allow" permits (no_changes).',
+    settings.allow.includes('preexisting_failures') &&
+      gates?.overall === 'FAIL' &&
+      'Failures that the base has too are permitted by "allow" (preexisting_failures).',
+    weakened &&
+      (settings.allow.includes('check_changes')
+        ? 'The checks were changed, which "allow" permits (check_changes).'
+        : 'The checks were changed, and the lead approved that.'),
+    settings.sandbox === 'danger-full-access' && 'Nothing ran in a sandbox.',
+    state.hidden_paths.length > 0 && `A command of the model's failed. ${cureForHidden(state.hidden_paths)}`,
+    ...(gates?.not_verified ?? []),
+  ];
+  return notes.filter((note) => typeof note === 'string');
+}

@@ -1,0 +1,117 @@
+import { join } from 'node:path';
+import * as z from 'zod';
+import { type Answer, THREAD_FAULTS } from '../../backends/backend.ts';
+import { exactly } from '../../git/checkout.ts';
+import { snapshot } from '../../git/snapshot.ts';
+import { Result } from '../../protocol/answers.ts';
+import { strictSchema } from '../../protocol/json-schema.ts';
+import { findJson, readResult } from '../../protocol/reading/model-text.ts';
+import { backendNamed } from '../../protocol/settings.ts';
+import { redactAll } from '../../sandbox/redact.ts';
+import { archive } from '../../store/tasks/attempts.ts';
+import { codeOf } from '../../system/errors.ts';
+import type { TaskEvent } from '../../task/next.ts';
+import { checkOut, provisionForModel } from '../../workspace/install/provision.ts';
+import { beginEditing } from '../../workspace/pool.ts';
+import { surveyProject } from '../../workspace/project.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { askModel, recallAnswer, requireBudget, requireSandbox } from '../ask-model.ts';
+import { executorPrompt } from '../prompts/repair.ts';
+import type { TaskRun } from '../run.ts';
+import { saveEdits } from '../save.ts';
+
+const MOST_THREADS = 3;
+const RESULT_SCHEMA = strictSchema(Result);
+/** A task's own schema need not meet strict mode, so its answer travels as text and is checked here. */
+const RESULT_WITH_OUTPUT_SCHEMA = strictSchema(
+  Result.extend({ output: z.string().describe('The answer, as JSON text') }),
+);
+
+export async function execute(run: TaskRun): Promise<TaskEvent> {
+  const files = `${run.attemptPath}/`;
+  const answer = (await recallAnswer(run, files)) ?? (await runExecutor(run, files));
+
+  const read = await readExecution(run, answer.text);
+  const result = redactAll(run.redact, read.result, ['status']);
+  archive(run.attemptPath, 'result.json', result);
+  return { type: 'executed', ...read, result };
+}
+
+/** The executor's workspace, holding the work so far. Returns the patterns of what must stay out of a commit. */
+export async function readyWorkspace(run: TaskRun): Promise<{ workspace: Workspace; exclude: string[] }> {
+  const { settings, repo, base } = run;
+  const workspace = await run.editable();
+  const target = {
+    commit: run.head,
+    trusted: base.trusted,
+    log: join(run.attemptPath, 'setup.log'),
+  };
+  if (settings.workspace === 'in_place') {
+    workspace.project = await surveyProject(repo, base.commit);
+    return { workspace, exclude: (await workspace.copiesFor(target.commit)).map(exactly) };
+  }
+  if (settings.sandbox !== 'read-only' || settings.setup) {
+    return { workspace, exclude: (await provisionForModel(workspace, target)).map(exactly) };
+  }
+  await checkOut(workspace, target);
+  return { workspace, exclude: [] };
+}
+
+async function runExecutor(run: TaskRun, files: string): Promise<Answer> {
+  requireBudget(run);
+  await requireSandbox(run);
+  const { settings, repo } = run;
+  const backend = backendNamed(settings.executor, run.services.config, 'executor');
+  const { workspace, exclude } = await readyWorkspace(run);
+  const commit = run.head;
+  const instruction = run.state.instruction ?? { kind: 'handoff', problem: null, text: null };
+  let wasInterrupted = run.state.attempt_began_at !== null;
+  run.assume({ attempt_began_at: run.state.attempt_began_at ?? commit });
+
+  if (settings.sandbox !== 'read-only') {
+    const from = settings.workspace === 'in_place' ? await snapshot(repo, exclude) : commit;
+    workspace.beforeNextCommand = () => beginEditing(workspace.lease.path, { task: run.path, from, exclude });
+  }
+  try {
+    for (let threads = 1; ; threads++) {
+      const thread = backend.type === 'codex' ? run.state.thread_id : null;
+      const prompt = executorPrompt(run.brief, instruction, { hasThread: thread !== null, wasInterrupted });
+      const schema = settings.output_schema ? RESULT_WITH_OUTPUT_SCHEMA : RESULT_SCHEMA;
+      try {
+        return await askModel(run, backend, {
+          role: 'execute',
+          prompt,
+          schema,
+          files,
+          thread,
+          workspace,
+          timeoutSeconds: settings.timeout_seconds,
+        });
+      } catch (error) {
+        if (!THREAD_FAULTS.includes(codeOf(error) ?? '')) throw error;
+        run.note({ thread_id: null });
+        if (threads === MOST_THREADS) throw error;
+        wasInterrupted ||= codeOf(error) === 'context_full';
+      }
+    }
+  } finally {
+    workspace.beforeNextCommand = undefined;
+    if (codeOf(run.signal.reason) !== 'claim_lost') await saveEdits(run, workspace);
+  }
+}
+
+async function readExecution(
+  run: TaskRun,
+  text: string,
+): Promise<Omit<Extract<TaskEvent, { type: 'executed' }>, 'type'>> {
+  const { result, output } = readResult(text);
+  const schema = run.settings.output_schema;
+  if (!schema) return { result, output: null, outputProblem: null };
+  const check = (await import('../../protocol/reading/output-schema.ts')).compileOutputSchema(schema);
+  // The answer is JSON text inside the result; a string that merely looks like JSON stays a string if the schema wants one.
+  const candidates = typeof output === 'string' ? [findJson(output), output] : [output];
+  const fitting = candidates.find((candidate) => candidate !== undefined && check(candidate) === null);
+  if (fitting !== undefined) return { result, output: fitting, outputProblem: null };
+  const given = candidates.find((candidate) => candidate !== undefined);
+  return { result, output: null, outputProblem: given === undefined ? 'there is no output' : check(given) };
+}

@@ -1,0 +1,76 @@
+import { commitOf } from '../../protocol/state.ts';
+import { readRow } from '../../store/indexes/rows.ts';
+import { findDependency } from '../../store/intake/series.ts';
+import { readState, readTask } from '../../store/tasks/records.ts';
+import { Fault } from '../../system/errors.ts';
+import type { TaskEvent } from '../../task/next.ts';
+import { combine, pinBase, type Start, surveyBase } from '../../workspace/base.ts';
+import { openRepo } from '../../workspace/open-repo.ts';
+import { requireSandbox } from '../ask-model.ts';
+import type { TaskRun } from '../run.ts';
+import { readyWorkspace } from './execute.ts';
+
+/** Pins the base, and installs it before any model is paid for. */
+export async function prepare(run: TaskRun): Promise<TaskEvent> {
+  const { config, delegate } = run.services;
+  await openRepo(run.task.accepted.location, config.workspaces_dir);
+  // The folder is claimed first, so that the snapshot is not of another task's half-made edits.
+  if (run.settings.workspace === 'in_place') await run.editable();
+  const base = await surveyBase(run.repo, await findStart(run), run.settings);
+  run.assume({ base });
+  if (!delegate) {
+    await requireSandbox(run);
+    await readyWorkspace(run);
+  }
+  return { type: 'prepared', base };
+}
+
+/** The task's own base, with its dependencies' work on top. */
+async function findStart(run: TaskRun): Promise<Start> {
+  const { settings, repo } = run;
+  const own = await pinBase(repo, run.task.accepted.location, settings);
+  const all = settings.workspace === 'in_place' ? [] : readDependencies(run);
+  // What has landed is in the branch already, and may have been changed there since.
+  const unlanded = all.filter(({ isLanded, branch }) => !isLanded || branch !== own.branch);
+  const dependencies = unlanded.map(({ name, commit }) => ({ task_id: name, commit }));
+  const [first, ...rest] = unlanded;
+  if (!first) return { ...own, trusted: own.commit, dependencies };
+  if (settings.base === undefined && unlanded.length === all.length) {
+    return { commit: await combine(repo, first, rest), trusted: first.trusted, branch: first.branch, dependencies };
+  }
+  return {
+    commit: await combine(repo, { name: 'the base', commit: own.commit }, unlanded),
+    trusted: own.commit,
+    branch: own.branch,
+    dependencies,
+  };
+}
+
+interface Dependency extends Omit<Start, 'dependencies'> {
+  name: string;
+  isLanded: boolean;
+}
+
+/** The passed work of the dependencies in this repository. The others only had to finish first. */
+function readDependencies(run: TaskRun): Dependency[] {
+  const { home } = run.services;
+  return run.settings.depends_on.flatMap((name) => {
+    const folder = findDependency(home, name, run.folder);
+    const state = folder ? readState(home, folder) : undefined;
+    if (!folder || state?.state !== 'done' || !state.base) {
+      throw new Fault('dependency_failed', `It depends on ${name}, which has not passed`);
+    }
+    const hasWork = state.commits.length > 0 || state.base.dependencies.length > 0;
+    if (!hasWork || readTask(home, folder).accepted.location.git_dir !== run.repo.gitDir) return [];
+    const { trusted, branch } = state.base;
+    return [
+      {
+        name: state.task_id,
+        commit: commitOf(state) ?? state.base.commit,
+        trusted,
+        branch,
+        isLanded: readRow(home, folder).settled === 'landed',
+      },
+    ];
+  });
+}

@@ -1,0 +1,88 @@
+import { isNewFailure } from '../../gates/judge.ts';
+import { describeFinding, type GateResult } from '../../protocol/evidence.ts';
+import type { Instruction } from '../../protocol/state.ts';
+import { clipBytes, describeExit, fenced, paragraphs, someOf } from '../../system/text.ts';
+import { repairBudget, strayFiles, unmetCriteria, weakenedChecks } from '../../task/contract.ts';
+import { handoffPrompt } from './handoff.ts';
+import { type PromptContext, evidence } from './parts.ts';
+
+/** What the executor is told. A thread that goes on gets only what is new; a new one gets the whole context. */
+export function executorPrompt(
+  context: PromptContext,
+  instruction: Instruction,
+  { hasThread, wasInterrupted }: { hasThread: boolean; wasInterrupted: boolean },
+): string {
+  const { state, settings } = context;
+  const isHandoff = instruction.kind === 'handoff';
+  const hasWork = state.commits.length > 0;
+  return paragraphs(
+    (isHandoff || !hasThread) && handoffPrompt(context),
+    (wasInterrupted || (hasWork && (isHandoff || !hasThread))) &&
+      `Work on this has already begun${wasInterrupted ? ', and was interrupted' : ''}. The edits so far are in your working directory; go on from them.`,
+    instruction.kind === 'repair' && `This is repair ${state.repairs.length} of ${repairBudget(settings, state)}.`,
+    instruction.problem && PROBLEMS[instruction.problem]?.(context),
+    instruction.text && !isHandoff && `From the lead:\n${instruction.text}`,
+    !isHandoff &&
+      'The objective, scope and criteria are unchanged. Change only what this calls for, keep the tests and gates as strong as they are, and end with the result as JSON.',
+  );
+}
+
+const gateFailure = ({ name, command, timed_out, exit_code, output, baseline }: GateResult): string =>
+  paragraphs(
+    `The ${name} gate, \`${clipBytes(command, 300)}\`, ${describeExit(exit_code, timed_out)} on a clean checkout of your work.`,
+    !!baseline?.new.length &&
+      evidence(
+        baseline.preexisting.length > 0 ? 'New failures; the others are on the base too' : 'Failures',
+        clipBytes(someOf(baseline.new), 600),
+      ),
+    evidence('Its output', output),
+  );
+
+const reviewFailure = ({ settings, state }: PromptContext): string => {
+  const unmet = unmetCriteria(settings, state);
+  return paragraphs(
+    'A reviewer did not pass your work.',
+    evidence(
+      'Criteria not met',
+      unmet.map(({ id, text, status, evidence: seen }) => `${id} (${text}): ${status}. ${seen}`).join('\n'),
+    ),
+    evidence("The reviewer's request", state.review?.repair_request ?? ''),
+  );
+};
+
+const PROBLEMS: Record<string, (context: PromptContext) => string> = {
+  gates_failed: ({ state }) => paragraphs(...(state.gates?.results.filter(isNewFailure).map(gateFailure) ?? [])),
+  preexisting_failures: ({ state }) => {
+    const red = state.gates?.results.filter(({ passed }) => !passed) ?? [];
+    const shortened = red.map((result) => ({ ...result, output: clipBytes(result.output, 6000 / red.length) }));
+    return paragraphs(
+      'These failures are on the base too. Fix these only if the objective covers them; otherwise change nothing and say DONE.',
+      ...shortened.map(gateFailure),
+    );
+  },
+  check_changes: ({ state }) =>
+    paragraphs(
+      'Your work makes the checks weaker than they were. Restore them unless the objective requires it; if it does, change nothing and say why.',
+      evidence('What changed', clipBytes(weakenedChecks(state).map(describeFinding).join('\n'), 6000)),
+    ),
+  out_of_scope: ({ settings, state }) =>
+    paragraphs(
+      `These files are outside the scope. Put them back as they are in commit ${state.base?.commit}.`,
+      evidence('Files', clipBytes(strayFiles(settings, state).join('\n'), 6000)),
+    ),
+  review_failed: reviewFailure,
+  review_partial: reviewFailure,
+  no_changes: () => 'You changed nothing, and the objective needs a change.',
+  executor_partial: ({ state }) =>
+    paragraphs(
+      'You reported that some of the work is left. Finish it.',
+      evidence('What you listed', state.result?.unresolved_issues.join('\n') ?? ''),
+    ),
+  executor_blocked: ({ state }) =>
+    paragraphs(
+      'You reported a blocker. If there is a way round it within the rules, take it; otherwise report it again.',
+      evidence('The blocker', state.result?.unresolved_issues.join('\n') || (state.result?.summary ?? '')),
+    ),
+  output_invalid: ({ state, settings }) =>
+    `The "output" of your result must fit this schema, and ${state.output_problem}:\n${fenced(JSON.stringify(settings.output_schema), 'json')}`,
+};

@@ -1,0 +1,121 @@
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
+import { inspectChange } from '../gates/integrity/inspect.ts';
+import { publish } from '../git/branch.ts';
+import { stage, type Staging, writeTree } from '../git/checkout.ts';
+import { diffstatOf, listChanges, writePatch } from '../git/diff.ts';
+import { commitTree, treeOf } from '../git/repo.ts';
+import { overlay, snapshot } from '../git/snapshot.ts';
+import { type Change, commitOf } from '../protocol/state.ts';
+import { PATCH } from '../store/tasks/attempts.ts';
+import { Fault, tolerating } from '../system/errors.ts';
+import { statOf } from '../system/files.ts';
+import { oneLine, paragraphs, plural, titleOf } from '../system/text.ts';
+import { gatesOf } from '../task/contract.ts';
+import { isLinked } from '../workspace/links.ts';
+import { type Editing, endEditing, isInPlace, readEditing, takeUnsaved } from '../workspace/pool.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import type { TaskRun } from './run.ts';
+
+/** Commits whatever the executor has edited, finished or not, and frees the workspace of it. */
+export async function saveEdits(run: TaskRun, workspace: Workspace, { isRescue = false } = {}): Promise<void> {
+  const editing = readEditing(workspace.lease.path);
+  if (!editing) return;
+  const refused: string[] = [];
+  const onRefused = (path: string, why: string): void => {
+    refused.push(why);
+    const from = join(workspace.tree, path);
+    if (isLinked(workspace.tree, from) || !statOf(from)?.isFile()) return;
+    tolerating(['EACCES'], () => cpSync(from, join(run.attemptPath, 'uncommitted', path)));
+  };
+  const tree = await editedTree(run, workspace, editing, { isRescue, onRefused });
+  const isSame = tree === undefined || (isRescue && tree === (await treeOf(run.repo, run.head)));
+  const commit = isSame ? undefined : await commitWork(run, tree);
+  if (commit && refused.length === 0) workspace.committedAs(commit);
+  const stray = await saveSubmoduleEdits(run, workspace);
+  endEditing(workspace.lease.path);
+  if (refused.length > 0) {
+    throw new Fault(
+      'git_failed',
+      `git refused ${plural(refused.length, 'file')}: ${oneLine(refused.join(' '), 1000)}`,
+      `The rest is committed. Those are kept in ${join(run.attemptPath, 'uncommitted')}.`,
+    );
+  }
+  if (stray) {
+    throw new Fault(
+      'submodule_edited',
+      `The executor edited a submodule, which one commit cannot hold. Those edits are in ${stray}`,
+      "Give the submodule's own repository a task.",
+    );
+  }
+}
+
+/** Saves the edits that a dead agent left in a workspace, and asks git what a rebuilt state does not know. */
+export async function rescueEdits(run: TaskRun): Promise<void> {
+  const commit = commitOf(run.state);
+  if (commit && !run.state.change) run.assume({ change: await describeChange(run, commit) });
+  const lease = run.state.base && (await takeUnsaved(run.repo, run.path, run.signal));
+  if (lease) await saveEdits(run, run.adopt(isInPlace(lease) ? 'in_place' : 'pooled', lease), { isRescue: true });
+}
+
+/** Makes `tree` the task's one commit on its base. */
+export async function commitWork(run: TaskRun, tree: string): Promise<string> {
+  const { prompt, task_id } = run.task;
+  const [subject, whole] = [titleOf(prompt, 72), titleOf(prompt, 2000)];
+  const commit = await commitTree(
+    run.repo,
+    tree,
+    [run.base.commit],
+    paragraphs(subject, whole !== subject && whole, `Intray-Task: ${oneLine(task_id, 1000)}`),
+  );
+  run.apply({ type: 'committed', commit, change: await describeChange(run, commit) });
+  await publishWork(run, commit);
+  return commit;
+}
+
+/** Puts the commit on the task's branch, and its patch with the attempt. */
+export async function publishWork(run: TaskRun, commit: string): Promise<void> {
+  const patch = join(run.attemptPath, PATCH);
+  const [name] = await Promise.all([
+    publish(run.repo, run.folder, commit, run.state.commits),
+    writePatch(run.repo, run.base.commit, commit, patch),
+  ]);
+  run.assume({ branch: { name, commit } });
+  run.saved = { commit, patch };
+}
+
+export async function describeChange(run: TaskRun, commit: string): Promise<Change> {
+  const changes = await listChanges(run.repo, run.base.commit, commit);
+  const findings = await inspectChange(run.repo, run.base.commit, changes, gatesOf(run.settings, run.state));
+  return { files: changes.map(({ path }) => path), diffstat: diffstatOf(changes), findings };
+}
+
+async function editedTree(
+  run: TaskRun,
+  workspace: Workspace,
+  { from, exclude }: Editing,
+  { isRescue, onRefused }: Staging & { isRescue: boolean },
+): Promise<string | undefined> {
+  // An agent that died may have staged the edits already.
+  if (!isInPlace(workspace.lease)) {
+    return (
+      (await stage(workspace.checkout, exclude, { unnest: true, onRefused })) ??
+      (isRescue ? writeTree(workspace.checkout) : undefined)
+    );
+  }
+  // Only what changed while the executor ran is the task's; the user may have edited the folder between its attempts.
+  const now = await snapshot(run.repo, exclude, { onRefused });
+  return now === from ? undefined : overlay(run.repo, run.head, from, now);
+}
+
+async function saveSubmoduleEdits(run: TaskRun, workspace: Workspace): Promise<string | undefined> {
+  let saved: string | undefined;
+  for (const [index, { commit, checkout }] of workspace.submodules.entries()) {
+    if (isLinked(workspace.tree, checkout.cwd)) continue;
+    const tree = await stage(checkout, []);
+    if (!tree) continue;
+    saved = run.attemptPath;
+    await writePatch({ store: checkout }, commit, tree, join(saved, `submodule-${index + 1}.patch`));
+  }
+  return saved;
+}

@@ -1,0 +1,56 @@
+import { checkSettings } from '../protocol/settings.ts';
+import type { Phase } from '../protocol/state.ts';
+import { asDiskFault, requireSpace } from '../system/disk.ts';
+import { codeOf, Fault, messageOf, QueueFault } from '../system/errors.ts';
+import { makeFolder } from '../system/files.ts';
+import type { TaskEvent } from '../task/next.ts';
+import { plan, review } from './phases/consult.ts';
+import { execute } from './phases/execute.ts';
+import { gates } from './phases/gates.ts';
+import { prepare } from './phases/prepare.ts';
+import type { TaskRun } from './run.ts';
+
+const PHASES: Record<Exclude<Phase, 'report'>, (run: TaskRun) => Promise<TaskEvent>> = {
+  prepare,
+  plan,
+  execute,
+  gates,
+  review,
+};
+
+/** Does one phase after another, until the task is interrupted or only its report is left. */
+export async function takeSteps(run: TaskRun): Promise<void> {
+  while (run.state.state === 'running' && run.state.phase !== 'report') await step(run, run.state.phase);
+}
+
+async function step(run: TaskRun, phase: keyof typeof PHASES): Promise<void> {
+  const { home, config, delegate } = run.services;
+  await guarded(run, async () => {
+    run.signal.throwIfAborted();
+    requireSpace(home.state, makeFolder(config.workspaces_dir));
+    checkSettings(run.settings, config);
+    const event = await (delegate && phase !== 'prepare' ? delegate(run) : PHASES[phase](run));
+    // At shutdown the signal that stops the agent may also have stopped a gate, which is no failure of the work.
+    if (event?.type === 'gated') run.signal.throwIfAborted();
+    if (event) run.apply(event);
+  });
+}
+
+/** Whatever goes wrong in `work` becomes an event; a fault of the queue is thrown as well. */
+export async function guarded(run: TaskRun, work: () => Promise<void>): Promise<void> {
+  try {
+    await work();
+  } catch (caught) {
+    const error = asDiskFault(caught) ?? caught;
+    if (codeOf(run.signal.reason) === 'claim_lost') throw run.signal.reason;
+    if (error instanceof QueueFault) {
+      run.apply({ type: 'interrupted', waitingFor: `the queue, which is paused (${error.code})` });
+      throw error;
+    }
+    if (run.signal.aborted) return run.apply({ type: 'interrupted', waitingFor: 'an agent' });
+    if (!(error instanceof Fault)) run.services.log.error({ task: run.state.task_id, err: error }, 'Unexpected error');
+    const { code, cure } =
+      error instanceof Fault ? error : { code: 'internal_error', cure: "The agent's log has the details." };
+    run.apply({ type: 'stopped', reason: { code, message: run.redact(messageOf(error)), ...(cure && { cure }) } });
+  }
+}

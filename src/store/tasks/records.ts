@@ -1,0 +1,128 @@
+import { appendFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import * as z from 'zod';
+import { SCHEMA_VERSION } from '../../protocol/format.ts';
+import { foldersFor } from '../../protocol/names.ts';
+import { isObject, refuseNewerFormat } from '../../protocol/reading/lenient.ts';
+import { commitOf, State } from '../../protocol/state.ts';
+import { AcceptedTask } from '../../protocol/task.ts';
+import { Fault, messageOf } from '../../system/errors.ts';
+import { listPaths, parseOwn, readCache, readText, remove, statOf, tryRename, writeJson } from '../../system/files.ts';
+import { digest } from '../../system/text.ts';
+import { type Home, taskPath } from '../home.ts';
+
+/** One line of `history.jsonl`. */
+export type Transition = Pick<State, 'state' | 'phase' | 'progress' | 'attempt' | 'verdict' | 'activity' | 'branch'> & {
+  schema_version: number;
+  at: string;
+  event: string;
+  commit: string | null;
+  base?: State['base'];
+};
+
+/** The folder of the task with this id. The folder's own name is accepted too. */
+export function findTask(home: Home, id: string): string | undefined {
+  const wanted = id.normalize('NFC');
+  const found = foldersFor(wanted).find((folder) => {
+    if (!statOf(taskPath(home, folder))) return false;
+    // On a case-insensitive disk the folder may be another task's. A damaged record is given the benefit of the doubt.
+    return (readCache<{ task_id?: string }>(taskPath(home, folder, 'task.json'))?.task_id ?? wanted) === wanted;
+  });
+  return found ?? (/^[^/\0]{1,100}\+[0-9a-f]{10}$/.test(id) && statOf(taskPath(home, id)) ? id : undefined);
+}
+
+export function requireTask(home: Home, id: string): string {
+  const folder = findTask(home, id);
+  if (!folder) throw unknownTask(home, id);
+  return folder;
+}
+
+export function unknownTask(home: Home, id: string): Fault {
+  return new Fault('unknown_task', `There is no task "${id}" in ${home.root}`, '`intray status` lists the tasks.');
+}
+
+export function readTask(home: Home, folder: string): AcceptedTask {
+  const path = taskPath(home, folder, 'task.json');
+  return parseRecord(AcceptedTask, readRecord(path), path);
+}
+
+export function readState(home: Home, folder: string): State {
+  const path = taskPath(home, folder, 'state.json');
+  const { checksum, ...stored } = readRecord(path);
+  // The state holds the evidence that a PASS rests on, so an edit to it cannot be taken on trust.
+  if (checksum !== digest(stored)) throw damaged(path, 'was edited by hand');
+  return parseRecord(State, stored, path);
+}
+
+export function initialState(taskId: string, at: string): State {
+  return State.parse({ schema_version: SCHEMA_VERSION, task_id: taskId, accepted_at: at, updated_at: at });
+}
+
+/** Writes the state in a task's folder. With an `event` it is a transition, and goes into the history. */
+export function writeState(folderPath: string, state: State, event?: string): void {
+  if (event) appendHistory(folderPath, state, event);
+  // Without an event, losing the write to a power cut only repeats a step.
+  writeJson(
+    join(folderPath, 'state.json'),
+    { ...state, checksum: digest(state) },
+    { flushFolder: event !== undefined && event !== 'started' },
+  );
+}
+
+export function appendHistory(folderPath: string, state: State, event: string): void {
+  const { phase, progress, attempt, verdict, activity, branch } = state;
+  const transition: Transition = {
+    schema_version: SCHEMA_VERSION,
+    at: state.updated_at,
+    event,
+    state: state.state,
+    phase,
+    progress,
+    attempt,
+    verdict,
+    activity,
+    commit: commitOf(state),
+    branch,
+    ...(event === 'prepared' && { base: state.base }),
+  };
+  appendFileSync(join(folderPath, 'history.jsonl'), `${JSON.stringify(transition)}\n`);
+}
+
+/** Keeps a damaged state for a person to read, and returns its new name. */
+export function setStateAside(home: Home, folder: string): string {
+  const name = `state.damaged-${Date.now()}.txt`;
+  tryRename(taskPath(home, folder, 'state.json'), taskPath(home, folder, name));
+  return name;
+}
+
+/** Removes what atomic writes that were cut short left in a task's folder. */
+export function removeHalfWritten(home: Home, folder: string): void {
+  for (const path of listPaths(taskPath(home, folder), /\.json\.\d+$/)) remove(path);
+}
+
+export function readHistory(home: Home, folder: string): Transition[] {
+  const lines = readText(taskPath(home, folder, 'history.jsonl'))?.split('\n') ?? [];
+  return lines.flatMap((line) => parseOwn<Transition>(line) ?? []);
+}
+
+function readRecord(path: string): Record<string, unknown> {
+  let value: unknown;
+  try {
+    value = JSON.parse(readText(path) ?? '');
+  } catch (error) {
+    throw damaged(path, statOf(path) ? `cannot be read (${messageOf(error)})` : 'is missing');
+  }
+  refuseNewerFormat(value, path);
+  if (!isObject(value)) throw damaged(path, 'is not an object');
+  return value;
+}
+
+function parseRecord<Schema extends z.ZodType>(schema: Schema, value: unknown, path: string): z.output<Schema> {
+  const parsed = schema.safeParse(value);
+  if (!parsed.success) throw damaged(path, `is not valid: ${z.prettifyError(parsed.error)}`);
+  return parsed.data;
+}
+
+function damaged(path: string, how: string): Fault {
+  return new Fault('state_corrupt', `${basename(path)} ${how}`);
+}

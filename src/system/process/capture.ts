@@ -1,0 +1,64 @@
+import { spawn } from 'node:child_process';
+import { accessSync, constants, statSync } from 'node:fs';
+import { delimiter, resolve } from 'node:path';
+import { tolerating } from '../errors.ts';
+import { RUN_VARIABLE, SELF } from './owner.ts';
+
+export interface CaptureOptions {
+  cwd?: string;
+  env?: NodeJS.ProcessEnv;
+  input?: string | Buffer;
+  timeoutSeconds?: number;
+}
+
+export interface Captured {
+  exitCode: number | null;
+  stdout: Buffer;
+  stderr: string;
+}
+
+/** Runs a short, trusted tool such as git. Anything that a model may have written goes through `supervise`. */
+export function capture([file = '', ...args]: readonly string[], options: CaptureOptions = {}): Promise<Captured> {
+  return new Promise((done, fail) => {
+    const child = spawn(file, args, {
+      cwd: options.cwd,
+      env: { ...(options.env ?? process.env), [RUN_VARIABLE]: `${SELF}/tool/` },
+      stdio: [options.input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
+      timeout: options.timeoutSeconds && options.timeoutSeconds * 1000,
+      // Ctrl-C reaches the terminal's whole group, and must not break the git that is saving a task's work.
+      detached: true,
+    });
+    const stdout: Buffer[] = [];
+    const stderr: Buffer[] = [];
+    child.stdout?.on('data', (chunk: Buffer) => stdout.push(chunk));
+    child.stderr?.on('data', (chunk: Buffer) => stderr.push(chunk));
+    // A tool that exits without reading its input says why through its exit code.
+    child.stdin?.on('error', () => {}).end(options.input);
+    child.on('error', fail).on('close', (exitCode) => {
+      done({ exitCode, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString().trim() });
+    });
+  });
+}
+
+/** The folders of a PATH, less the relative ones, which mean whatever a task has put in the current folder. */
+export function absoluteFolders(path = process.env.PATH ?? ''): string[] {
+  return path.split(delimiter).filter((folder) => folder.startsWith('/'));
+}
+
+/** A standard tool, from the system's folders if it is there, since PATH may lead into a project. */
+export function systemProgram(name: string): string {
+  return findProgram(name, '/usr/bin:/bin') ?? findProgram(name) ?? `/usr/bin/${name}`;
+}
+
+export function findProgram(name: string, path = process.env.PATH ?? ''): string | undefined {
+  const candidates = name.includes('/')
+    ? [resolve(name)]
+    : absoluteFolders(path).map((folder) => resolve(folder, name));
+  return candidates.find((file) =>
+    tolerating(['ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP'], () => {
+      if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return false;
+      accessSync(file, constants.X_OK);
+      return true;
+    }),
+  );
+}

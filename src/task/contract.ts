@@ -1,0 +1,100 @@
+import { isInstallInput, isLockfile } from '../ecosystems/index.ts';
+import { nameGates } from '../gates/names.ts';
+import type { Review } from '../protocol/answers.ts';
+import { type Finding, type Gate, weakensChecks } from '../protocol/evidence.ts';
+import type { Criterion, Scope } from '../protocol/options.ts';
+import { numberCriteria, type Settings } from '../protocol/settings.ts';
+import type { State } from '../protocol/state.ts';
+import { outOfScope } from './scope.ts';
+
+// What the work is held to. A plan may add to it or narrow it, and never take from it.
+
+/** The task's criteria, then the plan's. A review without any takes the objective as AC1. */
+export function criteriaOf(settings: Settings, { plan }: Pick<State, 'plan'>): Criterion[] {
+  const own = numberCriteria(
+    settings.acceptance_criteria.length > 0 ? settings.acceptance_criteria : ['The objective is met in full'],
+  );
+  const added = plan?.acceptance_criteria.filter(({ text }) => !own.some((criterion) => criterion.text === text)) ?? [];
+  const isPlanEnough = settings.acceptance_criteria.length === 0 && added.length > 0;
+  return numberCriteria(isPlanEnough ? added : [...own, ...added]);
+}
+
+/** The criteria to show a lead: none, unless the task has some or is reviewed. */
+export function criteriaInForce(settings: Settings, state: State): Criterion[] {
+  return settings.acceptance_criteria.length > 0 || reviewerOf(settings, state) ? criteriaOf(settings, state) : [];
+}
+
+export function scopesOf(settings: Settings, { plan }: State): Scope[] {
+  return [settings.scope, plan?.scope ?? {}];
+}
+
+export function strayFiles(settings: Settings, state: State): string[] {
+  const files = state.change?.files ?? [];
+  const scopes = scopesOf(settings, state);
+  // intray itself updates the lockfile of a changed manifest, so that needs only not to be denied.
+  const hasManifest = files.some((path) => isInstallInput(path) && !isLockfile(path));
+  const follows = (path: string): boolean =>
+    hasManifest &&
+    isLockfile(path) &&
+    outOfScope(
+      [path],
+      scopes.map(({ deny }) => ({ deny })),
+    ).length === 0;
+  return outOfScope(files, scopes).filter((path) => !follows(path));
+}
+
+export function gatesOf(settings: Settings, { base }: Pick<State, 'base'>): Gate[] {
+  if (settings.sandbox === 'read-only') return [];
+  return settings.gates ? nameGates(settings.gates) : (base?.detected_gates ?? []);
+}
+
+export function findingsOf({ change, gates }: State): Finding[] {
+  return [...(change?.findings ?? []), ...(gates?.findings ?? [])];
+}
+
+export function weakenedChecks(state: State): Finding[] {
+  return findingsOf(state).filter(weakensChecks);
+}
+
+/** Who reviews, or null. */
+export function reviewerOf(settings: Settings, state: State): string | null {
+  if (settings.review !== 'auto') return settings.review === 'none' ? null : settings.review;
+  const isUngated = state.gates?.overall === 'SKIP' && Boolean(state.change?.files.length);
+  const isSuspect = findingsOf(state).some(({ kind }) => kind === 'assertion_edited' || kind === 'suppression_added');
+  return settings.acceptance_criteria.length > 0 || state.plan || isUngated || isSuspect ? 'codex' : null;
+}
+
+export function repairBudget(settings: Settings, state: State): number {
+  return settings.max_repairs ?? (reviewerOf(settings, state) || state.repairs.length > 2 ? 3 : 2);
+}
+
+export interface JudgedCriterion extends Criterion {
+  status: 'PASS' | 'FAIL' | 'UNCLEAR' | 'MISSING';
+  evidence: string;
+}
+
+/** What a review says of each criterion. One that is judged twice gets the worse. */
+export function judgeCriteria(criteria: Criterion[], review: Review): JudgedCriterion[] {
+  const sameId = (a: string, b: string): boolean => a.trim().toLowerCase() === b.trim().toLowerCase();
+  return criteria.map((criterion) => {
+    const entries = review.criteria.filter(({ id }) => sameId(id, criterion.id));
+    const worst =
+      entries.find(({ status }) => status === 'FAIL') ??
+      entries.find(({ status }) => status === 'UNCLEAR') ??
+      entries[0];
+    return { ...criterion, status: worst?.status ?? 'MISSING', evidence: worst?.evidence ?? '' };
+  });
+}
+
+export function unmetCriteria(settings: Settings, state: State): JudgedCriterion[] {
+  const judged = state.review ? judgeCriteria(criteriaOf(settings, state), state.review) : [];
+  return judged.filter(({ status }) => status !== 'PASS');
+}
+
+/** What makes a review unusable, as opposed to unfavourable. */
+export function flawIn(criteria: Criterion[], review: Review): string | null {
+  const missing = judgeCriteria(criteria, review).filter(({ status }) => status === 'MISSING');
+  return review.verdict === 'PASS' && missing.length > 0
+    ? `The verdict is PASS, but ${missing.map(({ id }) => id).join(', ')} was not judged`
+    : null;
+}

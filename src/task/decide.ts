@@ -1,0 +1,167 @@
+import { isNewFailure } from '../gates/judge.ts';
+import { describeFinding, type GateResult } from '../protocol/evidence.ts';
+import type { Settings } from '../protocol/settings.ts';
+import { commitOf, type Request, type State, tokensUsed } from '../protocol/state.ts';
+import { describeExit, oneLine, plural, someOf } from '../system/text.ts';
+import { repairBudget, reviewerOf, strayFiles, unmetCriteria, weakenedChecks } from './contract.ts';
+import { consult, enter, instruct, park, pass, stop } from './moves.ts';
+
+/**
+ * The life of a task, top to bottom: the first thing that is missing or wrong is the next step. It reads only the
+ * stored state, so it is also the whole of recovery. A PASS is what is left when nobody has anything against it.
+ */
+export function decide(state: State, settings: Settings): State {
+  const step =
+    beforeTheWork(state, settings) ??
+    checkExecutor(state, settings) ??
+    checkDiff(state, settings) ??
+    checkGates(state, settings) ??
+    checkReview(state, settings) ??
+    checkApprovals(state, settings) ??
+    pass(state);
+  const used = tokensUsed(state);
+  const asksModel = step.phase === 'plan' || step.phase === 'execute' || step.phase === 'review';
+  if (!asksModel || used < (settings.max_tokens ?? Infinity)) return step;
+  const message = `The task has used ${plural(used, 'token')} of its ${settings.max_tokens}`;
+  return stop(state, { code: 'budget_exceeded', message });
+}
+
+function beforeTheWork(state: State, settings: Settings): State | undefined {
+  const { plan } = state;
+  const { require_approval } = settings;
+  if (require_approval.includes('start') && !isApproved(state, 'start')) {
+    return park(state, 'start', 'The task needs approval to start', []);
+  }
+  if (!state.base) return enter(state, 'prepare');
+  if (!plan) {
+    return settings.plan === 'none' ? undefined : consult(state, 'plan', settings.plan, settings.reply_timeout_seconds);
+  }
+  if (plan.questions.length > 0 && !isApproved(state, 'plan_questions')) {
+    return park(state, 'plan_questions', 'The planner has questions', plan.questions);
+  }
+  if ((require_approval.includes('plan') || plan.approval_gates.length > 0) && !isApproved(state, 'plan_approval')) {
+    return park(state, 'plan_approval', 'The plan needs approval', plan.approval_gates);
+  }
+  return undefined;
+}
+
+function checkExecutor(state: State, settings: Settings): State | undefined {
+  if (state.instruction || !state.result) return enter(state, 'execute');
+  const { status, summary, questions, approval_needed } = state.result;
+  if (approval_needed.length > 0) {
+    return park(state, 'action', 'The executor asks for approval', [...approval_needed, ...questions]);
+  }
+  if (questions.length > 0 || status === 'NEEDS_HUMAN') {
+    return park(
+      state,
+      'executor_questions',
+      'The executor has questions',
+      questions.length > 0 ? questions : [summary],
+    );
+  }
+  if (status === 'BLOCKED') {
+    return repairOrStop(state, settings, 'executor_blocked', `The executor is blocked: ${whatIsLeft(state)}`);
+  }
+  return undefined;
+}
+
+function checkDiff(state: State, settings: Settings): State | undefined {
+  const needsChange = settings.sandbox !== 'read-only' && !settings.allow.includes('no_changes');
+  if (needsChange && !state.change?.files.length) {
+    return stop(state, { code: 'no_changes', message: 'The executor changed nothing' });
+  }
+  const stray = strayFiles(settings, state);
+  if (stray.length > 0) {
+    return repairOrStop(state, settings, 'out_of_scope', `Changed outside the scope: ${someOf(stray)}`);
+  }
+  return undefined;
+}
+
+function checkGates(state: State, settings: Settings): State | undefined {
+  const { gates, result, repairs, output_problem } = state;
+  if (!gates) return enter(state, 'gates');
+  const broken = gates.results.find(isNewFailure);
+  if (broken) return repairOrStop(state, settings, 'gates_failed', describeFailure(broken));
+
+  // The executor may rightly leave these two as they are, so it is asked only once.
+  const mayAsk = (code: string): boolean => repairs.length < repairBudget(settings, state) && !repairs.includes(code);
+  const stillRed = settings.allow.includes('preexisting_failures') ? [] : gates.results.filter(({ passed }) => !passed);
+  if (unapprovedChanges(state, settings).length > 0 && mayAsk('check_changes')) return repair(state, 'check_changes');
+  if (stillRed.length > 0 && mayAsk('preexisting_failures')) return repair(state, 'preexisting_failures');
+
+  if (result?.status === 'PARTIAL') {
+    return repairOrStop(state, settings, 'executor_partial', `The executor did not finish: ${whatIsLeft(state)}`);
+  }
+  if (output_problem) {
+    return repairOrStop(state, settings, 'output_invalid', `The answer does not fit output_schema: ${output_problem}`);
+  }
+  if (stillRed.length === 0) return undefined;
+  const failures = stillRed.flatMap(({ baseline }) => baseline?.preexisting ?? []);
+  const message = `Nothing new fails, but these fail on the base too: ${someOf(failures, 5)}`;
+  return stop(state, { code: 'preexisting_failures', message });
+}
+
+function checkReview(state: State, settings: Settings): State | undefined {
+  const reviewer = reviewerOf(settings, state);
+  if (!reviewer) return undefined;
+  if (!state.review) return consult(state, 'review', reviewer, settings.reply_timeout_seconds);
+  const { verdict, criteria, questions, repair_request, unseen } = state.review;
+  const unmet = unmetCriteria(settings, state).map(({ id, status, evidence }) => `${id} ${status} ${evidence}`.trim());
+  const why = oneLine([...unmet, repair_request].filter(Boolean).join('; '), 1000);
+
+  if (verdict === 'NEEDS_HUMAN' || (verdict === 'PASS' && questions.length > 0)) {
+    const asked = questions.length > 0 ? questions : [why || 'How should this be judged?'];
+    return park(state, 'review_questions', 'The reviewer has questions', asked);
+  }
+  if (verdict === 'BLOCKED') {
+    return stop(state, { code: 'review_blocked', message: `The reviewer could not judge the work: ${why}` });
+  }
+  if (verdict === 'FAIL' || criteria.some(({ status }) => status === 'FAIL')) {
+    return repairOrStop(state, settings, 'review_failed', `The review failed: ${why}`);
+  }
+  if (unseen.length > 0) {
+    const message = `The diff is too large to review whole. Not seen: ${someOf(unseen)}`;
+    return stop(state, { code: 'review_partial', message });
+  }
+  if (verdict === 'PARTIAL' || unmet.length > 0) {
+    return repairOrStop(state, settings, 'review_partial', `The review passed only part: ${why}`);
+  }
+  return undefined;
+}
+
+function checkApprovals(state: State, settings: Settings): State | undefined {
+  const changes = unapprovedChanges(state, settings);
+  if (changes.length > 0) return park(state, 'check_changes', 'The checks are weaker than on the base', changes);
+  if (settings.require_approval.includes('result') && !isApproved(state, 'result', commitOf(state))) {
+    return park(state, 'result', 'The result needs approval', []);
+  }
+  return undefined;
+}
+
+function repairOrStop(state: State, settings: Settings, code: string, message: string): State {
+  const canRepair = !state.stuck && state.repairs.length < repairBudget(settings, state);
+  return canRepair ? repair(state, code) : stop(state, { code, message });
+}
+
+function repair(state: State, code: string): State {
+  return enter({ ...instruct(state, 'repair', code, null), repairs: [...state.repairs, code] }, 'execute');
+}
+
+function isApproved({ approvals }: State, subject: Request['subject'], commit: string | null = null): boolean {
+  return approvals.some((given) => given.subject === subject && given.commit === commit);
+}
+
+/** The ways in which the checks are weaker, unless the lead has accepted them. */
+function unapprovedChanges(state: State, settings: Settings): string[] {
+  const isAccepted = settings.allow.includes('check_changes') || isApproved(state, 'check_changes', commitOf(state));
+  return isAccepted ? [] : weakenedChecks(state).map(describeFinding);
+}
+
+function whatIsLeft({ result }: State): string {
+  return oneLine(result?.unresolved_issues.join('; ') || (result?.summary ?? ''), 1000);
+}
+
+function describeFailure({ name, timed_out, exit_code, baseline }: GateResult): string {
+  const how = exit_code === null ? describeExit(exit_code, timed_out) : 'failed';
+  return `The ${name} gate ${how}${baseline?.new.length ? `: ${someOf(baseline.new, 3)}` : ''}`;
+}
