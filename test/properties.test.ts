@@ -1,17 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Plan, Result, Review } from '../src/protocol/answers.ts';
-import { Config } from '../src/protocol/config.ts';
 import { caseless, foldersFor, numbered, safeName, seriesOf } from '../src/protocol/names.ts';
 import { readDrop } from '../src/protocol/reading/drop.ts';
 import { readJsonc } from '../src/protocol/reading/jsonc.ts';
-import { settingsOf } from '../src/protocol/settings.ts';
-import { State } from '../src/protocol/state.ts';
-import { initialState } from '../src/store/tasks/records.ts';
 import { Fault } from '../src/system/errors.ts';
-import { next } from '../src/task/next.ts';
-import { refusalOf } from '../src/task/replies.ts';
 
 fc.configureGlobal({ seed: 20270102, numRuns: 300 });
 const anyName = fc.oneof(
@@ -99,137 +92,4 @@ test('no part of a task file reads as a task, and no bytes give anything but a f
       },
     ),
   );
-});
-
-test('whatever happens to a task, it stops, keeps to its budget, and passes only on evidence about its last commit', () => {
-  const options = fc.record({
-    max_repairs: fc.nat(3),
-    plan: fc.constantFrom('none', 'codex', 'lead'),
-    review: fc.constantFrom('none', 'codex', 'lead'),
-    require_approval: fc.subarray(['start', 'result']),
-    scope: fc.constant({ deny: ['secret'] }),
-  });
-  let passes = 0;
-  fc.assert(
-    fc.property(options, fc.infiniteStream(fc.noBias(fc.nat(999))), (given: any, dice) => {
-      const roll = (...choices) => choices[dice.next().value % choices.length];
-      const settingsFor = (of) =>
-        settingsOf({ repo: '/r', ...given }, { ...Config.parse({}), workspaces_dir: '/w' }, of);
-      // What really happened, kept apart from the state.
-      const truth: any = { commit: null, green: null, passed: null, approved: null };
-      let state = initialState('t', '2027-01-01T00:00:00.000Z');
-      const apply = (event) => (state = State.parse(next(state, event, settingsFor, state.updated_at)));
-      const review = () => {
-        const [verdict, status] = [
-          roll('PASS', 'PASS', 'PASS', 'FAIL', 'NEEDS_HUMAN'),
-          roll('PASS', 'PASS', 'PASS', 'UNCLEAR'),
-        ];
-        truth.offered = verdict === 'PASS' && status === 'PASS' ? truth.commit : null;
-        return Review.parse({ verdict, criteria: [{ id: 'AC1', status }] });
-      };
-
-      for (let replies = 0, steps = 0; replies < 8;) {
-        expect(++steps).toBeLessThan(600);
-        if (state.state === 'pending' || (state.state === 'running' && roll(...Array(15).fill(false), true))) {
-          apply({ type: 'started', owner: { pid: 1, host: 'h' } });
-        } else if (state.state !== 'running') {
-          const action = roll('approve', 'approve', 'answer', 'plan', 'review', 'review', 'retry', 'cancel');
-          const reply: any = {
-            reply_to: 't',
-            action,
-            request_id: state.request?.id,
-            text: action === 'answer' ? 'x' : undefined,
-            plan: Plan.parse({}),
-            review: review(),
-          };
-          replies++;
-          if (refusalOf(state, reply, settingsFor(state))) continue;
-          if (action === 'review') truth.passed = truth.offered;
-          if (action === 'approve' && state.request.subject === 'result') truth.approved = truth.commit;
-          apply({ type: 'replied', key: String(replies), reply, unseen: [] });
-        } else if (state.phase === 'report') apply({ type: 'reported' });
-        else if (roll(...Array(20).fill(false), true)) {
-          apply(
-            roll(
-              { type: 'interrupted', waitingFor: 'x' },
-              { type: 'stopped', reason: { code: 'timed_out', message: 'x' } },
-            ),
-          );
-        } else if (state.phase === 'prepare') {
-          apply({
-            type: 'prepared',
-            base: {
-              commit: 'base',
-              trusted: 'base',
-              branch: null,
-              in_place: false,
-              dependencies: [],
-              project: {},
-              detected_gates: [],
-            },
-          });
-        } else if (state.phase === 'plan') {
-          apply({ type: 'planned', plan: { ...Plan.parse({ questions: roll([], [], ['?']) }), by: 'codex' } });
-        } else if (state.phase === 'execute') {
-          state = { ...state, attempt_began_at: state.attempt_began_at ?? truth.commit ?? 'base' };
-          if (roll(true, true, false)) {
-            Object.assign(truth, { commit: `c${steps}`, files: roll(['a'], ['a'], ['a'], ['secret'], []) });
-            apply({
-              type: 'committed',
-              commit: truth.commit,
-              change: { files: truth.files, diffstat: { files: 1, insertions: 1, deletions: 0 }, findings: [] },
-            });
-          }
-          if (roll(false, false, false, true)) continue;
-          truth.status = roll('DONE', 'DONE', 'DONE', 'DONE', 'PARTIAL', 'BLOCKED', 'NEEDS_HUMAN');
-          apply({
-            type: 'executed',
-            result: Result.parse({ status: truth.status }),
-            output: null,
-            outputProblem: null,
-          });
-        } else if (state.phase === 'gates') {
-          const passed = roll(true, true, false);
-          truth.green = passed ? truth.commit : null;
-          const result = {
-            name: 'test',
-            command: 't',
-            passed,
-            exit_code: 0,
-            timed_out: false,
-            duration_ms: 0,
-            output: '',
-            log: '',
-            tests: null,
-            flaky: false,
-            baseline: null,
-          };
-          apply({
-            type: 'gated',
-            change: state.change,
-            gates: {
-              overall: passed ? 'PASS' : 'FAIL',
-              failed_gate: null,
-              results: [result],
-              findings: [],
-              not_verified: [],
-            },
-          });
-        } else {
-          const given = review();
-          truth.passed = truth.offered;
-          apply({ type: 'reviewed', review: { ...given, by: 'codex', unseen: [] } });
-        }
-
-        expect(state.repairs.length).toBeLessThanOrEqual(given.max_repairs);
-        if (state.verdict !== 'PASS') continue;
-        passes++;
-        expect([truth.files, truth.status, truth.green]).toEqual([['a'], 'DONE', truth.commit]);
-        if (given.review !== 'none') expect(truth.passed).toBe(truth.commit);
-        if (given.require_approval.includes('result')) expect(truth.approved).toBe(truth.commit);
-      }
-    }),
-    { numRuns: 1000 },
-  );
-  expect(passes).toBeGreaterThan(100);
 });

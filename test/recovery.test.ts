@@ -232,11 +232,11 @@ test('a state from a newer intray is refused by name and left as it is; a damage
   for (const id of ['newer', 'damaged', 'fine']) {
     await quick.cli(['add', '-'], { input: JSON.stringify(simple(repo, { id })) });
   }
-  const newer = quick.write(join(quick.home, 'state/newer/state.json'), { schema_version: 2, shape: 'unknown' });
+  const newer = quick.write(join(quick.home, 'state/newer/state.json'), { schema_version: 3, shape: 'unknown' });
   quick.write(join(quick.home, 'state/damaged/task.json'), '{');
   const { code, stdout } = await quick.agent(['--once']).done;
-  expect([code, stdout]).toEqual([1, expect.stringContaining('has schema_version 2')]);
-  expect(JSON.parse(fs.readFileSync(newer, 'utf8'))).toEqual({ schema_version: 2, shape: 'unknown' });
+  expect([code, stdout]).toEqual([1, expect.stringContaining('has schema_version 3')]);
+  expect(JSON.parse(fs.readFileSync(newer, 'utf8'))).toEqual({ schema_version: 3, shape: 'unknown' });
   expect([quick.outcome('damaged').reason.code, quick.outcome('fine').verdict]).toEqual(['state_corrupt', 'PASS']);
 });
 

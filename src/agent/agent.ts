@@ -6,6 +6,7 @@ import { ensureIndexes } from '../store/indexes/open-tasks.ts';
 import { announceAgent, retireAgent } from '../store/queue/presence.ts';
 import { Alarm } from '../system/alarm.ts';
 import { Semaphore } from '../system/semaphore.ts';
+import { isFact } from '../task/facts.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { Hooks } from './hooks.ts';
 import { keepHouseIfDue } from './housekeeping.ts';
@@ -149,8 +150,9 @@ export class Agent {
       log: this.#log,
       gateSlots: this.#gateSlots,
       delegate: this.#options.fleet?.delegate,
-      onTransition: (state, event) => {
-        logTransition(this.#log, state, event);
+      onEvent: (event, state) => {
+        if (isFact(event)) return;
+        logTransition(this.#log, state, event.type);
         this.#progress.post(config.progress_url, state);
       },
     };

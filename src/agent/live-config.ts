@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import type { Logger } from 'pino';
 import type { Config } from '../protocol/config.ts';
-import { Sandbox } from '../sandbox/codex/sandbox.ts';
+import { CodexSandbox } from '../sandbox/codex/sandbox.ts';
 import { loadConfig } from '../store/config.ts';
 import type { Home } from '../store/home.ts';
 import { messageOf } from '../system/errors.ts';
@@ -9,7 +9,7 @@ import { messageOf } from '../system/errors.ts';
 /** The config as last read without fault, and the sandbox that it names. */
 export class LiveConfig {
   config: Config;
-  sandbox: Sandbox;
+  sandbox: CodexSandbox;
   readonly #home: Home;
   #version: string;
 
@@ -18,7 +18,7 @@ export class LiveConfig {
     this.#home = home;
     this.#version = this.#currentVersion();
     this.config = loadConfig(home);
-    this.sandbox = new Sandbox(this.config);
+    this.sandbox = new CodexSandbox(this.config);
   }
 
   reload(log: Logger): void {
@@ -27,7 +27,7 @@ export class LiveConfig {
     this.#version = version;
     try {
       this.config = loadConfig(this.#home);
-      this.sandbox = new Sandbox(this.config);
+      this.sandbox = new CodexSandbox(this.config);
       log.info('Read the config again');
     } catch (error) {
       log.error(`${messageOf(error)}. The last good config stays in use`);

@@ -7,6 +7,7 @@ import { tolerating } from '../system/errors.ts';
 import { parseOwn, statOf } from '../system/files.ts';
 import { paint } from '../system/terminal.ts';
 import { oneLine } from '../system/text.ts';
+import type { TaskEvent } from '../task/events.ts';
 
 type Entry = Partial<Record<'time' | 'level' | 'task' | 'msg' | 'verdict', string>> & { err?: { message: string } };
 
@@ -25,13 +26,14 @@ export function createLog(home: Home, { echo }: { echo: boolean }): Logger {
   return pino(options, { write: (line) => streams.forEach((stream) => stream.write(line)) });
 }
 
-export function logTransition(log: Logger, state: State, event: string): void {
-  const { task_id: task, phase, progress, attempt, verdict, instruction } = state;
+export function logTransition(log: Logger, state: State, event: TaskEvent['type']): void {
+  const { task_id: task, phase, progress, attempt, verdict } = state;
+  const { instruction } = state.executor;
   const facts = { task, event, state: state.state, phase, progress, attempt };
   if (event === 'reported') {
     const words =
       verdict === 'PASS'
-        ? `PASS${state.branch ? ` on ${state.branch.name}` : ''}`
+        ? `PASS${state.work.branch ? ` on ${state.work.branch.name}` : ''}`
         : `${verdict ?? 'Waiting'}: ${state.activity}`;
     log[verdict === 'PASS' || verdict === null ? 'info' : 'warn'](
       { ...facts, verdict, reason: state.reason?.code },
@@ -41,7 +43,7 @@ export function logTransition(log: Logger, state: State, event: string): void {
     log.info(
       facts,
       phase === 'execute' && instruction?.kind === 'repair' && event !== 'interrupted'
-        ? `Repair ${state.repairs.length}: ${instruction.problem}`
+        ? `Repair ${state.executor.repairs.length}: ${instruction.problem}`
         : state.activity,
     );
   }

@@ -1,6 +1,6 @@
 import type { Config } from '../protocol/config.ts';
 import { parseTime } from '../protocol/options.ts';
-import { settingsOf } from '../protocol/settings.ts';
+import { settingsAt } from '../protocol/settings.ts';
 import { isActive } from '../protocol/state.ts';
 import { isOpen } from '../runner/driver.ts';
 import { type Home, taskPath } from '../store/home.ts';
@@ -47,8 +47,8 @@ export function readOpenTask(home: Home, config: Config, marker: Marker): OpenTa
   try {
     const [task, state] = [readTask(home, marker.folder), readState(home, marker.folder)];
     const isDue = isActive(state) ? state.phase === 'report' : isStaged(home, marker.folder);
-    if (isDue || !isOpen(state) || state.replies.length !== marker.generation) return bookkeeping;
-    const settings = settingsOf(task, config, state);
+    if (isDue || !isOpen(state) || state.lead.replies.length !== marker.generation) return bookkeeping;
+    const settings = settingsAt(task, config, state);
     const deadline = state.state === 'waiting' ? state.request?.deadline : undefined;
     return {
       ...marker,
@@ -56,11 +56,11 @@ export function readOpenTask(home: Home, config: Config, marker: Marker): OpenTa
       names: [task.task_id, task.accepted.series],
       repo: task.accepted.location.root,
       isInPlace: settings.workspace === 'in_place',
-      hasBegun: state.base !== null,
+      hasBegun: state.work.base !== null,
       priority: settings.priority,
       updatedAt: state.started_at ? Date.parse(state.updated_at) : 0,
       drop: task.accepted.drop,
-      dependsOn: state.base && isActive(state) ? [] : settings.depends_on,
+      dependsOn: state.work.base && isActive(state) ? [] : settings.depends_on,
       dueAt: deadline ? Date.parse(deadline) : settings.not_before ? parseTime(settings.not_before) : 0,
     };
   } catch (error) {

@@ -1,7 +1,7 @@
+import type { Ending } from '../protocol/lifecycle.ts';
 import type { State } from '../protocol/state.ts';
 import type { DriveOrder } from '../runner/driver.ts';
 import { someOf } from '../system/text.ts';
-import type { StopReason } from '../task/moves.ts';
 import { findCycles } from './cycles.ts';
 import type { OpenTask } from './open-task.ts';
 import type { OpenTasks } from './open-tasks.ts';
@@ -125,10 +125,10 @@ export class Scheduler {
 }
 
 /** The dueEvent holds only if nothing has happened to the task since its task was read. */
-function stopping({ generation }: OpenTask, expected: State['state'], reason: StopReason): DriveOrder['dueEvent'] {
+function stopping({ generation }: OpenTask, expected: State['state'], reason: Ending): DriveOrder['dueEvent'] {
   return (state) =>
     (state.state === expected || (expected === 'pending' && state.state === 'running')) &&
-    state.replies.length === generation
+    state.lead.replies.length === generation
       ? { type: 'stopped', reason }
       : undefined;
 }

@@ -1,9 +1,21 @@
 import type { Usage } from '../protocol/evidence.ts';
 import type { JsonSchema } from '../protocol/json-schema.ts';
 import type { Settings } from '../protocol/settings.ts';
-import type { Sandbox } from '../sandbox/codex/sandbox.ts';
 import type { Redact } from '../sandbox/redact.ts';
+import type { FaultCode } from '../system/errors.ts';
 import type { Workspace } from '../workspace/workspace.ts';
+
+/** What plays a role: a model behind a CLI or an API. */
+export interface Backend {
+  /** Whether a later turn can go on in an earlier one's thread, and so be told only what is new. */
+  keepsThreads: boolean;
+  /** Puts the work where a planner or reviewer will find it. Returns what its prompt should add about that. */
+  showWork(workspace: Workspace, work: { commit: string; trusted: string }): Promise<string | void>;
+  /** Takes one turn. The answer is on disk before this returns, for `recall`. */
+  ask(turn: Turn): Promise<Answer>;
+  /** What is on disk of a turn that has run: its answer if it finished, and its tokens either way. */
+  recall(files: string): Promise<{ answer?: Answer; spent: Spending[] }>;
+}
 
 /** One question to a backend. */
 export interface Turn {
@@ -20,7 +32,6 @@ export interface Turn {
   signal: AbortSignal;
   workspace: Workspace;
   taskId: string;
-  sandbox: Sandbox;
   /** The user's own commit under the work. */
   trusted: string;
   redact: Redact;
@@ -42,4 +53,4 @@ export interface Answer {
 }
 
 /** The codes of faults that a new thread cures. */
-export const THREAD_FAULTS = ['thread_lost', 'context_full'];
+export const THREAD_FAULTS: FaultCode[] = ['thread_lost', 'context_full'];

@@ -20,7 +20,7 @@ function describeState(state: State): string {
     ['Now', state.waiting_for ? `Waits for ${state.waiting_for}` : state.activity],
     ['Command', state.command && `${state.command.name} (pid ${state.command.pid})`],
     ['Worker', state.worker],
-    ['Branch', state.branch?.name],
+    ['Branch', state.work.branch?.name],
   ]);
 }
 

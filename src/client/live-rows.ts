@@ -39,8 +39,8 @@ export function readLiveRows(home: Home, folders: Iterable<string>, queue: Queue
 }
 
 function whyWaiting(home: Home, folder: string, task: AcceptedTask, state: State, queue: Queue): string {
-  const { depends_on = [], not_before } = { ...task, ...state.options };
-  const awaited = (state.base ? [] : depends_on).flatMap((name) => {
+  const { depends_on = [], not_before } = { ...task, ...state.lead.options };
+  const awaited = (state.work.base ? [] : depends_on).flatMap((name) => {
     const dependency = findDependency(home, name, folder);
     if (!dependency) return [`${name} (no such task yet)`];
     return readinessOf(home, dependency) === 'passed' ? [] : [name];

@@ -14,29 +14,29 @@ export async function redoTask(home: Home, id: string): Promise<Acceptance[]> {
   const { accepted: _, task_id: __, not_before: ___, ...task } = readTask(home, folder);
   const state = readState(home, folder);
   const commit = commitOf(state);
-  if (state.state !== 'done' || !commit || !state.base?.branch || state.base.in_place) {
+  if (state.state !== 'done' || !commit || !state.work.base?.branch || state.work.base.in_place) {
     throw invalidTask(
       `${id} has no passed commit on a branch to redo`,
       '`intray retry` goes on with a task that has not passed.',
     );
   }
   if (landedCommit(home, folder) === commit) throw invalidTask(`${id} has landed, so there is nothing to redo`);
-  const depends_on = state.base.dependencies.flatMap(({ task_id }) => {
+  const depends_on = state.work.base.dependencies.flatMap(({ task_id }) => {
     const dependency = findTask(home, task_id);
     const settled = dependency && readRow(home, dependency).settled;
     return settled === 'landed' ? [] : settled === 'redone' ? [redoName(dependency ?? '')] : [task_id];
   });
   const prompt = paragraphs(
     task.prompt,
-    section('What the lead has said since', state.notes),
+    section('What the lead has said since', state.lead.notes),
     `This was done once, as commit ${commit} (see \`git show ${commit}\`), but that no longer fits the branch. Do it again on the code as it is now, and keep what others have changed.`,
   );
   const accepted = await submitTasks(home, redoName(folder), {
     ...task,
-    ...state.options,
+    ...state.lead.options,
     prompt,
     depends_on,
-    base: `refs/heads/${state.base.branch}`,
+    base: `refs/heads/${state.work.base.branch}`,
   });
   settle(home, folder, commit, 'redone');
   return accepted;

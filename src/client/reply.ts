@@ -7,7 +7,7 @@ import { Reply } from '../protocol/reply.ts';
 import { describeProgress, isActive, type State } from '../protocol/state.ts';
 import { Driver } from '../runner/driver.ts';
 import type { Services } from '../runner/run.ts';
-import { Sandbox } from '../sandbox/codex/sandbox.ts';
+import { CodexSandbox } from '../sandbox/codex/sandbox.ts';
 import { loadConfig } from '../store/config.ts';
 import { createHome, type Home } from '../store/home.ts';
 import { ensureIndexes } from '../store/indexes/open-tasks.ts';
@@ -74,7 +74,7 @@ export async function sendReply(home: Home, value: unknown): Promise<State> {
     if (!isAgentRunning(home)) await new Driver(bookkeepingServices(home, config), { folder, hasSlot: false }).drive();
     const isWaiting = listMail(home).some(({ key }) => key === file.key);
     const state = readState(home, folder);
-    if (!isWaiting && !state.replies.includes(file.key)) {
+    if (!isWaiting && !state.lead.replies.includes(file.key)) {
       throw new Fault(
         'invalid_reply',
         `${state.task_id} moved on before the reply reached it; it ${describeProgress(state)}`,
@@ -89,6 +89,6 @@ export async function sendReply(home: Home, value: unknown): Promise<State> {
 function bookkeepingServices(home: Home, config: Config): Services {
   const log = logs.get(home.root) ?? createLog(home, { echo: false });
   logs.set(home.root, log);
-  const [sandbox, gateSlots] = [new Sandbox(config), new Semaphore(() => 1)];
-  return { home, config, log, sandbox, gateSlots, onTransition() {}, onModelHeard() {} };
+  const [sandbox, gateSlots] = [new CodexSandbox(config), new Semaphore(() => 1)];
+  return { home, config, log, sandbox, gateSlots, onEvent() {}, onModelHeard() {} };
 }

@@ -2,7 +2,7 @@ import { nameGates } from '../gates/names.ts';
 import { isAncestor, type Repo, resolve } from '../git/repo.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Gate } from '../protocol/evidence.ts';
-import { type Settings, settingsOf } from '../protocol/settings.ts';
+import { type Settings, settingsAt } from '../protocol/settings.ts';
 import { type Base, commitOf, describeProgress } from '../protocol/state.ts';
 import type { Home } from '../store/home.ts';
 import { landedCommit, readRow } from '../store/indexes/rows.ts';
@@ -48,7 +48,10 @@ export function isSuccess({ result }: LandResult): boolean {
 /** The task as a candidate, or why it is none. */
 export function readCandidate(home: Home, config: Config, folder: string): Candidate | LandResult {
   const [task, state] = [readTask(home, folder), readState(home, folder)];
-  const { base, task_id: id } = state;
+  const {
+    task_id: id,
+    work: { base },
+  } = state;
   const commit = commitOf(state);
   const outcome = (result: LandResult['result'], detail: string): LandResult => ({
     task_id: id,
@@ -62,10 +65,10 @@ export function readCandidate(home: Home, config: Config, folder: string): Candi
   if (!base.branch) return outcome('unfit', 'Its base is not a local branch');
   if (readRow(home, folder).settled === 'landed') return outcome('already', 'It has landed before');
 
-  const settings = settingsOf(task, config, state);
-  const defined = gatesOf(settings, state);
+  const settings = settingsAt(task, config, state);
+  const defined = gatesOf(settings, state.work.base);
   // The gates that it really passed, in the order in which they ran.
-  const gates = (state.gates?.results ?? []).flatMap(
+  const gates = (state.evidence?.gates?.results ?? []).flatMap(
     ({ name, command }) =>
       defined.find((gate) => gate.name === name && gate.command === command) ?? nameGates([{ name, command }]),
   );
@@ -77,7 +80,7 @@ export function readCandidate(home: Home, config: Config, folder: string): Candi
     settings,
     base,
     branch: base.branch,
-    source: state.branch?.name,
+    source: state.work.branch?.name,
     commit,
     landed: landedCommit(home, folder),
     gates,
@@ -105,7 +108,7 @@ function unlandedUnder(home: Home, base: Base): string[] {
     const folder = findTask(home, task_id);
     if (!folder || readRow(home, folder).settled === 'landed') return [];
     const state = readState(home, folder);
-    return state.commits.length === 0 && state.base ? unlandedUnder(home, state.base) : [folder];
+    return state.work.commits.length === 0 && state.work.base ? unlandedUnder(home, state.work.base) : [folder];
   });
 }
 

@@ -51,7 +51,7 @@ async function rehearseOne(
   const settings = settingsOf(task, config, { base, options });
   checkSettings(settings, config);
   if (settings.sandbox === 'read-only') return [ok(task.repo, 'Read-only, so nothing is installed or gated')];
-  const gates = gatesOf(settings, { base });
+  const gates = gatesOf(settings, base);
   programs.push(
     ...project.toolchains.flatMap(({ runtime }) => runtime),
     ...gates.map(({ command }) => command.split(' ')[0] ?? ''),

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type { CommandContext } from '../gates/standalone.ts';
 import { seriesOf } from '../protocol/names.ts';
+import type { Options } from '../protocol/options.ts';
 import { readDrop } from '../protocol/reading/drop.ts';
-import type { State } from '../protocol/state.ts';
 import { DROPPED, taskPath } from '../store/home.ts';
 import { listOpen } from '../store/indexes/open-tasks.ts';
 import { findDependency } from '../store/intake/series.ts';
@@ -14,7 +14,7 @@ import { type Check, checking, warning } from './check.ts';
 
 export interface Planned extends ValidTask {
   name: string;
-  options?: State['options'];
+  options?: Options;
 }
 
 /** The tasks that are queued or still in the inbox, and one for each repository that the user names. */
@@ -35,8 +35,10 @@ export async function listTonight(
 
   for (const { folder } of listOpen(home).filter((marker) => statOf(taskPath(home, marker.folder)))) {
     await gather(folder, async () => {
-      const [task, { state, options }] = [readTask(home, folder), readState(home, folder)];
-      return state === 'pending' ? [{ name: folder, task, location: task.accepted.location, options }] : [];
+      const [task, { state, lead }] = [readTask(home, folder), readState(home, folder)];
+      return state === 'pending'
+        ? [{ name: folder, task, location: task.accepted.location, options: lead.options }]
+        : [];
     });
   }
   for (const file of listFolder(home.inbox).filter(

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { commitOf } from '../protocol/state.ts';
+import { countTokens } from '../runner/ask-model.ts';
 import type { TaskRun } from '../runner/run.ts';
 import { publishWork } from '../runner/save.ts';
 import { makeFolder } from '../system/files.ts';
@@ -8,42 +8,18 @@ import { refuseFilters } from './conventions.ts';
 import type { Update } from './messages.ts';
 import { unpackChecked } from './packs.ts';
 
-/** Takes a worker's update into the task's own files. What the lead or the hub has decided stays the hub's. */
-export async function applyUpdate(run: TaskRun, { worker, state, event, pack, files }: Update): Promise<void> {
+/** Takes a worker's update into the task's own files. Its events go through the hub's own `next`, like any others. */
+export async function applyUpdate(run: TaskRun, { worker, events, pack, files }: Update): Promise<void> {
   for (const { path, data, append } of files) {
     makeFolder(dirname(join(run.path, path)));
     writeFileSync(join(run.path, path), Buffer.from(data, 'base64'), { flag: append ? 'a' : 'w' });
   }
   if (pack) await unpackChecked(run.repo.store, pack);
-  for (const [key, tokens] of Object.entries(state?.usage ?? {})) run.count({ key, tokens });
+  for (const event of events) if (event.type === 'tokens_used') countTokens(run, event);
+  const commit = events.findLast((event) => event.type === 'committed')?.commit;
   // The work itself may be the first to ask for a filter.
-  const received = pack && state && commitOf(state);
-  if (received) await refuseFilters(run.repo, received);
-
-  const { task_id, owner, base, branch, approvals, replies, options, usage, job, deaths, phase } = run.state;
-  const theirs = state ?? run.state;
-  const kept = {
-    task_id,
-    owner,
-    base,
-    branch,
-    approvals,
-    replies,
-    options,
-    usage,
-    deaths: theirs.phase === phase ? deaths : 0,
-  };
-  const merged = {
-    ...theirs,
-    ...kept,
-    state: 'running' as const,
-    waiting_for: null,
-    command: null,
-    worker,
-    job: job && { ...job, heard: job.heard + 1 },
-  };
-  // A worker that is interrupted hands the task back, and for the lead it is still running.
-  run.store(merged, event === 'interrupted' ? undefined : event);
-  const commit = commitOf(merged);
-  if (commit && commit !== branch?.commit) await publishWork(run, commit);
+  if (commit) await refuseFilters(run.repo, commit);
+  // In one write with the count of updates, so that a hub which restarts applies none twice.
+  run.record({ type: 'job_heard', worker }, ...events);
+  if (commit) await publishWork(run, commit);
 }

@@ -3,6 +3,7 @@ import { Queue, QueueEvents } from 'bullmq';
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
 import type { Fleet } from '../agent/agent.ts';
+import { baseOf } from '../protocol/state.ts';
 import { invalidTask } from '../protocol/task.ts';
 import { requireBudget } from '../runner/ask-model.ts';
 import type { TaskRun } from '../runner/run.ts';
@@ -11,7 +12,7 @@ import { listMail } from '../store/intake/mailbox.ts';
 import { Alarm } from '../system/alarm.ts';
 import { asDiskFault } from '../system/disk.ts';
 import { Fault } from '../system/errors.ts';
-import type { TaskEvent } from '../task/next.ts';
+import type { TaskEvent } from '../task/events.ts';
 import { surveyProject } from '../workspace/project.ts';
 import { applyUpdate } from './apply-update.ts';
 import { troubleLogger, unlessAborted } from './connect.ts';
@@ -75,22 +76,22 @@ export class Hub implements Fleet {
       this.#alarms.delete(id);
       this.#taken.delete(id);
       if (!isLeftRunning) {
-        run.assume({ job: null });
+        run.record({ type: 'job_ended' });
         this.#withdraw(id).catch(this.#onTrouble);
       }
     }
   };
 
   async #findOrOffer(run: TaskRun): Promise<string> {
-    const { job, replies } = run.state;
-    if (job?.replies === replies.length && (await this.#queue.getJob(job.id))) return job.id;
+    const { job, lead } = run.state;
+    if (job?.replies === lead.replies.length && (await this.#queue.getJob(job.id))) return job.id;
     run.signal.throwIfAborted();
     if (job) await this.#withdraw(job.id);
     if (run.state.phase !== 'gates') requireBudget(run);
     const conventions = await readConventions(run.repo);
     // Each offer has a new id, so whatever an earlier worker says late reaches nobody.
     const id = newKey();
-    run.note({ job: { id, heard: 0, replies: replies.length }, worker: null, activity: 'Waiting for a worker' });
+    run.record({ type: 'job_offered', id });
     const assignment: Assignment = {
       task: { ...run.task, ...run.settings },
       state: run.state,
@@ -153,7 +154,8 @@ export class Hub implements Fleet {
 }
 
 /** A worker has none of the hub's disk. */
-async function refuseLocalOnly({ settings, repo, base }: TaskRun): Promise<void> {
+async function refuseLocalOnly({ settings, repo, state }: TaskRun): Promise<void> {
+  const base = baseOf(state);
   const { submodules, usesLfs } = await surveyProject(repo, base.commit);
   const needs = {
     'workspace: "in_place"': base.in_place,

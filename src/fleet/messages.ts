@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { State } from '../protocol/state.ts';
 import { AcceptedTask } from '../protocol/task.ts';
+import { WorkEvent } from '../task/events.ts';
 
 export const QUEUE = 'intray';
 
@@ -27,8 +28,7 @@ export const Update = z.object({
   worker: z.string(),
   /** The commits that the worker needs, and those that it has. */
   lacks: z.object({ want: z.array(z.hex()), have: z.array(z.hex()) }).optional(),
-  state: State.optional(),
-  event: z.string().optional(),
+  events: z.array(WorkEvent).default([]),
   /** The objects of a new commit, in base64. */
   pack: z.string().optional(),
   files: z

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import type { Job } from 'bullmq';
 import type { GitPlace } from '../git/git.ts';
-import { commitOf, type State } from '../protocol/state.ts';
 import { listFolder, readSlice, statOf } from '../system/files.ts';
+import { type TaskEvent, WorkEvent } from '../task/events.ts';
+import { isFact } from '../task/facts.ts';
 import type { Update } from './messages.ts';
 import { packCommits } from './packs.ts';
 
@@ -11,7 +12,7 @@ const MIB = 2 ** 20;
 const LOG_HEAD = 4 * MIB;
 const LOG_TAIL = MIB;
 
-/** Sends a job's transitions, commits and files to the hub, in order, without holding the work up. */
+/** Sends a job's events, commits and files to the hub, in order, without holding the work up. */
 export class Reporter {
   /** Settles when everything so far is sent. It rejects once the job is gone. */
   sent: Promise<void> = Promise.resolve();
@@ -20,31 +21,39 @@ export class Reporter {
   readonly #paths: { here: string; hub: string };
   readonly #store: GitPlace;
   readonly #files = new Map<string, number>();
-  #commit: string | null;
-  #lastState: State | undefined;
+  readonly #base: string;
+  #unsent: WorkEvent[] = [];
 
-  constructor(job: Job, worker: string, paths: { here: string; hub: string }, store: GitPlace, commit: string | null) {
+  constructor(job: Job, worker: string, paths: { here: string; hub: string }, store: GitPlace, base: string) {
     this.#job = job;
     this.#worker = worker;
     this.#paths = paths;
     this.#store = store;
-    this.#commit = commit;
+    this.#base = base;
   }
 
   ask(lacks: Update['lacks']): void {
-    this.#queue(async () => ({ lacks, files: [] }));
+    this.#queue(async () => ({ lacks, events: [], files: [] }));
   }
 
-  /** With an `event` it is a transition; without, it is sent only if there is news. */
-  report(state: State, event?: string): void {
+  /** A transition is sent at once, with the facts before it. The worker's own pids, branches and pauses stay here. */
+  add(given: TaskEvent): void {
+    const event = WorkEvent.safeParse(
+      given.type === 'command_started' ? { type: 'activity', words: `Running ${given.name}` } : given,
+    ).data;
+    if (!event) return;
+    this.#unsent = [...this.#unsent.filter(({ type }) => type !== 'activity'), event];
+    if (!isFact(event)) this.flush({ withLogEnds: true });
+  }
+
+  /** Sends whatever is new. */
+  flush({ withLogEnds = false } = {}): void {
+    const events = this.#unsent.splice(0);
     this.#queue(async () => {
-      const commit = commitOf(state);
-      const isNew = commit && commit !== this.#commit;
-      const pack = isNew ? await packCommits(this.#store, [commit], [state.base?.commit ?? '']) : undefined;
-      const files = this.#newFiles(event !== undefined);
-      if (!event && state === this.#lastState && files.length === 0) return undefined;
-      [this.#commit, this.#lastState] = [commit, state];
-      return { state, event, pack, files };
+      const commits = events.flatMap((event) => (event.type === 'committed' ? [event.commit] : []));
+      const pack = commits.length > 0 ? await packCommits(this.#store, commits, [this.#base]) : undefined;
+      const files = this.#newFiles(withLogEnds);
+      return events.length > 0 || files.length > 0 ? { events, pack, files } : undefined;
     });
   }
 
@@ -63,7 +72,7 @@ export class Reporter {
     this.sent.catch(() => {});
   }
 
-  #newFiles(isTransition: boolean): Update['files'] {
+  #newFiles(withLogEnds: boolean): Update['files'] {
     const { here } = this.#paths;
     const paths = listFolder(here)
       .filter((name) => name.startsWith('attempt-'))
@@ -74,7 +83,7 @@ export class Reporter {
         const stats = statOf(join(here, path));
         const append = /\.(log|jsonl)$/.test(path);
         const [before = 0, now = 0] = [this.#files.get(path), append ? stats?.size : stats?.mtimeMs];
-        if (!stats?.isFile() || now === before || (append && now > LOG_HEAD && !isTransition)) return [];
+        if (!stats?.isFile() || now === before || (append && now > LOG_HEAD && !withLogEnds)) return [];
         this.#files.set(path, now);
         const data = append ? grownPart(join(here, path), before, now) : readSlice(join(here, path), 0, stats.size);
         return [{ path, append, data: data.toString('base64') }];

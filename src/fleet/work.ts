@@ -2,9 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Job, Queue } from 'bullmq';
 import { tryGit } from '../git/git.ts';
 import type { Config } from '../protocol/config.ts';
+import { STATE_VERSION } from '../protocol/format.ts';
 import type { Options } from '../protocol/options.ts';
 import { refuseNewerFormat } from '../protocol/reading/lenient.ts';
-import { commitOf } from '../protocol/state.ts';
+import { baseOf, commitOf } from '../protocol/state.ts';
 import { invalidTask } from '../protocol/task.ts';
 import { type Services, TaskRun } from '../runner/run.ts';
 import { guarded, takeSteps } from '../runner/step.ts';
@@ -31,7 +32,7 @@ export interface WorkerContext {
 /** Takes one job through the ordinary pipeline, up to where it needs the hub: its report, or the lead. */
 export async function work({ name, services, queue, stopping }: WorkerContext, job: Job): Promise<void> {
   const { home, config } = services;
-  refuseNewerFormat((job.data as Partial<Assignment>).state, "The hub's state");
+  refuseNewerFormat((job.data as Partial<Assignment>).state, "The hub's state", STATE_VERSION);
   const { task, state, path: hubPath, conventions } = Assignment.parse(job.data);
   const folder = `${JOB_PREFIX}${newKey()}`;
   const claim = await tryClaim(taskPath(home, folder, 'claims'));
@@ -43,16 +44,16 @@ export async function work({ name, services, queue, stopping }: WorkerContext, j
     name,
     { here: taskPath(home, folder), hub: hubPath },
     { cwd: location.root },
-    commitOf(state),
+    baseOf(state).commit,
   );
   const ended = new AbortController();
   const own: Services = {
     ...services,
     // The hub has resolved the task's options; this machine's defaults are for its own tasks.
     config: { ...config, defaults: {}, repos: {} },
-    onTransition(now, event) {
-      services.onTransition(now, event);
-      reporter.report(now, event);
+    onEvent(event, after) {
+      services.onEvent(event, after);
+      reporter.add(event);
     },
   };
   const run = new TaskRun(
@@ -73,7 +74,7 @@ export async function work({ name, services, queue, stopping }: WorkerContext, j
   };
   const keepInTouch = async (): Promise<void> => {
     while (!run.signal.aborted) {
-      reporter.report(run.state);
+      reporter.flush();
       await sleep(LISTEN_MS, null, { signal: run.signal })
         .then(listen)
         .catch(() => {});
@@ -84,7 +85,11 @@ export async function work({ name, services, queue, stopping }: WorkerContext, j
     void keepInTouch();
     await guarded(run, async () => {
       refuseLoosening(task, config);
-      const commits = [run.base.commit, run.base.trusted, commitOf(state) ?? run.base.commit];
+      const commits = [
+        baseOf(run.state).commit,
+        baseOf(run.state).trusted,
+        commitOf(state) ?? baseOf(run.state).commit,
+      ];
       await fillMirror(location.git_dir, commits, run.signal, async (lacks) => {
         reporter.ask(lacks);
         for (; ; await sleep(25)) {
@@ -98,6 +103,7 @@ export async function work({ name, services, queue, stopping }: WorkerContext, j
   } finally {
     ended.abort();
     run.close();
+    reporter.flush({ withLogEnds: true });
     try {
       await reporter.sent;
     } finally {
@@ -105,8 +111,8 @@ export async function work({ name, services, queue, stopping }: WorkerContext, j
       claim.release();
       remove(run.path);
     }
-    if (run.state.branch?.name.includes(folder)) {
-      await tryGit({ cwd: location.root }, ['update-ref', '-d', `refs/heads/${run.state.branch.name}`]);
+    if (run.state.work.branch?.name.includes(folder)) {
+      await tryGit({ cwd: location.root }, ['update-ref', '-d', `refs/heads/${run.state.work.branch.name}`]);
     }
   }
 }

@@ -14,6 +14,7 @@ import { asDiskFault } from '../system/disk.ts';
 import { QueueFault } from '../system/errors.ts';
 import { listFolder, remove } from '../system/files.ts';
 import { Semaphore } from '../system/semaphore.ts';
+import { isFact } from '../task/facts.ts';
 import { troubleLogger } from './connect.ts';
 import { QUEUE } from './messages.ts';
 import { JOB_PREFIX, work } from './work.ts';
@@ -50,7 +51,9 @@ export async function runWorker(
       log,
       gateSlots,
       onModelHeard: throttle.lift,
-      onTransition: (state, event) => logTransition(log, state, event),
+      onEvent(event, state) {
+        if (!isFact(event)) logTransition(log, state, event.type);
+      },
     };
     try {
       await work({ name, services, queue, stopping }, job);

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Repo } from '../git/repo.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Settings } from '../protocol/settings.ts';
-import { Sandbox } from '../sandbox/codex/sandbox.ts';
+import { CodexSandbox } from '../sandbox/codex/sandbox.ts';
 import { newKey } from '../store/handover.ts';
 import { type Home, trialsPath } from '../store/home.ts';
 import { makeFolder } from '../system/files.ts';
@@ -14,7 +14,7 @@ import { GateRunner } from './gate-runner.ts';
 export interface CommandContext {
   home: Home;
   config: Config;
-  sandbox: Sandbox;
+  sandbox: CodexSandbox;
   signal: AbortSignal;
   /** Says what is going on, since gates take a while. */
   say: (words: string) => void;
@@ -26,7 +26,7 @@ export function commandContext(
   signal: AbortSignal,
   say: CommandContext['say'] = () => {},
 ): CommandContext {
-  return { home, config, sandbox: new Sandbox(config), signal, say };
+  return { home, config, sandbox: new CodexSandbox(config), signal, say };
 }
 
 /** Lends a workspace of the pool, under a task's own sandbox rules, for gates that belong to no one task. */

@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import * as z from 'zod';
 import { FILE_HEADER, Options, word } from './options.ts';
 
-const Backend = z.discriminatedUnion('type', [
+const BackendConfig = z.discriminatedUnion('type', [
   z.strictObject({ type: z.enum(['codex']), model: word.optional(), reasoning_effort: word.optional() }),
   z.strictObject({
     type: z.enum(['openai']),
@@ -13,7 +13,14 @@ const Backend = z.discriminatedUnion('type', [
   }),
   z.strictObject({ type: z.enum(['command']), command: z.array(z.string()).min(1) }),
 ]);
-export type Backend = z.output<typeof Backend>;
+export type BackendConfig = z.output<typeof BackendConfig>;
+
+/** Where each kind of backend acts. One that is `remote` cannot edit files, and an `unsandboxed` executor needs full access. */
+export const BACKEND_RUNS: Record<BackendConfig['type'], 'sandboxed' | 'unsandboxed' | 'remote'> = {
+  codex: 'sandboxed',
+  command: 'unsandboxed',
+  openai: 'remote',
+};
 
 const SharedOptions = Options.omit({ depends_on: true });
 const paths = z.array(word).describe('More paths that sandboxed commands may read');
@@ -35,7 +42,7 @@ export const Config = z.strictObject({
   mcp_servers: z.array(word).default([]).describe('The servers of your Codex config that tasks may use'),
   setup_env: z.array(word).default([]),
   pass_env: z.array(word).default([]),
-  backends: z.record(z.string(), Backend).default({}),
+  backends: z.record(z.string(), BackendConfig).default({}),
   hooks: z.strictObject({ report: Hook, escalation: Hook, request: Hook }).default({}),
   progress_url: z.url({ protocol: /^https?$/ }).optional(),
   daily_max_tokens: z.int().positive().optional(),

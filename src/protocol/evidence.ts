@@ -64,6 +64,10 @@ export const Finding = z.object({
 });
 export type Finding = z.output<typeof Finding>;
 
+/** A run of the gates, with what it was found to be worth. */
+export const Verification = Gates.extend({ findings: z.array(Finding), not_verified: names });
+export type Verification = z.output<typeof Verification>;
+
 export const Diffstat = z.object({ files: z.number(), insertions: z.number(), deletions: z.number() });
 export type Diffstat = z.output<typeof Diffstat>;
 

@@ -1,4 +1,5 @@
-/** The version of every stored file's format. */
+/** The versions of the stored formats: of `state.json`, and of every other file. */
+export const STATE_VERSION = 2;
 export const SCHEMA_VERSION = 1;
 
 export const LIMITS = {

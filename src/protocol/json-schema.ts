@@ -19,7 +19,7 @@ const WRITTEN_BY_USERS = {
   review: Review,
 };
 const WRITTEN_BY_INTRAY = {
-  state: State.extend({ checksum: z.string() }),
+  state: State.and(z.object({ checksum: z.string() })),
   report: Outcome,
   escalation: Outcome,
   request: Outcome,
@@ -30,7 +30,9 @@ export const SCHEMA_NAMES = Object.keys(SCHEMAS);
 
 export function jsonSchemaNamed(name: string): JsonSchema {
   const schema = SCHEMAS[name] ?? z.never();
-  return { title: `intray ${name}`, ...z.toJSONSchema(schema, { io: name in WRITTEN_BY_USERS ? 'input' : 'output' }) };
+  // The parts of an intersection must each allow the others' fields, which only their input forms do.
+  const io = name in WRITTEN_BY_USERS || name === 'state' ? 'input' : 'output';
+  return { title: `intray ${name}`, ...z.toJSONSchema(schema, { io }) };
 }
 
 /** The form that OpenAI's strict mode takes: every property required, no others, and no defaults. */

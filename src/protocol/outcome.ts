@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { Result, Verdict } from './answers.ts';
 import { Diffstat, Finding, Gates, Reason, SignedPlan, SignedReview, Usage } from './evidence.ts';
+import { StateName } from './lifecycle.ts';
 import { Criterion } from './options.ts';
-import { StateName } from './state.ts';
 
 const names = z.array(z.string());
 const optionalText = z.string().nullable().default(null);

@@ -1,7 +1,7 @@
 import { isWithin } from '../system/files.ts';
-import type { Backend, Config } from './config.ts';
+import { BACKEND_RUNS, type BackendConfig, type Config } from './config.ts';
 import type { Criterion, Options } from './options.ts';
-import type { State } from './state.ts';
+import type { Base, Facts } from './state.ts';
 import { invalidTask } from './task.ts';
 
 const DEFAULTS = {
@@ -33,7 +33,7 @@ export type Settings = Options & Required<Pick<Options, keyof typeof DEFAULTS>>;
 export function settingsOf(
   task: Options & { repo: string },
   config: Config,
-  state?: Pick<State, 'base' | 'options'>,
+  state?: { base: Base | null; options: Options },
 ): Settings {
   const byPath = reposOver(task.repo, config).map(({ allow_read: _paths, ...options }) => options);
   const settings: Settings = Object.assign(
@@ -55,6 +55,11 @@ export function settingsOf(
   settings.reasoning_effort = settings.reasoning_effort.toLowerCase();
   if (/^working[-_ ]?tree$/i.test(settings.base ?? '')) settings.base = 'working-tree';
   return settings;
+}
+
+/** The settings of a task that has been accepted. */
+export function settingsAt(task: Options & { repo: string }, config: Config, { work, lead }: Facts): Settings {
+  return settingsOf(task, config, { base: work.base, options: lead.options });
 }
 
 /** The paths that the config opens to a folder's tasks. No task or project file can add to them. */
@@ -80,19 +85,21 @@ export function checkSettings(settings: Settings, config: Config): void {
   if (settings.sandbox === 'danger-full-access') {
     throw invalidTask('sandbox: "danger-full-access" needs allow_full_access in the config');
   }
-  if (executor.type === 'command') {
+  if (BACKEND_RUNS[executor.type] === 'unsandboxed') {
     throw invalidTask(
-      'executor: a "command" backend runs outside the sandbox, and needs allow_full_access in the config',
+      `executor: a "${executor.type}" backend runs outside the sandbox, and needs allow_full_access in the config`,
     );
   }
 }
 
 /** Refuses a name that means no backend, and returns the executor. */
-export function checkBackends(settings: Settings, config: Config): Backend {
+export function checkBackends(settings: Settings, config: Config): BackendConfig {
   if (!['none', 'lead'].includes(settings.plan)) backendNamed(settings.plan, config, 'plan');
   if (!['none', 'auto', 'lead'].includes(settings.review)) backendNamed(settings.review, config, 'review');
   const executor = backendNamed(settings.executor, config, 'executor');
-  if (executor.type === 'openai') throw invalidTask('executor: an "openai" backend cannot edit files');
+  if (BACKEND_RUNS[executor.type] === 'remote') {
+    throw invalidTask(`executor: an "${executor.type}" backend cannot edit files`);
+  }
   return executor;
 }
 
@@ -100,11 +107,12 @@ export function checkBackends(settings: Settings, config: Config): Backend {
 export function needsSandbox({ sandbox, plan, review }: Settings, config: Config): boolean {
   const readers = [plan, review === 'auto' ? 'codex' : review].filter((name) => name !== 'none' && name !== 'lead');
   return (
-    sandbox !== 'danger-full-access' || readers.some((name) => backendNamed(name, config, 'review').type === 'codex')
+    sandbox !== 'danger-full-access' ||
+    readers.some((name) => BACKEND_RUNS[backendNamed(name, config, 'review').type] === 'sandboxed')
   );
 }
 
-export function backendNamed(name: string, config: Config, field: string): Backend {
+export function backendNamed(name: string, config: Config, field: string): BackendConfig {
   const backend = Object.hasOwn(config.backends, name) ? config.backends[name] : undefined;
   if (backend) return backend;
   if (name === 'codex') return { type: 'codex' };

@@ -1,60 +1,68 @@
-import type { Answer, Turn } from '../backends/backend.ts';
-import { readUnfinishedSpending } from '../backends/codex/spending.ts';
-import { ask, recall } from '../backends/index.ts';
-import type { Backend } from '../protocol/config.ts';
-import { needsSandbox } from '../protocol/settings.ts';
-import { nextMidnight, spentToday } from '../store/queue/spending.ts';
+import { writeFileSync } from 'node:fs';
+import type { Answer, Backend, Spending, Turn } from '../backends/backend.ts';
+import { openBackend } from '../backends/index.ts';
+import { tokensOf } from '../protocol/evidence.ts';
+import { backendNamed, needsSandbox } from '../protocol/settings.ts';
+import { baseOf } from '../protocol/state.ts';
+import { nextMidnight, noteSpending, spentToday } from '../store/queue/spending.ts';
 import { Fault, QueueFault } from '../system/errors.ts';
-import { plural } from '../system/text.ts';
-import type { TaskRun } from './run.ts';
+import { digest, plural } from '../system/text.ts';
+import { readRedactor, type TaskRun } from './run.ts';
 
 type Asking = Pick<Turn, 'role' | 'prompt' | 'schema' | 'files' | 'thread' | 'timeoutSeconds' | 'workspace'>;
 
-const MOST_HIDDEN = 10;
+/** The backend that the config knows by this name. `field` is the task's option that named it. */
+export function backendFor({ services: { config, sandbox } }: TaskRun, name: string, field: string): Promise<Backend> {
+  return openBackend(backendNamed(name, config, field), sandbox);
+}
 
 /** One turn with a backend, within the day's budget, with its progress shown and its tokens counted. */
 export async function askModel(run: TaskRun, backend: Backend, question: Asking): Promise<Answer> {
   requireBudget(run);
-  let answer: Answer | undefined;
+  writeFileSync(`${question.files}prompt.md`, question.prompt);
   try {
-    answer = await ask(backend, {
+    const answer = await backend.ask({
       ...question,
       settings: run.settings,
       signal: run.signal,
       taskId: run.state.task_id,
-      sandbox: run.services.sandbox,
-      trusted: run.base.trusted,
-      redact: run.redact,
+      trusted: baseOf(run.state).trusted,
+      redact: readRedactor(run),
       onCommandFailed(output) {
-        const hidden = question.workspace.hiddenIn(question.role === 'execute' ? 'model' : 'reader', output);
-        if (hidden.length > 0) {
-          run.noteSoon({ hidden_paths: [...new Set([...run.state.hidden_paths, ...hidden])].slice(0, MOST_HIDDEN) });
+        const paths = question.workspace.hiddenIn(question.role === 'execute' ? 'model' : 'reader', output);
+        if (paths.length > 0) run.record({ type: 'paths_hidden', paths });
+      },
+      onThread(thread) {
+        if (question.role === 'execute' && thread !== run.state.executor.thread_id) {
+          run.record({ type: 'thread_started', thread });
         }
       },
-      onThread(id) {
-        if (question.role === 'execute' && id !== run.state.thread_id) run.noteSoon({ thread_id: id });
-      },
       onActivity(words) {
-        run.say(words);
+        run.record({ type: 'activity', words });
         run.services.onModelHeard();
       },
     });
+    if (answer.usage) countTokens(run, answer.usage);
     return answer;
-  } finally {
-    await countTokens(run, question.files, answer);
+  } catch (error) {
+    await recallAnswer(run, backend, question.files);
+    throw error;
   }
 }
 
 /** The answer to a turn that an earlier agent finished and did not live to use. Finished or not, its tokens count. */
-export async function recallAnswer(run: TaskRun, files: string): Promise<Answer | undefined> {
-  const answer = await recall(files);
-  await countTokens(run, files, answer);
+export async function recallAnswer(run: TaskRun, backend: Backend, files: string): Promise<Answer | undefined> {
+  const { answer, spent } = await backend.recall(files);
+  for (const spending of spent) countTokens(run, spending);
   return answer;
 }
 
-async function countTokens(run: TaskRun, files: string, answer: Answer | undefined): Promise<void> {
-  if (answer?.usage) run.count(answer.usage);
-  if (!answer) for (const spending of await readUnfinishedSpending(files)) run.count(spending);
+/** Counts tokens against the task and the day. The same running total twice counts once. */
+export function countTokens(run: TaskRun, { key, tokens }: Spending): void {
+  const earlier = run.state.usage[key];
+  const total = tokensOf([tokens]);
+  noteSpending(run.services.home, digest([run.path, key, total]), total - tokensOf(earlier ? [earlier] : []));
+  run.record({ type: 'tokens_used', key, tokens });
 }
 
 /** A task with full access ends alone without a sandbox, since others like it may need none and can go on. */
@@ -63,7 +71,7 @@ export async function requireSandbox({ settings, services: { config, sandbox } }
   await sandbox.ensureWorks().catch((error: unknown) => {
     if (!(error instanceof QueueFault) || settings.sandbox !== 'danger-full-access') throw error;
     const cure = `${error.cure} Or set "review" and "plan" to "none", "lead" or another backend.`;
-    throw new Fault(error.code, `${error.message}. Codex plans and reviews only in it`, cure);
+    throw new Fault(error.code, `${error.message}. Codex plans and reviews only in it`, cure, { cause: error });
   });
 }
 
@@ -72,10 +80,7 @@ export function requireBudget({ services: { home, config } }: TaskRun): void {
   const spent = limit ? spentToday(home) : 0;
   if (!limit || spent < limit) return;
   const cure = 'Wait for tomorrow, or raise daily_max_tokens and run `intray resume`.';
-  throw new QueueFault(
-    'daily_budget',
-    `${plural(spent, 'token')} used today, and daily_max_tokens is ${limit}`,
-    cure,
-    nextMidnight(),
-  );
+  throw new QueueFault('daily_budget', `${plural(spent, 'token')} used today, and daily_max_tokens is ${limit}`, cure, {
+    until: nextMidnight(),
+  });
 }

@@ -1,4 +1,5 @@
 import { hostname } from 'node:os';
+import type { Ending } from '../protocol/lifecycle.ts';
 import { isActive, type State } from '../protocol/state.ts';
 import { taskPath } from '../store/home.ts';
 import { appendRow } from '../store/indexes/ledger.ts';
@@ -11,7 +12,7 @@ import { tryClaim } from '../system/claim.ts';
 import { requireSpace } from '../system/disk.ts';
 import { Fault } from '../system/errors.ts';
 import { statOf } from '../system/files.ts';
-import type { TaskEvent } from '../task/next.ts';
+import type { TaskEvent } from '../task/events.ts';
 import { loadTask } from './load.ts';
 import { applyMail, screenMail } from './mail.ts';
 import { report } from './phases/report.ts';
@@ -58,9 +59,10 @@ export class Driver {
     if (!claim) return false;
     try {
       claim.lost.addEventListener('abort', () => this.#stop.abort(claim.lost.reason));
-      const { task, state, damage } = loadTask(home, folder);
+      const { task, state, rebuilt, damage } = loadTask(home, folder);
       const run = new TaskRun(this.#services, folder, task, state, claim, this.#stop.signal);
       try {
+        if (rebuilt) run.record(rebuilt);
         await this.#advance(run, damage);
       } finally {
         run.close();
@@ -94,16 +96,20 @@ export class Driver {
     const event = dueEvent?.(run.state);
     if (event) {
       withdrawOutcome(home, run.folder);
-      run.apply(event);
+      run.record(event);
     }
     await this.#doBookkeeping(run);
 
-    const isItsTurn = hasSlot && run.state.replies.length === generation && !run.signal.aborted;
+    const isItsTurn = hasSlot && run.state.lead.replies.length === generation && !run.signal.aborted;
     if (isActive(run.state) && damage) {
-      const reason = { code: 'state_corrupt', message: damage, cure: 'Restore the file, or drop the task again.' };
-      run.apply({ type: 'stopped', reason });
+      const reason: Ending = {
+        code: 'state_corrupt',
+        message: damage,
+        cure: 'Restore the file, or drop the task again.',
+      };
+      run.record({ type: 'stopped', reason });
     } else if (isActive(run.state) && isItsTurn) {
-      run.apply({ type: 'started', owner: { pid: process.pid, host: hostname() } });
+      run.record({ type: 'started', owner: { pid: process.pid, host: hostname() } });
       this.#run = run;
       await takeSteps(run);
       this.#run = undefined;
@@ -135,7 +141,7 @@ export class Driver {
 
   #updateMarkers({ folder, state }: TaskRun): void {
     const { home } = this.#services;
-    const marker = { folder, generation: state.replies.length };
+    const marker = { folder, generation: state.lead.replies.length };
     if (isOpen(state) && !statOf(markerPath(home, marker))) markOpen(home, marker);
     // A state that was rebuilt has forgotten its replies, and is behind the marker that led here.
     const highest = Math.max(marker.generation, this.order.generation ?? 0);

@@ -3,6 +3,7 @@ import type { AcceptedTask } from '../protocol/task.ts';
 import { type Home, taskPath } from '../store/home.ts';
 import { withdrawOutcome } from '../store/outbox/outbox.ts';
 import { listAttempts } from '../store/tasks/attempts.ts';
+import { migrateBase } from '../store/tasks/migrate.ts';
 import {
   initialState,
   readHistory,
@@ -10,26 +11,29 @@ import {
   readTask,
   removeHalfWritten,
   setStateAside,
-  writeState,
 } from '../store/tasks/records.ts';
 import { codeOf, messageOf } from '../system/errors.ts';
-import { stop } from '../task/moves.ts';
+import type { EventOf } from '../task/events.ts';
 
 export interface Loaded {
   task: AcceptedTask;
   state: State;
+  /** Set when `state.json` was damaged: `state` is then a new one, and this must be recorded first. */
+  rebuilt?: EventOf<'rebuilt'>;
   /** Set while `task.json` cannot be read: the task can only be escalated. */
   damage?: string;
 }
 
-/** Reads a claimed task. A damaged state is set aside and rebuilt from the history, and the task is escalated. */
+/** Reads a claimed task. A damaged state is set aside, to be rebuilt from the history, and the task is escalated. */
 export function loadTask(home: Home, folder: string): Loaded {
   const record = tolerateDamage(() => readTask(home, folder));
-  const task = typeof record === 'string' ? standIn(home, folder) : record;
-  const stored = tolerateDamage(() => readState(home, folder));
-  const state = typeof stored === 'string' ? rebuildState(home, folder, task, stored) : stored;
+  const [task, damage] = typeof record === 'string' ? [standIn(home, folder), record] : [record];
+  const state = tolerateDamage(() => readState(home, folder));
+  if (typeof state === 'string') {
+    return { task, damage, state: initialState(task.task_id, task.accepted.at), rebuilt: rebuild(home, folder, state) };
+  }
   if (state.state === 'running') removeHalfWritten(home, folder);
-  return { task, state, damage: typeof record === 'string' ? record : undefined };
+  return { task, damage, state };
 }
 
 function tolerateDamage<T>(read: () => T): T | string {
@@ -42,28 +46,21 @@ function tolerateDamage<T>(read: () => T): T | string {
 }
 
 /** Keeps the base and the commits, which git can vouch for, and none of the evidence. */
-function rebuildState(home: Home, folder: string, task: AcceptedTask, problem: string): State {
+function rebuild(home: Home, folder: string, problem: string): EventOf<'rebuilt'> {
   const history = readHistory(home, folder);
-  const base = Base.safeParse(history.findLast((line) => line.base)?.base).data ?? null;
+  const base = Base.safeParse(migrateBase(history.findLast((line) => line.base)?.base)).data ?? null;
   withdrawOutcome(home, folder);
-  const kept = setStateAside(home, folder);
-  const state = stop(
-    {
-      ...initialState(task.task_id, task.accepted.at),
-      updated_at: new Date().toISOString(),
-      base,
-      commits: base ? [...new Set(history.flatMap(({ commit }) => commit ?? []))] : [],
-      attempt: (listAttempts(home, folder).at(-1) ?? -1) + 1,
-    },
-    {
+  return {
+    type: 'rebuilt',
+    base,
+    commits: base ? [...new Set(history.flatMap(({ commit }) => commit ?? []))] : [],
+    attempt: (listAttempts(home, folder).at(-1) ?? -1) + 1,
+    reason: {
       code: 'state_corrupt',
-      message: `${problem}. It is kept as ${kept}`,
+      message: `${problem}. It is kept as ${setStateAside(home, folder)}`,
       cure: 'A retry goes on from the last commit, and checks everything again.',
     },
-  );
-
-  writeState(taskPath(home, folder), state, 'rebuilt');
-  return state;
+  };
 }
 
 function standIn(home: Home, folder: string): AcceptedTask {

@@ -7,21 +7,21 @@ import { archive } from '../store/tasks/attempts.ts';
 import { Fault } from '../system/errors.ts';
 import { checkReply } from '../task/replies.ts';
 import { composeQuestion } from './requests.ts';
-import type { TaskRun } from './run.ts';
+import { attemptFolder, type TaskRun } from './run.ts';
 
 /** Applies a reply to its task, or rejects it and changes nothing. */
 export async function applyMail(run: TaskRun, mail: Mail): Promise<void> {
   const { home } = run.services;
-  if (run.state.replies.includes(mail.key)) return fileMail(home, mail);
+  if (run.state.lead.replies.includes(mail.key)) return fileMail(home, mail);
   const reply = screenMail(run, mail);
   if (!reply) return;
   const unseen = reply.action === 'review' ? (await composeQuestion(run, 'review')).unseen : [];
-  markOpen(home, { folder: run.folder, generation: run.state.replies.length + 1 });
+  markOpen(home, { folder: run.folder, generation: run.state.lead.replies.length + 1 });
   withdrawOutcome(home, run.folder);
   if (reply.action === 'plan' || reply.action === 'review') {
-    archive(run.attemptPath, `${reply.action}.json`, { ...reply[reply.action], by: 'lead' });
+    archive(attemptFolder(run), `${reply.action}.json`, { ...reply[reply.action], by: 'lead' });
   }
-  run.apply({ type: 'replied', key: mail.key, reply, unseen });
+  run.record({ type: 'replied', key: mail.key, reply, unseen });
   fileMail(home, mail);
 }
 

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { languageOf } from '../gates/integrity/languages.ts';
 import { listChanges, writePatch } from '../git/diff.ts';
-import { commitOf } from '../protocol/state.ts';
+import { baseOf, commitOf } from '../protocol/state.ts';
 import { readSlice } from '../system/files.ts';
 import { surveyProject } from '../workspace/project.ts';
 import { planPrompt } from './prompts/plan.ts';
 import { reviewPrompt } from './prompts/review.ts';
-import type { TaskRun } from './run.ts';
+import { attemptFolder, type TaskRun } from './run.ts';
 
 /** What a planner or reviewer is sent, whoever it is. */
 export interface Question {
@@ -21,9 +21,9 @@ const DIFF_BYTES = 400_000;
 const ROOM = 960_000;
 
 export async function composeQuestion(run: TaskRun, subject: 'plan' | 'review'): Promise<Question> {
-  const { brief } = run;
+  const brief = run.promptContext;
   if (subject === 'plan') {
-    const { files } = await surveyProject(run.repo, run.base.commit);
+    const { files } = await surveyProject(run.repo, baseOf(run.state).commit);
     return { prompt: planPrompt(brief, [...files.keys()]), unseen: [] };
   }
   const diff = await readDiff(run, Math.min(DIFF_BYTES, ROOM - brief.objective.length));
@@ -34,8 +34,8 @@ export async function composeQuestion(run: TaskRun, subject: 'plan' | 'review'):
 async function readDiff(run: TaskRun, room: number): Promise<{ text: string; unseen: string[] }> {
   const commit = commitOf(run.state);
   if (!commit) return { text: '', unseen: [] };
-  const path = join(run.attemptPath, 'review.diff');
-  await writePatch(run.repo, run.base.commit, commit, path, { binary: false });
+  const path = join(attemptFolder(run), 'review.diff');
+  await writePatch(run.repo, baseOf(run.state).commit, commit, path, { binary: false });
   const head = readSlice(path, 0, room + 1);
   const isCut = head.length > room;
   const text = head.toString('utf8', 0, isCut ? head.lastIndexOf('\ndiff --git ') + 1 : undefined);
@@ -45,6 +45,6 @@ async function readDiff(run: TaskRun, room: number): Promise<{ text: string; uns
   // One NUL byte makes git call a source file binary, and show nothing of it.
   const isHidden = (file: string): boolean =>
     languageOf(file) !== undefined && text.includes(` and b/${file} differ\n`);
-  const paths = (await listChanges(run.repo, run.base.commit, commit)).map((change) => change.path);
+  const paths = (await listChanges(run.repo, baseOf(run.state).commit, commit)).map((change) => change.path);
   return { text, unseen: paths.filter((file) => isHidden(file) || (isCut && !shown.has(file))) };
 }

@@ -1,16 +1,17 @@
+import type { WorkPhase } from '../protocol/lifecycle.ts';
 import { checkSettings } from '../protocol/settings.ts';
-import type { Phase } from '../protocol/state.ts';
 import { asDiskFault, requireSpace } from '../system/disk.ts';
-import { codeOf, Fault, messageOf, QueueFault } from '../system/errors.ts';
+import { codeOf, QueueFault } from '../system/errors.ts';
 import { makeFolder } from '../system/files.ts';
-import type { TaskEvent } from '../task/next.ts';
+import type { TaskEvent } from '../task/events.ts';
+import { endingOf } from './ending.ts';
 import { plan, review } from './phases/consult.ts';
 import { execute } from './phases/execute.ts';
 import { gates } from './phases/gates.ts';
 import { prepare } from './phases/prepare.ts';
 import type { TaskRun } from './run.ts';
 
-const PHASES: Record<Exclude<Phase, 'report'>, (run: TaskRun) => Promise<TaskEvent>> = {
+const PHASES: Record<WorkPhase, (run: TaskRun) => Promise<TaskEvent>> = {
   prepare,
   plan,
   execute,
@@ -23,7 +24,7 @@ export async function takeSteps(run: TaskRun): Promise<void> {
   while (run.state.state === 'running' && run.state.phase !== 'report') await step(run, run.state.phase);
 }
 
-async function step(run: TaskRun, phase: keyof typeof PHASES): Promise<void> {
+async function step(run: TaskRun, phase: WorkPhase): Promise<void> {
   const { home, config, delegate } = run.services;
   await guarded(run, async () => {
     run.signal.throwIfAborted();
@@ -32,7 +33,7 @@ async function step(run: TaskRun, phase: keyof typeof PHASES): Promise<void> {
     const event = await (delegate && phase !== 'prepare' ? delegate(run) : PHASES[phase](run));
     // At shutdown the signal that stops the agent may also have stopped a gate, which is no failure of the work.
     if (event?.type === 'gated') run.signal.throwIfAborted();
-    if (event) run.apply(event);
+    if (event) run.record(event);
   });
 }
 
@@ -44,13 +45,10 @@ export async function guarded(run: TaskRun, work: () => Promise<void>): Promise<
     const error = asDiskFault(caught) ?? caught;
     if (codeOf(run.signal.reason) === 'claim_lost') throw run.signal.reason;
     if (error instanceof QueueFault) {
-      run.apply({ type: 'interrupted', waitingFor: `the queue, which is paused (${error.code})` });
+      run.record({ type: 'interrupted', waitingFor: `the queue, which is paused (${error.code})` });
       throw error;
     }
-    if (run.signal.aborted) return run.apply({ type: 'interrupted', waitingFor: 'an agent' });
-    if (!(error instanceof Fault)) run.services.log.error({ task: run.state.task_id, err: error }, 'Unexpected error');
-    const { code, cure } =
-      error instanceof Fault ? error : { code: 'internal_error', cure: "The agent's log has the details." };
-    run.apply({ type: 'stopped', reason: { code, message: run.redact(messageOf(error)), ...(cure && { cure }) } });
+    if (run.signal.aborted) return run.record({ type: 'interrupted', waitingFor: 'an agent' });
+    run.record({ type: 'stopped', reason: endingOf(run, error) });
   }
 }

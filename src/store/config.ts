@@ -14,7 +14,7 @@ export function loadConfig(home: Home): Config {
     const bytes = tolerating(['ENOENT'], () => readFileSync(home.config));
     return readConfig(home, bytes ? readJsonc(bytes) : {});
   } catch (error) {
-    throw new Fault('invalid_config', `${home.config}: ${messageOf(error)}`);
+    throw new Fault('invalid_config', `${home.config}: ${messageOf(error)}`, undefined, { cause: error });
   }
 }
 

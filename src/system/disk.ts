@@ -20,9 +20,14 @@ export function requireSpace(...folders: string[]): void {
 export function asDiskFault(error: unknown): QueueFault | undefined {
   const message = messageOf(error);
   const isFull = /^(ENOSPC|EDQUOT|EFBIG)\b|^git .*(No space left on device|Disk quota exceeded)/s.test(message);
-  return isFull ? lowDisk(message) : undefined;
+  return isFull ? lowDisk(message, { cause: error }) : undefined;
 }
 
-function lowDisk(message: string): QueueFault {
-  return new QueueFault('low_disk', message, 'Free some disk space; `intray gc` removes idle workspaces and old logs.');
+function lowDisk(message: string, options?: ErrorOptions): QueueFault {
+  return new QueueFault(
+    'low_disk',
+    message,
+    'Free some disk space; `intray gc` removes idle workspaces and old logs.',
+    options,
+  );
 }

@@ -1,10 +1,28 @@
-/** A failure that its reader can act on: a stable code, the cause, and what to do next. */
+import type { EndingCode, PauseCode } from '../protocol/reasons.ts';
+
+/** Codes that are no task's reason: they go to whoever ran a command, or stay inside the agent. */
+type OtherCode =
+  | 'usage'
+  | 'invalid'
+  | 'unreadable'
+  | 'over_limit'
+  | 'newer_format'
+  | 'unknown_task'
+  | 'unknown_log'
+  | 'reply_pending'
+  | 'inside_task'
+  | 'fleet_unreachable'
+  | 'interrupted'
+  | 'claim_lost';
+export type FaultCode = EndingCode | PauseCode | OtherCode;
+
+/** A failure that its reader can act on: a stable code, what happened, and what to do next. `cause` is the error under it. */
 export class Fault extends Error {
-  readonly code: string;
+  readonly code: FaultCode;
   readonly cure: string | undefined;
 
-  constructor(code: string, message: string, cure?: string) {
-    super(message);
+  constructor(code: FaultCode, message: string, cure?: string, options?: ErrorOptions) {
+    super(message, options);
     this.code = code;
     this.cure = cure;
   }
@@ -12,11 +30,17 @@ export class Fault extends Error {
 
 /** A fault that would strike any task alike, so it pauses the queue and fails none. */
 export class QueueFault extends Fault {
+  declare readonly code: PauseCode;
   /** When the cause is known to end; otherwise the queue probes with a backoff. */
   readonly until: Date | undefined;
 
-  constructor(code: string, message: string, cure: string, until?: Date) {
-    super(code, message, cure);
+  constructor(
+    code: PauseCode,
+    message: string,
+    cure: string,
+    { until, ...options }: ErrorOptions & { until?: Date } = {},
+  ) {
+    super(code, message, cure, options);
     this.until = until;
   }
 }

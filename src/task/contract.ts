@@ -4,13 +4,13 @@ import type { Review } from '../protocol/answers.ts';
 import { type Finding, type Gate, weakensChecks } from '../protocol/evidence.ts';
 import type { Criterion, Scope } from '../protocol/options.ts';
 import { numberCriteria, type Settings } from '../protocol/settings.ts';
-import type { State } from '../protocol/state.ts';
+import type { Base, State } from '../protocol/state.ts';
 import { outOfScope } from './scope.ts';
 
 // What the work is held to. A plan may add to it or narrow it, and never take from it.
 
 /** The task's criteria, then the plan's. A review without any takes the objective as AC1. */
-export function criteriaOf(settings: Settings, { plan }: Pick<State, 'plan'>): Criterion[] {
+export function criteriaOf(settings: Settings, { work: { plan } }: State): Criterion[] {
   const own = numberCriteria(
     settings.acceptance_criteria.length > 0 ? settings.acceptance_criteria : ['The objective is met in full'],
   );
@@ -24,12 +24,12 @@ export function criteriaInForce(settings: Settings, state: State): Criterion[] {
   return settings.acceptance_criteria.length > 0 || reviewerOf(settings, state) ? criteriaOf(settings, state) : [];
 }
 
-export function scopesOf(settings: Settings, { plan }: State): Scope[] {
+export function scopesOf(settings: Settings, { work: { plan } }: State): Scope[] {
   return [settings.scope, plan?.scope ?? {}];
 }
 
 export function strayFiles(settings: Settings, state: State): string[] {
-  const files = state.change?.files ?? [];
+  const files = state.work.change?.files ?? [];
   const scopes = scopesOf(settings, state);
   // intray itself updates the lockfile of a changed manifest, so that needs only not to be denied.
   const hasManifest = files.some((path) => isInstallInput(path) && !isLockfile(path));
@@ -43,13 +43,13 @@ export function strayFiles(settings: Settings, state: State): string[] {
   return outOfScope(files, scopes).filter((path) => !follows(path));
 }
 
-export function gatesOf(settings: Settings, { base }: Pick<State, 'base'>): Gate[] {
+export function gatesOf(settings: Settings, base: Base | null): Gate[] {
   if (settings.sandbox === 'read-only') return [];
   return settings.gates ? nameGates(settings.gates) : (base?.detected_gates ?? []);
 }
 
-export function findingsOf({ change, gates }: State): Finding[] {
-  return [...(change?.findings ?? []), ...(gates?.findings ?? [])];
+export function findingsOf({ work, evidence }: State): Finding[] {
+  return [...(work.change?.findings ?? []), ...(evidence?.gates?.findings ?? [])];
 }
 
 export function weakenedChecks(state: State): Finding[] {
@@ -59,13 +59,13 @@ export function weakenedChecks(state: State): Finding[] {
 /** Who reviews, or null. */
 export function reviewerOf(settings: Settings, state: State): string | null {
   if (settings.review !== 'auto') return settings.review === 'none' ? null : settings.review;
-  const isUngated = state.gates?.overall === 'SKIP' && Boolean(state.change?.files.length);
+  const isUngated = state.evidence?.gates?.overall === 'SKIP' && Boolean(state.work.change?.files.length);
   const isSuspect = findingsOf(state).some(({ kind }) => kind === 'assertion_edited' || kind === 'suppression_added');
-  return settings.acceptance_criteria.length > 0 || state.plan || isUngated || isSuspect ? 'codex' : null;
+  return settings.acceptance_criteria.length > 0 || state.work.plan || isUngated || isSuspect ? 'codex' : null;
 }
 
 export function repairBudget(settings: Settings, state: State): number {
-  return settings.max_repairs ?? (reviewerOf(settings, state) || state.repairs.length > 2 ? 3 : 2);
+  return settings.max_repairs ?? (reviewerOf(settings, state) || state.executor.repairs.length > 2 ? 3 : 2);
 }
 
 export interface JudgedCriterion extends Criterion {
@@ -87,7 +87,8 @@ export function judgeCriteria(criteria: Criterion[], review: Review): JudgedCrit
 }
 
 export function unmetCriteria(settings: Settings, state: State): JudgedCriterion[] {
-  const judged = state.review ? judgeCriteria(criteriaOf(settings, state), state.review) : [];
+  const review = state.evidence?.review;
+  const judged = review ? judgeCriteria(criteriaOf(settings, state), review) : [];
   return judged.filter(({ status }) => status !== 'PASS');
 }
 

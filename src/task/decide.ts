@@ -1,24 +1,20 @@
 import { isNewFailure } from '../gates/judge.ts';
 import { describeFinding, type GateResult } from '../protocol/evidence.ts';
+import type { Request } from '../protocol/lifecycle.ts';
+import type { EndingCode, ProblemCode } from '../protocol/reasons.ts';
 import type { Settings } from '../protocol/settings.ts';
-import { commitOf, type Request, type State, tokensUsed } from '../protocol/state.ts';
+import { type ActiveState, commitOf, type Evidence, evidenceOf, type State, tokensUsed } from '../protocol/state.ts';
 import { describeExit, oneLine, plural, someOf } from '../system/text.ts';
 import { repairBudget, reviewerOf, strayFiles, unmetCriteria, weakenedChecks } from './contract.ts';
-import { consult, enter, instruct, park, pass, stop } from './moves.ts';
+import { amend } from './facts.ts';
+import { askLead, consult, enter, instruct, pass, stop } from './moves.ts';
 
 /**
  * The life of a task, top to bottom: the first thing that is missing or wrong is the next step. It reads only the
  * stored state, so it is also the whole of recovery. A PASS is what is left when nobody has anything against it.
  */
-export function decide(state: State, settings: Settings): State {
-  const step =
-    beforeTheWork(state, settings) ??
-    checkExecutor(state, settings) ??
-    checkDiff(state, settings) ??
-    checkGates(state, settings) ??
-    checkReview(state, settings) ??
-    checkApprovals(state, settings) ??
-    pass(state);
+export function decide(state: ActiveState, settings: Settings): ActiveState {
+  const step = beforeTheWork(state, settings) ?? judgeTheWork(state, settings) ?? pass(state);
   const used = tokensUsed(state);
   const asksModel = step.phase === 'plan' || step.phase === 'execute' || step.phase === 'review';
   if (!asksModel || used < (settings.max_tokens ?? Infinity)) return step;
@@ -26,33 +22,44 @@ export function decide(state: State, settings: Settings): State {
   return stop(state, { code: 'budget_exceeded', message });
 }
 
-function beforeTheWork(state: State, settings: Settings): State | undefined {
-  const { plan } = state;
+function beforeTheWork(state: ActiveState, settings: Settings): ActiveState | undefined {
+  const { plan } = state.work;
   const { require_approval } = settings;
   if (require_approval.includes('start') && !isApproved(state, 'start')) {
-    return park(state, 'start', 'The task needs approval to start', []);
+    return askLead(state, 'start', 'The task needs approval to start', []);
   }
-  if (!state.base) return enter(state, 'prepare');
+  if (!state.work.base) return enter(state, 'prepare');
   if (!plan) {
     return settings.plan === 'none' ? undefined : consult(state, 'plan', settings.plan, settings.reply_timeout_seconds);
   }
   if (plan.questions.length > 0 && !isApproved(state, 'plan_questions')) {
-    return park(state, 'plan_questions', 'The planner has questions', plan.questions);
+    return askLead(state, 'plan_questions', 'The planner has questions', plan.questions);
   }
   if ((require_approval.includes('plan') || plan.approval_gates.length > 0) && !isApproved(state, 'plan_approval')) {
-    return park(state, 'plan_approval', 'The plan needs approval', plan.approval_gates);
+    return askLead(state, 'plan_approval', 'The plan needs approval', plan.approval_gates);
   }
   return undefined;
 }
 
-function checkExecutor(state: State, settings: Settings): State | undefined {
-  if (state.instruction || !state.result) return enter(state, 'execute');
-  const { status, summary, questions, approval_needed } = state.result;
+function judgeTheWork(state: ActiveState, settings: Settings): ActiveState | undefined {
+  const evidence = evidenceOf(state);
+  if (state.executor.instruction || !evidence) return enter(state, 'execute');
+  return (
+    checkExecutor(state, evidence, settings) ??
+    checkDiff(state, settings) ??
+    checkGates(state, evidence, settings) ??
+    checkReview(state, evidence, settings) ??
+    checkApprovals(state, settings)
+  );
+}
+
+function checkExecutor(state: ActiveState, evidence: Evidence, settings: Settings): ActiveState | undefined {
+  const { status, summary, questions, approval_needed } = evidence.result;
   if (approval_needed.length > 0) {
-    return park(state, 'action', 'The executor asks for approval', [...approval_needed, ...questions]);
+    return askLead(state, 'action', 'The executor asks for approval', [...approval_needed, ...questions]);
   }
   if (questions.length > 0 || status === 'NEEDS_HUMAN') {
-    return park(
+    return askLead(
       state,
       'executor_questions',
       'The executor has questions',
@@ -60,14 +67,14 @@ function checkExecutor(state: State, settings: Settings): State | undefined {
     );
   }
   if (status === 'BLOCKED') {
-    return repairOrStop(state, settings, 'executor_blocked', `The executor is blocked: ${whatIsLeft(state)}`);
+    return repairOrStop(state, settings, 'executor_blocked', `The executor is blocked: ${whatIsLeft(evidence)}`);
   }
   return undefined;
 }
 
-function checkDiff(state: State, settings: Settings): State | undefined {
+function checkDiff(state: ActiveState, settings: Settings): ActiveState | undefined {
   const needsChange = settings.sandbox !== 'read-only' && !settings.allow.includes('no_changes');
-  if (needsChange && !state.change?.files.length) {
+  if (needsChange && !state.work.change?.files.length) {
     return stop(state, { code: 'no_changes', message: 'The executor changed nothing' });
   }
   const stray = strayFiles(settings, state);
@@ -77,20 +84,22 @@ function checkDiff(state: State, settings: Settings): State | undefined {
   return undefined;
 }
 
-function checkGates(state: State, settings: Settings): State | undefined {
-  const { gates, result, repairs, output_problem } = state;
+function checkGates(state: ActiveState, evidence: Evidence, settings: Settings): ActiveState | undefined {
+  const { gates, result, output_problem } = evidence;
+  const { repairs } = state.executor;
   if (!gates) return enter(state, 'gates');
   const broken = gates.results.find(isNewFailure);
   if (broken) return repairOrStop(state, settings, 'gates_failed', describeFailure(broken));
 
   // The executor may rightly leave these two as they are, so it is asked only once.
-  const mayAsk = (code: string): boolean => repairs.length < repairBudget(settings, state) && !repairs.includes(code);
+  const mayAsk = (code: ProblemCode): boolean =>
+    repairs.length < repairBudget(settings, state) && !repairs.includes(code);
   const stillRed = settings.allow.includes('preexisting_failures') ? [] : gates.results.filter(({ passed }) => !passed);
   if (unapprovedChanges(state, settings).length > 0 && mayAsk('check_changes')) return repair(state, 'check_changes');
   if (stillRed.length > 0 && mayAsk('preexisting_failures')) return repair(state, 'preexisting_failures');
 
-  if (result?.status === 'PARTIAL') {
-    return repairOrStop(state, settings, 'executor_partial', `The executor did not finish: ${whatIsLeft(state)}`);
+  if (result.status === 'PARTIAL') {
+    return repairOrStop(state, settings, 'executor_partial', `The executor did not finish: ${whatIsLeft(evidence)}`);
   }
   if (output_problem) {
     return repairOrStop(state, settings, 'output_invalid', `The answer does not fit output_schema: ${output_problem}`);
@@ -101,17 +110,19 @@ function checkGates(state: State, settings: Settings): State | undefined {
   return stop(state, { code: 'preexisting_failures', message });
 }
 
-function checkReview(state: State, settings: Settings): State | undefined {
+function checkReview(state: ActiveState, evidence: Evidence, settings: Settings): ActiveState | undefined {
   const reviewer = reviewerOf(settings, state);
   if (!reviewer) return undefined;
-  if (!state.review) return consult(state, 'review', reviewer, settings.reply_timeout_seconds);
-  const { verdict, criteria, questions, repair_request, unseen } = state.review;
-  const unmet = unmetCriteria(settings, state).map(({ id, status, evidence }) => `${id} ${status} ${evidence}`.trim());
+  if (!evidence.review) return consult(state, 'review', reviewer, settings.reply_timeout_seconds);
+  const { verdict, criteria, questions, repair_request, unseen } = evidence.review;
+  const unmet = unmetCriteria(settings, state).map(({ id, status, evidence: seen }) =>
+    `${id} ${status} ${seen}`.trim(),
+  );
   const why = oneLine([...unmet, repair_request].filter(Boolean).join('; '), 1000);
 
   if (verdict === 'NEEDS_HUMAN' || (verdict === 'PASS' && questions.length > 0)) {
     const asked = questions.length > 0 ? questions : [why || 'How should this be judged?'];
-    return park(state, 'review_questions', 'The reviewer has questions', asked);
+    return askLead(state, 'review_questions', 'The reviewer has questions', asked);
   }
   if (verdict === 'BLOCKED') {
     return stop(state, { code: 'review_blocked', message: `The reviewer could not judge the work: ${why}` });
@@ -129,25 +140,35 @@ function checkReview(state: State, settings: Settings): State | undefined {
   return undefined;
 }
 
-function checkApprovals(state: State, settings: Settings): State | undefined {
+function checkApprovals(state: ActiveState, settings: Settings): ActiveState | undefined {
   const changes = unapprovedChanges(state, settings);
-  if (changes.length > 0) return park(state, 'check_changes', 'The checks are weaker than on the base', changes);
+  if (changes.length > 0) return askLead(state, 'check_changes', 'The checks are weaker than on the base', changes);
   if (settings.require_approval.includes('result') && !isApproved(state, 'result', commitOf(state))) {
-    return park(state, 'result', 'The result needs approval', []);
+    return askLead(state, 'result', 'The result needs approval', []);
   }
   return undefined;
 }
 
-function repairOrStop(state: State, settings: Settings, code: string, message: string): State {
-  const canRepair = !state.stuck && state.repairs.length < repairBudget(settings, state);
+function repairOrStop(
+  state: ActiveState,
+  settings: Settings,
+  code: ProblemCode & EndingCode,
+  message: string,
+): ActiveState {
+  const canRepair = !state.executor.stuck && state.executor.repairs.length < repairBudget(settings, state);
   return canRepair ? repair(state, code) : stop(state, { code, message });
 }
 
-function repair(state: State, code: string): State {
-  return enter({ ...instruct(state, 'repair', code, null), repairs: [...state.repairs, code] }, 'execute');
+function repair(state: ActiveState, problem: ProblemCode): ActiveState {
+  const counted = amend(state, 'executor', { repairs: [...state.executor.repairs, problem] });
+  return enter(instruct(counted, { kind: 'repair', problem, text: null }), 'execute');
 }
 
-function isApproved({ approvals }: State, subject: Request['subject'], commit: string | null = null): boolean {
+function isApproved(
+  { lead: { approvals } }: State,
+  subject: Request['subject'],
+  commit: string | null = null,
+): boolean {
   return approvals.some((given) => given.subject === subject && given.commit === commit);
 }
 
@@ -157,8 +178,8 @@ function unapprovedChanges(state: State, settings: Settings): string[] {
   return isAccepted ? [] : weakenedChecks(state).map(describeFinding);
 }
 
-function whatIsLeft({ result }: State): string {
-  return oneLine(result?.unresolved_issues.join('; ') || (result?.summary ?? ''), 1000);
+function whatIsLeft({ result }: Evidence): string {
+  return oneLine(result.unresolved_issues.join('; ') || result.summary, 1000);
 }
 
 function describeFailure({ name, timed_out, exit_code, baseline }: GateResult): string {

@@ -1,12 +1,12 @@
-import type { Verdict } from '../protocol/answers.ts';
-import { attemptsMade, type Instruction, type Phase, type Request, type State } from '../protocol/state.ts';
+import type { Ending, Phase, Request, WorkPhase } from '../protocol/lifecycle.ts';
+import { verdictOf } from '../protocol/reasons.ts';
+import { type ActiveState, attemptsMade, type Facts, type Instruction, type State } from '../protocol/state.ts';
 import { digest } from '../system/text.ts';
+import { amend } from './facts.ts';
 
 // The few ways in which a task's state moves. `decide` chooses among them.
 
-export type StopReason = NonNullable<State['reason']>;
-
-export const PROGRESS: Record<Phase, number> = { prepare: 0, plan: 10, execute: 10, gates: 50, review: 80, report: 80 };
+const PROGRESS: Record<Phase, number> = { prepare: 0, plan: 10, execute: 10, gates: 50, review: 80, report: 80 };
 
 const ACTIVITY: Record<Phase, string> = {
   prepare: 'Preparing a workspace',
@@ -17,15 +17,87 @@ const ACTIVITY: Record<Phase, string> = {
   report: 'Writing the outcome',
 };
 
-const VERDICTS: [Verdict, string[]][] = [
-  ['FAIL', ['gates_failed', 'review_failed', 'no_changes', 'out_of_scope', 'timed_out']],
-  ['PARTIAL', ['executor_partial', 'preexisting_failures', 'review_partial']],
-  ['NEEDS_HUMAN', ['needs_answer', 'needs_approval', 'check_changes']],
-];
+export function enter(state: ActiveState, phase: WorkPhase): ActiveState {
+  return { ...state, ...arrival(state, phase), verdict: null, reason: null };
+}
 
-export function enter(state: State, phase: Phase): State {
+export function pass(state: ActiveState): ActiveState {
+  return { ...state, ...arrival(state, 'report'), verdict: 'PASS', reason: null, request: null };
+}
+
+export function stop(state: ActiveState, reason: Ending): ActiveState {
+  const request = reason.code === 'reply_timeout' && state.request ? { ...state.request, deadline: null } : null;
+  return { ...state, ...arrival(state, 'report'), verdict: verdictOf(reason.code), reason, request };
+}
+
+/** Stops for the lead's answer or approval. */
+export function askLead(
+  state: ActiveState,
+  subject: Request['subject'],
+  message: string,
+  questions: string[],
+): ActiveState {
+  const need = subject.endsWith('_questions') ? 'needs_answer' : 'needs_approval';
+  const reason = { code: subject === 'check_changes' ? subject : need, message } as const;
   return {
     ...state,
+    ...arrival(state, 'report'),
+    ...newRequest(state, subject, questions, null),
+    verdict: 'NEEDS_HUMAN',
+    reason,
+  };
+}
+
+/** Asks `who` for a plan or a review. The lead is asked through the outbox. */
+export function consult(
+  state: ActiveState,
+  subject: 'plan' | 'review',
+  who: string,
+  timeoutSeconds: number | undefined,
+): ActiveState {
+  if (who !== 'lead') {
+    const request = state.request?.subject === subject ? {} : newRequest(state, subject, [], null);
+    return { ...state, ...request, ...arrival(state, subject), verdict: null, reason: null };
+  }
+  const deadline = timeoutSeconds ? new Date(Date.parse(state.updated_at) + timeoutSeconds * 1000).toISOString() : null;
+  const reason = { code: `needs_${subject}`, message: `It is the lead's turn to ${subject}` } as const;
+  return { ...state, ...arrival(state, 'report'), ...newRequest(state, subject, [], deadline), verdict: null, reason };
+}
+
+/** Puts a task that has stopped back in the queue, for `decide` to place. */
+export function reopen(state: State): Extract<ActiveState, { state: 'pending'; reason: null; verdict: null }> {
+  return {
+    ...state,
+    state: 'pending',
+    phase: 'prepare',
+    verdict: null,
+    reason: null,
+    request: null,
+    waiting_for: 'a free slot',
+    finished_at: null,
+    owner: null,
+    command: null,
+    deaths: 0,
+  };
+}
+
+/** Gives the executor something to do, in a new attempt if it has already run in this one. */
+export function instruct(state: ActiveState, instruction: Instruction): ActiveState {
+  return amend({ ...state, attempt: attemptsMade(state) }, 'executor', { instruction, has_begun: false, stuck: false });
+}
+
+/** The phase in which a task stands while it waits on this. */
+export function phaseOf(subject: Request['subject']): WorkPhase {
+  if (subject === 'start') return 'prepare';
+  if (subject.startsWith('plan')) return 'plan';
+  return subject === 'action' || subject === 'executor_questions' ? 'execute' : 'review';
+}
+
+function arrival<P extends Phase>(
+  state: State,
+  phase: P,
+): { phase: P } & Pick<Facts, 'progress' | 'activity' | 'deaths'> {
+  return {
     phase,
     progress: PROGRESS[phase],
     activity: ACTIVITY[phase],
@@ -33,59 +105,17 @@ export function enter(state: State, phase: Phase): State {
   };
 }
 
-export function pass(state: State): State {
-  return { ...enter(state, 'report'), verdict: 'PASS', reason: null, request: null };
-}
-
-/** A plan or review that timed out keeps its request, since a late reply still counts. */
-export function stop(state: State, reason: StopReason): State {
-  const verdict = VERDICTS.find(([, codes]) => codes.includes(reason.code))?.[0] ?? 'BLOCKED';
-  const request = reason.code === 'reply_timeout' && state.request ? { ...state.request, deadline: null } : null;
-  return { ...enter(state, 'report'), verdict, reason, request };
-}
-
-/** Stops for the lead's answer or approval. */
-export function park(state: State, subject: Request['subject'], message: string, questions: string[]): State {
-  const need = subject.endsWith('_questions') ? 'needs_answer' : 'needs_approval';
-  const code = subject === 'check_changes' ? subject : need;
-  return openRequest(stop(state, { code, message }), subject, questions, null);
-}
-
-/** Asks `who` for a plan or a review. The lead is asked through the outbox. */
-export function consult(
+function newRequest(
   state: State,
-  subject: 'plan' | 'review',
-  who: string,
-  timeoutSeconds: number | undefined,
-): State {
-  if (who !== 'lead') {
-    return enter(state.request?.subject === subject ? state : openRequest(state, subject, [], null), subject);
-  }
-  const deadline = timeoutSeconds ? new Date(Date.parse(state.updated_at) + timeoutSeconds * 1000).toISOString() : null;
-  const reason = { code: `needs_${subject}`, message: `It is the lead's turn to ${subject}` };
-  return openRequest({ ...enter(state, 'report'), verdict: null, reason }, subject, [], deadline);
-}
-
-/** Gives the executor something to do, in a new attempt if it has already run in this one. */
-export function instruct(state: State, kind: Instruction['kind'], problem: string | null, text: string | null): State {
-  const attempt = attemptsMade(state);
-  return { ...state, instruction: { kind, problem, text }, attempt, attempt_began_at: null, stuck: false };
-}
-
-/** The phase in which a task stands while it waits on this. */
-export function phaseOf(subject: Request['subject']): Phase {
-  if (subject === 'start') return 'prepare';
-  if (subject.startsWith('plan')) return 'plan';
-  return subject === 'action' || subject === 'executor_questions' ? 'execute' : 'review';
-}
-
-function openRequest(state: State, subject: Request['subject'], questions: string[], deadline: string | null): State {
-  const number = state.requests_made + 1;
+  subject: Request['subject'],
+  questions: string[],
+  deadline: string | null,
+): { request: Request } & Pick<Facts, 'progress' | 'lead'> {
+  const number = state.lead.requests_made + 1;
   const id = `r${number}-${digest([state.task_id, state.accepted_at, state.updated_at, number], 10)}`;
   return {
-    ...state,
     progress: PROGRESS[phaseOf(subject)],
-    requests_made: number,
+    lead: { ...state.lead, requests_made: number },
     request: { id, subject, questions, deadline },
   };
 }

@@ -1,12 +1,26 @@
 import { Config } from '../protocol/config.ts';
+import type { SignedPlan } from '../protocol/evidence.ts';
+import type { Request } from '../protocol/lifecycle.ts';
+import { isDismissed, isProblemCode, type ReasonCode, REASONS } from '../protocol/reasons.ts';
 import type { Reply } from '../protocol/reply.ts';
-import { checkSettings, type Settings, settingsOf } from '../protocol/settings.ts';
-import { commitOf, isActive, isDismissed, type Request, describeProgress, type State } from '../protocol/state.ts';
+import { checkSettings, type Settings, settingsAt } from '../protocol/settings.ts';
+import {
+  type ActiveState,
+  attemptsMade,
+  commitOf,
+  describeProgress,
+  headOf,
+  isActive,
+  type State,
+} from '../protocol/state.ts';
 import { AcceptedTask } from '../protocol/task.ts';
 import { Fault } from '../system/errors.ts';
 import { paragraphs } from '../system/text.ts';
 import { criteriaOf, flawIn } from './contract.ts';
-import { instruct, stop } from './moves.ts';
+import type { EventOf } from './events.ts';
+import { GATE_OPTIONS, REVIEW_OPTIONS, underNewOptions, withJudgement, withoutReview } from './evidence.ts';
+import { amend } from './facts.ts';
+import { instruct, reopen, stop } from './moves.ts';
 
 const APPROVAL: Reply['action'][] = ['approve', 'answer'];
 const ANSWERED_BY: Record<Request['subject'], Reply['action'][]> = {
@@ -22,22 +36,6 @@ const ANSWERED_BY: Record<Request['subject'], Reply['action'][]> = {
   review_questions: ['answer', 'review'],
 };
 
-/** Reasons that lie in the work itself, so that trying again means running the executor again. */
-const NEEDS_MORE_WORK = [
-  'gates_failed',
-  'review_failed',
-  'review_partial',
-  'no_changes',
-  'out_of_scope',
-  'executor_partial',
-  'executor_blocked',
-  'preexisting_failures',
-  'output_invalid',
-];
-/** Options that change what the gates, or the reviewer, would say of the same commit. */
-const GATE_OPTIONS = ['gates', 'setup', 'copy', 'network', 'sandbox', 'proof'];
-const REVIEW_OPTIONS = ['acceptance_criteria', 'review', 'constraints', 'non_goals'];
-
 /** With one of these changed, the same work may pass. */
 const RULES = [...GATE_OPTIONS, ...REVIEW_OPTIONS, 'allow', 'scope'];
 
@@ -47,10 +45,10 @@ export function actionsFor({ subject }: Request): Reply['action'][] {
 
 /** Throws unless the reply fits the task as it stands, and the config permits the options that it sets. */
 export function checkReply(task: AcceptedTask, state: State, reply: Reply, config: Config): void {
-  const refusal = refusalOf(state, reply, settingsOf(task, config, state));
+  const refusal = refusalOf(state, reply, settingsAt(task, config, state));
   if (refusal) throw new Fault('invalid_reply', refusal);
   if (!reply.options) return;
-  checkSettings(settingsOf(task, config, { ...state, options: { ...state.options, ...reply.options } }), config);
+  checkSettings(settingsAt(task, config, withOptions(state, reply)), config);
 }
 
 /** Why this reply cannot apply to the task as it stands, or null if it can. */
@@ -79,27 +77,14 @@ export function refusalOf(state: State, reply: Reply, settings: Settings): strin
 }
 
 /** Records a reply that `refusalOf` has let through. `unseen` is what a review request left out of the diff. */
-export function recordReply(before: State, reply: Reply, unseen: string[]): State {
-  const { action, text } = reply;
-  const changes = (names: string[]): boolean => names.some((name) => name in (reply.options ?? {}));
-  const state: State = {
-    ...before,
-    state: 'pending',
-    phase: 'prepare',
-    verdict: null,
-    reason: null,
-    request: null,
-    finished_at: null,
-    deaths: 0,
-    options: { ...before.options, ...reply.options },
-    output_problem: before.result && changes(['output_schema']) ? 'the schema has changed' : before.output_problem,
-    gates: changes(GATE_OPTIONS) ? null : before.gates,
-    review: changes([...GATE_OPTIONS, ...REVIEW_OPTIONS]) ? null : before.review,
-    notes:
-      text && action !== 'reject' && action !== 'cancel'
-        ? [...before.notes, noteOf(before.request, text)]
-        : before.notes,
-  };
+export function recordReply(before: State, { key, reply, unseen }: EventOf<'replied'>): ActiveState {
+  const { action, text, options = {} } = reply;
+  const { notes, replies } = before.lead;
+  const isNote = text && action !== 'reject' && action !== 'cancel';
+  const state = amend(underNewOptions(withOptions(reopen(before), reply), options), 'lead', {
+    replies: [...replies, key],
+    notes: isNote ? [...notes, noteOf(before.request, text)] : notes,
+  });
   if (action === 'cancel') {
     const earlier = isActive(before) ? null : before.reason;
     const message = paragraphs(
@@ -111,56 +96,78 @@ export function recordReply(before: State, reply: Reply, unseen: string[]): Stat
   if (action === 'reject') {
     return stop(state, { code: 'rejected', message: text ? `Rejected: ${text}` : 'Rejected by the lead' });
   }
-  const cause = before.reason?.after ?? before.reason?.code ?? null;
-  if (action === 'retry') return recordRetry(state, cause, text, changes(RULES));
-  if (action === 'plan' && reply.plan) return { ...withoutPlanApprovals(state), plan: { ...reply.plan, by: 'lead' } };
-  if (action === 'review' && reply.review) return { ...state, review: { ...reply.review, by: 'lead', unseen } };
+  if (action === 'retry') {
+    const cause = before.reason && (('after' in before.reason && before.reason.after) || before.reason.code);
+    return recordRetry(
+      state,
+      cause,
+      text,
+      RULES.some((name) => name in options),
+    );
+  }
+  if (action === 'plan' && reply.plan) return withPlan(state, { ...reply.plan, by: 'lead' });
+  if (action === 'review' && reply.review) {
+    return withJudgement(state, headOf(state), { review: { ...reply.review, by: 'lead', unseen } });
+  }
   return before.request ? recordDecision(state, before.request, action === 'approve', text ?? '') : state;
 }
 
-function recordDecision(state: State, request: Request, isApproval: boolean, text: string): State {
+function recordDecision(state: ActiveState, request: Request, isApproval: boolean, text: string): ActiveState {
   const { subject } = request;
-  const approved = (commit: string | null): State => ({
-    ...state,
-    approvals: [...state.approvals, { subject, commit }],
-  });
+  const approved = (commit: string | null): ActiveState =>
+    amend(state, 'lead', { approvals: [...state.lead.approvals, { subject, commit }] });
+  const tell = (words: string): ActiveState => instruct(state, { kind: 'reply', problem: null, text: words });
   switch (subject) {
     case 'start':
       return isApproval ? approved(null) : state;
     case 'plan_questions':
       return approved(null);
     case 'plan_approval':
-      return isApproval ? approved(null) : { ...withoutPlanApprovals(state), plan: null };
+      return isApproval ? approved(null) : withPlan(state, null);
     case 'review_questions':
-      return { ...state, review: null };
+      return withoutReview(state);
     case 'action': {
-      const decision = isApproval
-        ? `Approved, this once and nothing else: ${state.result?.approval_needed.join('; ')}`
-        : 'Not approved.';
-      return instruct(state, 'reply', null, `${decision}\n${text}`.trim());
+      const asked = state.evidence?.result.approval_needed.join('; ');
+      return tell(`${isApproval ? `Approved, this once and nothing else: ${asked}` : 'Not approved.'}\n${text}`.trim());
     }
     default:
-      return isApproval ? approved(commitOf(state)) : instruct(state, 'reply', null, noteOf(request, text));
+      return isApproval ? approved(commitOf(state)) : tell(noteOf(request, text));
   }
 }
 
 /** Goes on from the kept work with a fresh repair budget. What failed through no fault of the work is repeated alone. */
-function recordRetry(before: State, code: string | null, text: string | undefined, hasNewRules: boolean): State {
-  const state: State = { ...before, repairs: [], stuck: false };
-  const hasBegun = state.attempt > 0 || state.attempt_began_at !== null;
+function recordRetry(
+  before: ActiveState,
+  code: ReasonCode | null,
+  text: string | undefined,
+  hasNewRules: boolean,
+): ActiveState {
+  const state = amend(before, 'executor', { repairs: [], stuck: false });
+  const { work, executor } = state;
   // With no work to keep, the base is pinned again: the cure may have been a commit.
-  if (!hasBegun && state.commits.length === 0) return { ...state, base: state.plan ? state.base : null };
-  if (state.instruction) {
-    const { kind, problem, text: earlier } = state.instruction;
-    return instruct(state, kind, problem, [earlier, text].filter(Boolean).join('\n') || null);
+  if (attemptsMade(state) === 0 && work.commits.length === 0) {
+    return amend(state, 'work', { base: work.plan && work.base });
   }
-  const problem = code !== null && NEEDS_MORE_WORK.includes(code) ? code : null;
-  if (text || (problem && !hasNewRules)) return instruct(state, 'retry', problem, text ?? null);
-  return code === 'review_blocked' ? { ...state, review: null } : state;
+  if (executor.instruction) {
+    return instruct(state, {
+      ...executor.instruction,
+      text: [executor.instruction.text, text].filter(Boolean).join('\n') || null,
+    });
+  }
+  const retry = code && REASONS[code].retry;
+  const problem = retry === 'work' && isProblemCode(code) ? code : null;
+  if (text || (problem && !hasNewRules)) return instruct(state, { kind: 'retry', problem, text: text ?? null });
+  return retry === 'review' ? withoutReview(state) : state;
 }
 
-function withoutPlanApprovals(state: State): State {
-  return { ...state, approvals: state.approvals.filter(({ subject }) => !subject.startsWith('plan')) };
+function withOptions<S extends State>(state: S, { options }: Reply): S {
+  return amend(state, 'lead', { options: { ...state.lead.options, ...options } });
+}
+
+/** Approvals of one plan do not cover another. */
+function withPlan(state: ActiveState, plan: SignedPlan | null): ActiveState {
+  const approvals = state.lead.approvals.filter(({ subject }) => !subject.startsWith('plan'));
+  return amend(amend(state, 'lead', { approvals }), 'work', { plan });
 }
 
 function noteOf(request: Request | null, text: string): string {

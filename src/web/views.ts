@@ -5,7 +5,7 @@ import { type Group, groupOf, GROUPS, type Overview, readOverview } from '../cli
 import type { Finding, GateResult } from '../protocol/evidence.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import type { Reply } from '../protocol/reply.ts';
-import { settingsOf } from '../protocol/settings.ts';
+import { settingsAt } from '../protocol/settings.ts';
 import { isActive, type State } from '../protocol/state.ts';
 import { loadConfig } from '../store/config.ts';
 import { type Home, taskPath } from '../store/home.ts';
@@ -36,7 +36,7 @@ export interface TaskView {
   /** A plan or review request, as text to paste into a chat. */
   request_text: string | undefined;
   outcome: Omit<Outcome, 'prompt' | 'diff' | 'reply_schema'> | undefined;
-  plan: State['plan'];
+  plan: State['work']['plan'];
   criteria: { id: string; text: string; status?: string; evidence?: string }[];
   gates: GateResult[];
   findings: Finding[];
@@ -85,7 +85,7 @@ export function taskView(home: Home, id: string): TaskView {
   if (!state) return { ...rest, row: faultRow(folder, outcome?.reason, outcome?.finished_at ?? ''), prompt: '' };
 
   const task = readTask(home, folder);
-  const settings = settingsOf(task, loadConfig(home), state);
+  const settings = settingsAt(task, loadConfig(home), state);
   const row = readRow(home, folder);
   const request = isActive(state) ? null : state.request;
   const criteria = criteriaInForce(settings, state);
@@ -103,9 +103,9 @@ export function taskView(home: Home, id: string): TaskView {
     ],
     request_id: request?.id,
     request_text: stored?.outcome.kind && readText(stored.path.replace(/[^/]*$/, 'summary.md')),
-    plan: state.plan,
+    plan: state.work.plan,
     criteria: outcome?.review ? judgeCriteria(criteria, outcome.review) : criteria,
-    gates: (outcome ?? state).gates?.results ?? [],
+    gates: (outcome ?? state.evidence)?.gates?.results ?? [],
     findings: findingsOf(state),
     history: readHistory(home, folder)
       .slice(-200)

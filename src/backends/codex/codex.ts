@@ -1,20 +1,23 @@
 import { writeFileSync } from 'node:fs';
-import type { Backend } from '../../protocol/config.ts';
+import type { BackendConfig } from '../../protocol/config.ts';
 import type { Access } from '../../sandbox/access.ts';
 import { setting } from '../../sandbox/codex/profile.ts';
-import { isContained } from '../../sandbox/codex/sandbox.ts';
+import { type CodexSandbox, isContained } from '../../sandbox/codex/sandbox.ts';
 import { Fault, messageOf } from '../../system/errors.ts';
 import { readTail, toJson } from '../../system/files.ts';
 import { LineSplitter } from '../../system/lines.ts';
 import { type Exit, supervise } from '../../system/process/supervise.ts';
 import { describeExit, oneLine, paragraphs, shellQuote } from '../../system/text.ts';
+import { checkOut } from '../../workspace/install/provision.ts';
 import { writeInstructions } from '../../workspace/instructions.ts';
-import type { Answer, Turn } from '../backend.ts';
+import type { Answer, Backend, Turn } from '../backend.ts';
+import { queueFault } from '../provider-faults.ts';
 import { type CodexSetup, readCodexSetup } from './config.ts';
 import { describeEvent, failedOutput, LONGEST_EVENT, parseEvent, readEvents, Transcript } from './events.ts';
-import { classifyFailure, queueFault } from './failures.ts';
+import { classifyFailure } from './failures.ts';
+import { readUnfinishedSpending } from './spending.ts';
 
-type CodexBackend = Extract<Backend, { type: 'codex' }>;
+type CodexConfig = Extract<BackendConfig, { type: 'codex' }>;
 
 /** The folder that Codex takes its instructions from, and what then leads its commands to the work. */
 interface Start {
@@ -24,10 +27,13 @@ interface Start {
   note?: string;
 }
 
+export function codexBackend(config: CodexConfig, sandbox: CodexSandbox): Backend {
+  return { keepsThreads: true, showWork: checkOut, ask: (turn) => askCodex(config, sandbox, turn), recall };
+}
+
 /** Runs one `codex exec`. */
-export async function askCodex(backend: CodexBackend, turn: Turn): Promise<Answer> {
-  const { workspace, files, settings } = turn;
-  const { sandbox, taskId } = turn;
+async function askCodex(backend: CodexConfig, sandbox: CodexSandbox, turn: Turn): Promise<Answer> {
+  const { workspace, files, settings, taskId } = turn;
   const { config } = workspace;
   const access = workspace.access(turn.role === 'execute' ? 'model' : 'reader');
   const setup = readCodexSetup(config.mcp_servers, { mayBrowse: access.network === true });
@@ -97,10 +103,11 @@ export async function askCodex(backend: CodexBackend, turn: Turn): Promise<Answe
 }
 
 /** The answer of a run that finished just before its agent died, so that it is not paid for twice. */
-export async function recallCodex(files: string): Promise<Answer | undefined> {
+async function recall(files: string): ReturnType<Backend['recall']> {
   const transcript = new Transcript();
   await readEvents(files, (event) => transcript.add(event));
-  return transcript.failure ? undefined : transcript.answer;
+  const answer = transcript.failure ? undefined : transcript.answer;
+  return { answer, spent: answer?.usage ? [answer.usage] : await readUnfinishedSpending(files) };
 }
 
 /** A resumed thread keeps none of these, and falls back to read-only in silence, so every run has them all. */

@@ -1,19 +1,9 @@
-import { Fault, QueueFault } from '../../system/errors.ts';
+import { Fault } from '../../system/errors.ts';
 import { oneLine } from '../../system/text.ts';
-
-const CURES = {
-  usage_limit: "Wait for the limit to reset, or raise the account's plan or quota.",
-  rate_limit: 'Wait, or lower "concurrency".',
-  login_required: 'Log in again as the user that runs the agent (`codex login`), or mend the API key.',
-  outage: "Check the network and the provider's status.",
-};
-
-export function queueFault(code: keyof typeof CURES, message: string, until?: Date): QueueFault {
-  return new QueueFault(code, oneLine(message, 1000), CURES[code], until);
-}
+import { type ProviderCode, queueFault } from '../provider-faults.ts';
 
 /** The wording of Codex's own `turn.failed`. Each is anchored, since the rest of a message may quote anything. */
-const QUEUE_FAILURES: [keyof typeof CURES, RegExp][] = [
+const QUEUE_FAILURES: [ProviderCode, RegExp][] = [
   ['usage_limit', /^(You.ve hit your usage limit|Quota exceeded|To use Codex with your ChatGPT plan)/],
   [
     'login_required',
@@ -28,7 +18,7 @@ const QUEUE_FAILURES: [keyof typeof CURES, RegExp][] = [
 
 export function classifyFailure(message: string, now = new Date()): Fault {
   const code = QUEUE_FAILURES.find(([, pattern]) => pattern.test(message))?.[0];
-  if (code) return queueFault(code, message, resetTime(message, now));
+  if (code) return queueFault(code, message, { until: resetTime(message, now) });
   if (message.startsWith('Codex ran out of room')) {
     return new Fault('context_full', message, 'Split the task into smaller ones.');
   }

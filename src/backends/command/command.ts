@@ -1,22 +1,35 @@
 import { join } from 'node:path';
-import type { Backend } from '../../protocol/config.ts';
+import type { BackendConfig } from '../../protocol/config.ts';
 import { Fault } from '../../system/errors.ts';
 import { readTail, remove } from '../../system/files.ts';
 import { findProgram } from '../../system/process/capture.ts';
 import { supervise } from '../../system/process/supervise.ts';
-import { describeExit, fenced, oneLine } from '../../system/text.ts';
+import { describeExit, fenced, oneLine, someOf } from '../../system/text.ts';
 import { distrustGitView } from '../../workspace/git-view.ts';
-import type { Answer, Turn } from '../backend.ts';
+import { checkOut } from '../../workspace/install/provision.ts';
+import { withTrustedTooling } from '../../workspace/instructions.ts';
+import type { Answer, Backend, Turn } from '../backend.ts';
+import { oneShot } from '../one-shot.ts';
 
 const LONGEST_ANSWER = 4 * 1024 * 1024;
 
+type CommandConfig = Extract<BackendConfig, { type: 'command' }>;
+
 /** Any CLI: the prompt on stdin, the answer on stdout. It needs its own login, so it runs outside the sandbox. */
-export async function askCommand(
-  { command: [name = '', ...args] }: Extract<Backend, { type: 'command' }>,
-  turn: Turn,
-): Promise<Answer> {
-  const { workspace, files } = turn;
-  const [{ taskId }, { repo }] = [turn, workspace];
+export function commandBackend(config: CommandConfig): Backend {
+  return {
+    ...oneShot((turn) => askCommand(config, turn)),
+    async showWork(workspace, { commit: work, trusted }) {
+      const { commit, restored } = await withTrustedTooling(workspace.repo, work, trusted, config.command);
+      await checkOut(workspace, { commit, trusted });
+      if (restored.length === 0) return undefined;
+      return `In your working directory these files are as they were before the work, which only the diff shows: ${someOf(restored, 50)}`;
+    },
+  };
+}
+
+async function askCommand({ command: [name = '', ...args] }: CommandConfig, turn: Turn): Promise<Answer> {
+  const { workspace, files, taskId } = turn;
   // Resolved from the agent's folder, never the workspace, where a model could have put a program of that name.
   const program = findProgram(name);
   if (!program) {
@@ -33,7 +46,7 @@ export async function askCommand(
     name,
     {
       argv: [program, ...args],
-      cwd: join(workspace.tree, repo.folder),
+      cwd: join(workspace.tree, workspace.repo.folder),
       env: { ...process.env, INTRAY_TASK_ID: taskId, INTRAY_ROLE: turn.role },
       input: `${turn.prompt}\n\nYour answer must be one JSON object with this schema:\n${fenced(JSON.stringify(turn.schema), 'json')}\n`,
       log: `${files}stdout.log`,

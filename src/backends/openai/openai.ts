@@ -1,16 +1,24 @@
 import OpenAI from 'openai';
-import type { Backend } from '../../protocol/config.ts';
+import type { BackendConfig } from '../../protocol/config.ts';
 import { Fault } from '../../system/errors.ts';
 import { Semaphore } from '../../system/semaphore.ts';
 import { oneLine } from '../../system/text.ts';
-import type { Answer, Turn } from '../backend.ts';
-import { queueFault } from '../codex/failures.ts';
+import type { Answer, Backend, Turn } from '../backend.ts';
+import { oneShot } from '../one-shot.ts';
+import { queueFault } from '../provider-faults.ts';
 
 /** A conversation takes one response at a time. */
 const conversations = new Map<string, Semaphore>();
 
-/** The Responses API, with structured output. The SDK retries a 429, a 5xx or a lost connection twice. */
-export async function askOpenAi(backend: Extract<Backend, { type: 'openai' }>, turn: Turn): Promise<Answer> {
+type OpenAiConfig = Extract<BackendConfig, { type: 'openai' }>;
+
+/** The Responses API, with structured output. It sees only the prompt. */
+export function openAiBackend(config: OpenAiConfig): Backend {
+  return { ...oneShot((turn) => askOpenAi(config, turn)), async showWork() {} };
+}
+
+/** The SDK retries a 429, a 5xx or a lost connection twice. */
+async function askOpenAi(backend: OpenAiConfig, turn: Turn): Promise<Answer> {
   const { model, conversation } = backend;
   const apiKey = process.env[backend.api_key_env];
   if (!apiKey) {
@@ -64,13 +72,18 @@ function textOf({ status, incomplete_details, error, output }: OpenAI.Responses.
 }
 
 function classify(error: unknown): unknown {
-  if (error instanceof OpenAI.APIConnectionError) return queueFault('outage', error.message);
-  if (error instanceof OpenAI.InternalServerError) return queueFault('outage', error.message);
-  if (error instanceof OpenAI.AuthenticationError) return queueFault('login_required', error.message);
+  if (error instanceof OpenAI.APIConnectionError) return queueFault('outage', error.message, { cause: error });
+  if (error instanceof OpenAI.InternalServerError) return queueFault('outage', error.message, { cause: error });
+  if (error instanceof OpenAI.AuthenticationError) return queueFault('login_required', error.message, { cause: error });
   if (error instanceof OpenAI.RateLimitError) {
     const seconds = Number(error.headers.get('retry-after'));
     const until = seconds > 0 ? new Date(Date.now() + seconds * 1000) : undefined;
-    return queueFault(error.code === 'insufficient_quota' ? 'usage_limit' : 'rate_limit', error.message, until);
+    return queueFault(error.code === 'insufficient_quota' ? 'usage_limit' : 'rate_limit', error.message, {
+      until,
+      cause: error,
+    });
   }
-  return error instanceof OpenAI.APIError ? new Fault('backend_failed', oneLine(error.message, 1000)) : error;
+  return error instanceof OpenAI.APIError
+    ? new Fault('backend_failed', oneLine(error.message, 1000), undefined, { cause: error })
+    : error;
 }

@@ -17,9 +17,9 @@ export async function diff(options: Common, id: string): Promise<void> {
     const state = readState(home, folder);
     const facts = {
       task_id: state.task_id,
-      base_commit: state.base?.commit ?? null,
+      base_commit: state.work.base?.commit ?? null,
       commit: commitOf(state),
-      files_modified: state.change?.files ?? [],
+      files_modified: state.work.change?.files ?? [],
     };
     return printJson({ ...facts, diff: patch ? readFileSync(patch, 'utf8') : '' });
   }

@@ -25,10 +25,10 @@ export function readAs<Schema extends z.ZodType>(schema: Schema, value: unknown,
   throw new Fault('invalid', problems.join('; '));
 }
 
-export function refuseNewerFormat(value: unknown, name: string): void {
+export function refuseNewerFormat(value: unknown, name: string, newest: number = SCHEMA_VERSION): void {
   const version = isObject(value) ? Number(value.schema_version) : 0;
-  if (version > SCHEMA_VERSION) {
-    const message = `${name} has schema_version ${version}, and this intray reads up to ${SCHEMA_VERSION}`;
+  if (version > newest) {
+    const message = `${name} has schema_version ${version}, and this intray reads up to ${newest}`;
     throw new Fault('newer_format', message, 'Upgrade intray.');
   }
 }

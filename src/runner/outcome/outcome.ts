@@ -3,10 +3,11 @@ import { SCHEMA_VERSION } from '../../protocol/format.ts';
 import { jsonSchemaNamed } from '../../protocol/json-schema.ts';
 import { Outcome } from '../../protocol/outcome.ts';
 import type { Settings } from '../../protocol/settings.ts';
-import { attemptsMade, commitOf, secondsRun, type State } from '../../protocol/state.ts';
+import { attemptsMade, commitOf, evidenceOf, secondsRun, type State } from '../../protocol/state.ts';
 import { cureForHidden } from '../../sandbox/hidden-paths.ts';
 import { paragraphs } from '../../system/text.ts';
 import { criteriaInForce, findingsOf, weakenedChecks } from '../../task/contract.ts';
+import { withJudgement } from '../../task/evidence.ts';
 import type { Question } from '../requests.ts';
 import type { TaskRun } from '../run.ts';
 import { nextSteps } from './next-steps.ts';
@@ -14,28 +15,30 @@ import { nextSteps } from './next-steps.ts';
 export function outcomeOf(run: TaskRun, final: State, question: Question | undefined): Outcome {
   const { settings, task } = run;
   const commit = commitOf(final);
-  // Evidence about an earlier commit, kept for the repair that was cut short, says nothing of this one.
-  const state = (commit ?? final.base?.commit) === final.evidence_for ? final : { ...final, gates: null, review: null };
+  // Evidence about an earlier commit, kept for a repair that was cut short, says nothing of this one.
+  const state = evidenceOf(final) ? final : withJudgement(final, final.evidence?.commit, { gates: null, review: null });
   const { reason, request } = state;
   return Outcome.parse({
     schema_version: SCHEMA_VERSION,
     task_id: state.task_id,
     state: state.state,
     verdict: state.verdict,
-    summary: (reason ? paragraphs(reason.message, reason.cure) : state.result?.summary) || 'Passed',
+    summary:
+      (reason ? paragraphs(reason.message, 'cure' in reason && reason.cure) : state.evidence?.result?.summary) ||
+      'Passed',
     metadata: task.metadata,
     repo: task.repo,
-    base_commit: state.base?.commit,
-    branch: state.branch?.commit === commit ? state.branch.name : null,
+    base_commit: state.work.base?.commit,
+    branch: state.work.branch?.commit === commit ? state.work.branch.name : null,
     commit,
-    files_modified: state.change?.files,
-    diffstat: state.change?.diffstat,
+    files_modified: state.work.change?.files,
+    diffstat: state.work.change?.diffstat,
     acceptance_criteria: criteriaInForce(settings, state),
-    gates: state.gates ?? undefined,
-    plan: state.plan,
-    result: state.result,
-    review: state.review,
-    output: state.output,
+    gates: state.evidence?.gates ?? undefined,
+    plan: state.work.plan,
+    result: state.evidence?.result,
+    review: state.evidence?.review,
+    output: state.evidence?.output,
     findings: findingsOf(state),
     not_verified: notVerified(settings, state),
     attempts: attemptsMade(state),
@@ -62,7 +65,7 @@ export function outcomeOf(run: TaskRun, final: State, question: Question | undef
 
 /** What the verdict does not rest on. */
 function notVerified(settings: Settings, state: State): string[] {
-  const { gates, review } = state;
+  const { gates, review } = state.evidence ?? {};
   const weakened = weakenedChecks(state).length > 0 && state.verdict === 'PASS';
   const notes = [
     !gates && 'The gates have not judged this work.',
@@ -74,7 +77,7 @@ function notVerified(settings: Settings, state: State): string[] {
       `Nobody reviewed the work against ${settings.acceptance_criteria.length > 0 ? 'its criteria' : 'the objective'}.`,
     review?.unseen.length && `The reviewer did not see: ${review.unseen.join(', ')}.`,
     settings.allow.includes('no_changes') &&
-      !state.change?.files.length &&
+      !state.work.change?.files.length &&
       'Nothing changed, which "allow" permits (no_changes).',
     settings.allow.includes('preexisting_failures') &&
       gates?.overall === 'FAIL' &&
@@ -84,7 +87,8 @@ function notVerified(settings: Settings, state: State): string[] {
         ? 'The checks were changed, which "allow" permits (check_changes).'
         : 'The checks were changed, and the lead approved that.'),
     settings.sandbox === 'danger-full-access' && 'Nothing ran in a sandbox.',
-    state.hidden_paths.length > 0 && `A command of the model's failed. ${cureForHidden(state.hidden_paths)}`,
+    state.executor.hidden_paths.length > 0 &&
+      `A command of the model's failed. ${cureForHidden(state.executor.hidden_paths)}`,
     ...(gates?.not_verified ?? []),
   ];
   return notes.filter((note) => typeof note === 'string');

@@ -4,18 +4,15 @@ import type { Answer } from '../../backends/backend.ts';
 import { Plan, Review } from '../../protocol/answers.ts';
 import { strictSchema } from '../../protocol/json-schema.ts';
 import { readAnswer } from '../../protocol/reading/model-text.ts';
-import { backendNamed } from '../../protocol/settings.ts';
-import { commitOf } from '../../protocol/state.ts';
+import { baseOf, commitOf, headOf } from '../../protocol/state.ts';
 import { archive } from '../../store/tasks/attempts.ts';
 import { codeOf, Fault, messageOf } from '../../system/errors.ts';
-import { oneLine, paragraphs, someOf } from '../../system/text.ts';
+import { oneLine, paragraphs } from '../../system/text.ts';
 import { criteriaOf, flawIn, reviewerOf } from '../../task/contract.ts';
-import type { TaskEvent } from '../../task/next.ts';
-import { checkOut } from '../../workspace/install/provision.ts';
-import { withTrustedTooling } from '../../workspace/instructions.ts';
-import { askModel, recallAnswer } from '../ask-model.ts';
+import type { TaskEvent } from '../../task/events.ts';
+import { askModel, backendFor, recallAnswer } from '../ask-model.ts';
 import { composeQuestion } from '../requests.ts';
-import type { TaskRun } from '../run.ts';
+import { attemptFolder, type TaskRun } from '../run.ts';
 
 const REPLY_TIMEOUT_SECONDS = 600;
 const TRIES = 2;
@@ -25,7 +22,7 @@ const PASSING_FAULTS = ['codex_failed', 'backend_failed'];
 export async function plan(run: TaskRun): Promise<TaskEvent> {
   const by = run.settings.plan;
   const { answer } = await consult(run, 'plan', by, Plan, () => null);
-  archive(run.attemptPath, 'plan.json', { ...answer, by });
+  archive(attemptFolder(run), 'plan.json', { ...answer, by });
   return { type: 'planned', plan: { ...answer, by } };
 }
 
@@ -34,8 +31,8 @@ export async function review(run: TaskRun): Promise<TaskEvent> {
   const { answer, unseen } = await consult(run, 'review', by, Review, (given) =>
     flawIn(criteriaOf(run.settings, run.state), given),
   );
-  archive(run.attemptPath, 'review.json', { ...answer, by, unseen });
-  return { type: 'reviewed', review: { ...answer, by, unseen } };
+  archive(attemptFolder(run), 'review.json', { ...answer, by, unseen });
+  return { type: 'reviewed', commit: headOf(run.state), review: { ...answer, by, unseen } };
 }
 
 /** Asks in a fresh read-only thread, and once more if the reply is not valid. */
@@ -47,7 +44,7 @@ async function consult<Schema extends z.ZodType>(
   flawOf: (answer: z.output<Schema>) => string | null,
 ): Promise<{ answer: z.output<Schema>; unseen: string[] }> {
   const { prompt, unseen } = await composeQuestion(run, role);
-  archive(run.attemptPath, `${role}-request.json`, {
+  archive(attemptFolder(run), `${role}-request.json`, {
     request_id: run.state.request?.id,
     kind: role,
     to: by,
@@ -56,7 +53,7 @@ async function consult<Schema extends z.ZodType>(
   let flaw = '';
   for (let tries = 1; ; tries++) {
     // Named for the request, so that an answer to an earlier one is never recalled for this.
-    const files = join(run.attemptPath, `${role}-${run.state.requests_made}.${tries}-`);
+    const files = join(attemptFolder(run), `${role}-${run.state.lead.requests_made}.${tries}-`);
     const again = flaw && `An earlier reply to this was not valid: ${flaw}. Answer with one JSON object.`;
     let text: string;
     try {
@@ -67,7 +64,9 @@ async function consult<Schema extends z.ZodType>(
       }));
     } catch (error) {
       if (codeOf(error) === 'timed_out') {
-        throw new Fault('reply_timeout', `No ${role} came from ${by}: ${messageOf(error)}`);
+        throw new Fault('reply_timeout', `No ${role} came from ${by}: ${messageOf(error)}`, undefined, {
+          cause: error,
+        });
       }
       if (tries === TRIES || !PASSING_FAULTS.includes(codeOf(error) ?? '')) throw error;
       continue;
@@ -92,20 +91,14 @@ async function askOnce(
   by: string,
   question: { prompt: string; schema: Record<string, unknown>; files: string },
 ): Promise<Answer> {
-  const recalled = await recallAnswer(run, question.files);
+  const backend = await backendFor(run, by, role);
+  const recalled = await recallAnswer(run, backend, question.files);
   if (recalled) return recalled;
-  const backend = backendNamed(by, run.services.config, role);
-  const workspace = await run.pooled();
-  const { trusted } = run.base;
-  const { commit, restored } =
-    backend.type === 'command'
-      ? await withTrustedTooling(run.repo, run.head, trusted, backend.command)
-      : { commit: run.head, restored: [] };
-  if (backend.type !== 'openai') await checkOut(workspace, { commit, trusted });
-  const note = `In your working directory these files are as they were before the work, which only the diff shows: ${someOf(restored, 50)}`;
+  const workspace = await run.workspaces.pooled(run.job);
+  const note = await backend.showWork(workspace, { commit: headOf(run.state), trusted: baseOf(run.state).trusted });
   return askModel(run, backend, {
     ...question,
-    prompt: paragraphs(question.prompt, restored.length > 0 && note),
+    prompt: paragraphs(question.prompt, note ?? null),
     role,
     thread: null,
     workspace,

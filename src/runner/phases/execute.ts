@@ -1,23 +1,23 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { type Answer, THREAD_FAULTS } from '../../backends/backend.ts';
+import { type Answer, type Backend, THREAD_FAULTS } from '../../backends/backend.ts';
 import { exactly } from '../../git/checkout.ts';
 import { snapshot } from '../../git/snapshot.ts';
 import { Result } from '../../protocol/answers.ts';
 import { strictSchema } from '../../protocol/json-schema.ts';
 import { findJson, readResult } from '../../protocol/reading/model-text.ts';
-import { backendNamed } from '../../protocol/settings.ts';
+import { baseOf, HANDOFF, headOf } from '../../protocol/state.ts';
 import { redactAll } from '../../sandbox/redact.ts';
 import { archive } from '../../store/tasks/attempts.ts';
-import { codeOf } from '../../system/errors.ts';
-import type { TaskEvent } from '../../task/next.ts';
+import { codeOf, Fault } from '../../system/errors.ts';
+import type { EventOf, TaskEvent } from '../../task/events.ts';
 import { checkOut, provisionForModel } from '../../workspace/install/provision.ts';
 import { beginEditing } from '../../workspace/pool.ts';
 import { surveyProject } from '../../workspace/project.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { askModel, recallAnswer, requireBudget, requireSandbox } from '../ask-model.ts';
+import { askModel, backendFor, recallAnswer, requireBudget, requireSandbox } from '../ask-model.ts';
 import { executorPrompt } from '../prompts/repair.ts';
-import type { TaskRun } from '../run.ts';
+import { attemptFolder, readRedactor, type TaskRun } from '../run.ts';
 import { saveEdits } from '../save.ts';
 
 const MOST_THREADS = 3;
@@ -28,23 +28,25 @@ const RESULT_WITH_OUTPUT_SCHEMA = strictSchema(
 );
 
 export async function execute(run: TaskRun): Promise<TaskEvent> {
-  const files = `${run.attemptPath}/`;
-  const answer = (await recallAnswer(run, files)) ?? (await runExecutor(run, files));
+  const files = `${attemptFolder(run)}/`;
+  const backend = await backendFor(run, run.settings.executor, 'executor');
+  const answer = (await recallAnswer(run, backend, files)) ?? (await runExecutor(run, backend, files));
 
   const read = await readExecution(run, answer.text);
-  const result = redactAll(run.redact, read.result, ['status']);
-  archive(run.attemptPath, 'result.json', result);
+  const result = redactAll(readRedactor(run), read.result, ['status']);
+  archive(attemptFolder(run), 'result.json', result);
   return { type: 'executed', ...read, result };
 }
 
 /** The executor's workspace, holding the work so far. Returns the patterns of what must stay out of a commit. */
 export async function readyWorkspace(run: TaskRun): Promise<{ workspace: Workspace; exclude: string[] }> {
-  const { settings, repo, base } = run;
-  const workspace = await run.editable();
+  const { settings, repo } = run;
+  const base = baseOf(run.state);
+  const workspace = await run.workspaces.editable(run.job);
   const target = {
-    commit: run.head,
+    commit: headOf(run.state),
     trusted: base.trusted,
-    log: join(run.attemptPath, 'setup.log'),
+    log: join(attemptFolder(run), 'setup.log'),
   };
   if (settings.workspace === 'in_place') {
     workspace.project = await surveyProject(repo, base.commit);
@@ -57,16 +59,15 @@ export async function readyWorkspace(run: TaskRun): Promise<{ workspace: Workspa
   return { workspace, exclude: [] };
 }
 
-async function runExecutor(run: TaskRun, files: string): Promise<Answer> {
+async function runExecutor(run: TaskRun, backend: Backend, files: string): Promise<Answer> {
   requireBudget(run);
   await requireSandbox(run);
   const { settings, repo } = run;
-  const backend = backendNamed(settings.executor, run.services.config, 'executor');
   const { workspace, exclude } = await readyWorkspace(run);
-  const commit = run.head;
-  const instruction = run.state.instruction ?? { kind: 'handoff', problem: null, text: null };
-  let wasInterrupted = run.state.attempt_began_at !== null;
-  run.assume({ attempt_began_at: run.state.attempt_began_at ?? commit });
+  const commit = headOf(run.state);
+  const instruction = run.state.executor.instruction ?? HANDOFF;
+  let wasInterrupted = run.state.executor.has_begun;
+  run.record({ type: 'attempt_begun' });
 
   if (settings.sandbox !== 'read-only') {
     const from = settings.workspace === 'in_place' ? await snapshot(repo, exclude) : commit;
@@ -74,8 +75,8 @@ async function runExecutor(run: TaskRun, files: string): Promise<Answer> {
   }
   try {
     for (let threads = 1; ; threads++) {
-      const thread = backend.type === 'codex' ? run.state.thread_id : null;
-      const prompt = executorPrompt(run.brief, instruction, { hasThread: thread !== null, wasInterrupted });
+      const thread = backend.keepsThreads ? run.state.executor.thread_id : null;
+      const prompt = executorPrompt(run.promptContext, instruction, { hasThread: thread !== null, wasInterrupted });
       const schema = settings.output_schema ? RESULT_WITH_OUTPUT_SCHEMA : RESULT_SCHEMA;
       try {
         return await askModel(run, backend, {
@@ -88,8 +89,8 @@ async function runExecutor(run: TaskRun, files: string): Promise<Answer> {
           timeoutSeconds: settings.timeout_seconds,
         });
       } catch (error) {
-        if (!THREAD_FAULTS.includes(codeOf(error) ?? '')) throw error;
-        run.note({ thread_id: null });
+        if (!(error instanceof Fault && THREAD_FAULTS.includes(error.code))) throw error;
+        run.record({ type: 'thread_lost' });
         if (threads === MOST_THREADS) throw error;
         wasInterrupted ||= codeOf(error) === 'context_full';
       }
@@ -100,10 +101,7 @@ async function runExecutor(run: TaskRun, files: string): Promise<Answer> {
   }
 }
 
-async function readExecution(
-  run: TaskRun,
-  text: string,
-): Promise<Omit<Extract<TaskEvent, { type: 'executed' }>, 'type'>> {
+async function readExecution(run: TaskRun, text: string): Promise<Omit<EventOf<'executed'>, 'type'>> {
   const { result, output } = readResult(text);
   const schema = run.settings.output_schema;
   if (!schema) return { result, output: null, outputProblem: null };

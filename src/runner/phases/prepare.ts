@@ -3,7 +3,7 @@ import { readRow } from '../../store/indexes/rows.ts';
 import { findDependency } from '../../store/intake/series.ts';
 import { readState, readTask } from '../../store/tasks/records.ts';
 import { Fault } from '../../system/errors.ts';
-import type { TaskEvent } from '../../task/next.ts';
+import type { TaskEvent } from '../../task/events.ts';
 import { combine, pinBase, type Start, surveyBase } from '../../workspace/base.ts';
 import { openRepo } from '../../workspace/open-repo.ts';
 import { requireSandbox } from '../ask-model.ts';
@@ -15,14 +15,14 @@ export async function prepare(run: TaskRun): Promise<TaskEvent> {
   const { config, delegate } = run.services;
   await openRepo(run.task.accepted.location, config.workspaces_dir);
   // The folder is claimed first, so that the snapshot is not of another task's half-made edits.
-  if (run.settings.workspace === 'in_place') await run.editable();
+  if (run.settings.workspace === 'in_place') await run.workspaces.editable(run.job);
   const base = await surveyBase(run.repo, await findStart(run), run.settings);
-  run.assume({ base });
+  run.record({ type: 'base_pinned', base });
   if (!delegate) {
     await requireSandbox(run);
     await readyWorkspace(run);
   }
-  return { type: 'prepared', base };
+  return { type: 'prepared' };
 }
 
 /** The task's own base, with its dependencies' work on top. */
@@ -57,16 +57,16 @@ function readDependencies(run: TaskRun): Dependency[] {
   return run.settings.depends_on.flatMap((name) => {
     const folder = findDependency(home, name, run.folder);
     const state = folder ? readState(home, folder) : undefined;
-    if (!folder || state?.state !== 'done' || !state.base) {
+    if (!folder || state?.state !== 'done' || !state.work.base) {
       throw new Fault('dependency_failed', `It depends on ${name}, which has not passed`);
     }
-    const hasWork = state.commits.length > 0 || state.base.dependencies.length > 0;
+    const hasWork = state.work.commits.length > 0 || state.work.base.dependencies.length > 0;
     if (!hasWork || readTask(home, folder).accepted.location.git_dir !== run.repo.gitDir) return [];
-    const { trusted, branch } = state.base;
+    const { trusted, branch } = state.work.base;
     return [
       {
         name: state.task_id,
-        commit: commitOf(state) ?? state.base.commit,
+        commit: commitOf(state) ?? state.work.base.commit,
         trusted,
         branch,
         isLanded: readRow(home, folder).settled === 'landed',

@@ -9,12 +9,12 @@ export function handoffPrompt(context: PromptContext): string {
     isReadOnly
       ? 'You are the executor. Answer from the repository in your working directory, and change nothing. Nobody is watching.'
       : 'You are the executor. Make this change in your working directory. Nobody is watching, so decide what you reasonably can.',
-    terms(context, { withCriteria: settings.acceptance_criteria.length > 0 || state.plan !== null }),
-    section('Plan', state.plan?.steps),
-    section('How to verify it', state.plan?.verification),
+    terms(context, { withCriteria: settings.acceptance_criteria.length > 0 || state.work.plan !== null }),
+    section('Plan', state.work.plan?.steps),
+    section('How to verify it', state.work.plan?.verification),
     section(
       'Gates that will run on a clean checkout of your work',
-      gatesOf(settings, state).map(({ name, command }) => `${name}: \`${command}\``),
+      gatesOf(settings, state.work.base).map(({ name, command }) => `${name}: \`${command}\``),
     ),
     section('Rules', [
       ...(isReadOnly ? [] : EDITING),

@@ -33,9 +33,9 @@ export function terms({ objective, folder, settings, state }: PromptContext, { w
         'Acceptance criteria',
         criteriaOf(settings, state).map(({ id, text }) => `${id}: ${text}`),
       ),
-    section('Constraints', [...settings.constraints, ...(state.plan?.constraints ?? [])]),
-    section('Not goals', [...settings.non_goals, ...(state.plan?.non_goals ?? [])]),
-    section('What the lead has said since', state.notes),
+    section('Constraints', [...settings.constraints, ...(state.work.plan?.constraints ?? [])]),
+    section('Not goals', [...settings.non_goals, ...(state.work.plan?.non_goals ?? [])]),
+    section('What the lead has said since', state.lead.notes),
   );
 }
 

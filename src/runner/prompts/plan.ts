@@ -11,7 +11,7 @@ export function planPrompt(context: PromptContext, files: readonly string[]): st
     terms(context, { withCriteria: context.settings.acceptance_criteria.length > 0 }),
     section(
       'Gates that the work must pass',
-      gatesOf(context.settings, context.state).map(({ command }) => `\`${command}\``),
+      gatesOf(context.settings, context.state.work.base).map(({ command }) => `\`${command}\``),
     ),
     evidence("The repository's files", files.slice(0, MOST_FILES).join('\n') + more),
     section('Your plan', [

@@ -1,10 +1,11 @@
 import { isNewFailure } from '../../gates/judge.ts';
 import { describeFinding, type GateResult } from '../../protocol/evidence.ts';
+import type { ProblemCode } from '../../protocol/reasons.ts';
 import type { Instruction } from '../../protocol/state.ts';
 import { clipBytes, describeExit, fenced, paragraphs, someOf } from '../../system/text.ts';
 import { repairBudget, strayFiles, unmetCriteria, weakenedChecks } from '../../task/contract.ts';
 import { handoffPrompt } from './handoff.ts';
-import { type PromptContext, evidence } from './parts.ts';
+import { evidence, type PromptContext } from './parts.ts';
 
 /** What the executor is told. A thread that goes on gets only what is new; a new one gets the whole context. */
 export function executorPrompt(
@@ -14,13 +15,14 @@ export function executorPrompt(
 ): string {
   const { state, settings } = context;
   const isHandoff = instruction.kind === 'handoff';
-  const hasWork = state.commits.length > 0;
+  const hasWork = state.work.commits.length > 0;
   return paragraphs(
     (isHandoff || !hasThread) && handoffPrompt(context),
     (wasInterrupted || (hasWork && (isHandoff || !hasThread))) &&
       `Work on this has already begun${wasInterrupted ? ', and was interrupted' : ''}. The edits so far are in your working directory; go on from them.`,
-    instruction.kind === 'repair' && `This is repair ${state.repairs.length} of ${repairBudget(settings, state)}.`,
-    instruction.problem && PROBLEMS[instruction.problem]?.(context),
+    instruction.kind === 'repair' &&
+      `This is repair ${state.executor.repairs.length} of ${repairBudget(settings, state)}.`,
+    instruction.problem && PROBLEMS[instruction.problem](context),
     instruction.text && !isHandoff && `From the lead:\n${instruction.text}`,
     !isHandoff &&
       'The objective, scope and criteria are unchanged. Change only what this calls for, keep the tests and gates as strong as they are, and end with the result as JSON.',
@@ -46,14 +48,15 @@ const reviewFailure = ({ settings, state }: PromptContext): string => {
       'Criteria not met',
       unmet.map(({ id, text, status, evidence: seen }) => `${id} (${text}): ${status}. ${seen}`).join('\n'),
     ),
-    evidence("The reviewer's request", state.review?.repair_request ?? ''),
+    evidence("The reviewer's request", state.evidence?.review?.repair_request ?? ''),
   );
 };
 
-const PROBLEMS: Record<string, (context: PromptContext) => string> = {
-  gates_failed: ({ state }) => paragraphs(...(state.gates?.results.filter(isNewFailure).map(gateFailure) ?? [])),
+const PROBLEMS: Record<ProblemCode, (context: PromptContext) => string> = {
+  gates_failed: ({ state }) =>
+    paragraphs(...(state.evidence?.gates?.results.filter(isNewFailure).map(gateFailure) ?? [])),
   preexisting_failures: ({ state }) => {
-    const red = state.gates?.results.filter(({ passed }) => !passed) ?? [];
+    const red = state.evidence?.gates?.results.filter(({ passed }) => !passed) ?? [];
     const shortened = red.map((result) => ({ ...result, output: clipBytes(result.output, 6000 / red.length) }));
     return paragraphs(
       'These failures are on the base too. Fix these only if the objective covers them; otherwise change nothing and say DONE.',
@@ -67,7 +70,7 @@ const PROBLEMS: Record<string, (context: PromptContext) => string> = {
     ),
   out_of_scope: ({ settings, state }) =>
     paragraphs(
-      `These files are outside the scope. Put them back as they are in commit ${state.base?.commit}.`,
+      `These files are outside the scope. Put them back as they are in commit ${state.work.base?.commit}.`,
       evidence('Files', clipBytes(strayFiles(settings, state).join('\n'), 6000)),
     ),
   review_failed: reviewFailure,
@@ -76,13 +79,16 @@ const PROBLEMS: Record<string, (context: PromptContext) => string> = {
   executor_partial: ({ state }) =>
     paragraphs(
       'You reported that some of the work is left. Finish it.',
-      evidence('What you listed', state.result?.unresolved_issues.join('\n') ?? ''),
+      evidence('What you listed', state.evidence?.result?.unresolved_issues.join('\n') ?? ''),
     ),
   executor_blocked: ({ state }) =>
     paragraphs(
       'You reported a blocker. If there is a way round it within the rules, take it; otherwise report it again.',
-      evidence('The blocker', state.result?.unresolved_issues.join('\n') || (state.result?.summary ?? '')),
+      evidence(
+        'The blocker',
+        state.evidence?.result?.unresolved_issues.join('\n') || (state.evidence?.result?.summary ?? ''),
+      ),
     ),
   output_invalid: ({ state, settings }) =>
-    `The "output" of your result must fit this schema, and ${state.output_problem}:\n${fenced(JSON.stringify(settings.output_schema), 'json')}`,
+    `The "output" of your result must fit this schema, and ${state.evidence?.output_problem}:\n${fenced(JSON.stringify(settings.output_schema), 'json')}`,
 };

@@ -5,20 +5,19 @@ import { type PromptContext, evidence, gateLine, terms } from './parts.ts';
 
 export function reviewPrompt(context: PromptContext, diff: { text: string; unseen: string[] }): string {
   const { state } = context;
-  const claim = [state.result?.summary, state.output !== null && JSON.stringify(state.output)]
-    .filter(Boolean)
-    .join('\n');
+  const output = state.evidence?.output ?? null;
+  const claim = [state.evidence?.result?.summary, output !== null && JSON.stringify(output)].filter(Boolean).join('\n');
   return paragraphs(
     'You are the reviewer. Judge whether the work below meets the objective and each criterion. Change nothing.',
     terms(context),
     section(
       'Gates, which intray ran on this commit',
-      state.gates?.results.length ? state.gates.results.map(gateLine) : 'None ran.',
+      state.evidence?.gates?.results.length ? state.evidence?.gates.results.map(gateLine) : 'None ran.',
     ),
     evidence('What intray noticed', clip(findingsOf(state).map(describeFinding).join('\n'), 20_000)),
     evidence("The executor's own account, which is only a claim", clip(claim, 50_000)),
     diff.text
-      ? evidence(`The diff from ${state.base?.commit}`, diff.text, 'diff')
+      ? evidence(`The diff from ${state.work.base?.commit}`, diff.text, 'diff')
       : diff.unseen.length === 0 && 'No file was changed.',
     diff.unseen.length > 0 &&
       `THE DIFF IS CUT. It is too large to send whole, and you have not seen: ${someOf(diff.unseen, 50)}`,

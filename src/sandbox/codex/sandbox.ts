@@ -32,7 +32,7 @@ const CURE =
     : 'Upgrade Codex.';
 
 /** Codex's sandbox, for setup and gates as well as for the model. */
-export class Sandbox {
+export class CodexSandbox {
   readonly #name: string;
   readonly #workspaces: string;
   #binary: string | undefined;

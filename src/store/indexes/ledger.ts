@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import type { Verdict } from '../../protocol/answers.ts';
 import type { Diffstat, Reason } from '../../protocol/evidence.ts';
-import type { StateName } from '../../protocol/state.ts';
+import type { StateName } from '../../protocol/lifecycle.ts';
 import { tolerating } from '../../system/errors.ts';
 import { parseOwn, readText } from '../../system/files.ts';
 import type { Home } from '../home.ts';

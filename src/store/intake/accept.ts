@@ -8,7 +8,7 @@ import { flush, makeFolder, parseOwn, readCache, remove, tryRename, writeJson } 
 import { placeFor, type Taken } from '../handover.ts';
 import { type Home, taskPath } from '../home.ts';
 import { markOpen } from '../indexes/open-tasks.ts';
-import { findTask, initialState, writeState } from '../tasks/records.ts';
+import { appendHistory, findTask, initialState, writeState } from '../tasks/records.ts';
 import { moveRejectionAside } from './reject.ts';
 import { isNameTaken, lastInSeries, noteLastInSeries, noteSpelling } from './series.ts';
 import type { ValidTask } from './validate.ts';
@@ -94,7 +94,9 @@ function create(
   const draft = makeFolder(placeFor(draftsPath(home), 'task').path);
   try {
     writeJson(join(draft, 'task.json'), record, { flushFolder: false });
-    writeState(draft, { ...initialState(names.id, at), waiting_for: describeWait(task) }, 'accepted');
+    const state = initialState(names.id, at, describeWait(task));
+    appendHistory(draft, state, 'accepted');
+    writeState(draft, state);
     moveRejectionAside(home, folder);
     noteSpelling(home, folder);
     markOpen(home, { folder, generation: 0 });

@@ -1,23 +1,25 @@
 import { appendFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
-import { SCHEMA_VERSION } from '../../protocol/format.ts';
+import { SCHEMA_VERSION, STATE_VERSION } from '../../protocol/format.ts';
 import { foldersFor } from '../../protocol/names.ts';
 import { isObject, refuseNewerFormat } from '../../protocol/reading/lenient.ts';
-import { commitOf, State } from '../../protocol/state.ts';
+import { type Base, commitOf, HANDOFF, State } from '../../protocol/state.ts';
 import { AcceptedTask } from '../../protocol/task.ts';
 import { Fault, messageOf } from '../../system/errors.ts';
 import { listPaths, parseOwn, readCache, readText, remove, statOf, tryRename, writeJson } from '../../system/files.ts';
 import { digest } from '../../system/text.ts';
 import { type Home, taskPath } from '../home.ts';
+import { migrateState } from './migrate.ts';
 
 /** One line of `history.jsonl`. */
-export type Transition = Pick<State, 'state' | 'phase' | 'progress' | 'attempt' | 'verdict' | 'activity' | 'branch'> & {
+export type Transition = Pick<State, 'state' | 'phase' | 'progress' | 'attempt' | 'verdict' | 'activity'> & {
   schema_version: number;
   at: string;
   event: string;
   commit: string | null;
-  base?: State['base'];
+  branch: State['work']['branch'];
+  base?: Base | null;
 };
 
 /** The folder of the task with this id. The folder's own name is accepted too. */
@@ -48,29 +50,53 @@ export function readTask(home: Home, folder: string): AcceptedTask {
 
 export function readState(home: Home, folder: string): State {
   const path = taskPath(home, folder, 'state.json');
-  const { checksum, ...stored } = readRecord(path);
+  const { checksum, ...stored } = readRecord(path, STATE_VERSION);
   // The state holds the evidence that a PASS rests on, so an edit to it cannot be taken on trust.
   if (checksum !== digest(stored)) throw damaged(path, 'was edited by hand');
-  return parseRecord(State, stored, path);
+  return parseRecord(State, migrateState(stored), path);
 }
 
-export function initialState(taskId: string, at: string): State {
-  return State.parse({ schema_version: SCHEMA_VERSION, task_id: taskId, accepted_at: at, updated_at: at });
+export function initialState(taskId: string, at: string, waitingFor: string | null = null): State {
+  return {
+    schema_version: STATE_VERSION,
+    task_id: taskId,
+    state: 'pending',
+    phase: 'prepare',
+    progress: 0,
+    attempt: 0,
+    verdict: null,
+    reason: null,
+    waiting_for: waitingFor,
+    accepted_at: at,
+    started_at: null,
+    updated_at: at,
+    finished_at: null,
+    owner: null,
+    command: null,
+    worker: null,
+    activity: 'Accepted',
+    request: null,
+    work: { base: null, plan: null, commits: [], change: null, branch: null },
+    evidence: null,
+    executor: { instruction: HANDOFF, has_begun: false, thread_id: null, repairs: [], stuck: false, hidden_paths: [] },
+    lead: { requests_made: 0, approvals: [], notes: [], replies: [], options: {} },
+    usage: {},
+    idle_ms: 0,
+    deaths: 0,
+    job: null,
+  };
 }
 
-/** Writes the state in a task's folder. With an `event` it is a transition, and goes into the history. */
-export function writeState(folderPath: string, state: State, event?: string): void {
-  if (event) appendHistory(folderPath, state, event);
-  // Without an event, losing the write to a power cut only repeats a step.
-  writeJson(
-    join(folderPath, 'state.json'),
-    { ...state, checksum: digest(state) },
-    { flushFolder: event !== undefined && event !== 'started' },
-  );
+/** Writes the state in a task's folder. Intake writes the first; every later one comes from the runner's `StateWriter`. */
+export function writeState(folderPath: string, state: State, options?: { flushFolder: boolean }): void {
+  // Parsing reorders the fields, and a person wants to find these first.
+  const { schema_version, task_id, ...rest } = state;
+  const ordered = { schema_version, task_id, ...rest };
+  writeJson(join(folderPath, 'state.json'), { ...ordered, checksum: digest(ordered) }, options);
 }
 
 export function appendHistory(folderPath: string, state: State, event: string): void {
-  const { phase, progress, attempt, verdict, activity, branch } = state;
+  const { phase, progress, attempt, verdict, activity, work } = state;
   const transition: Transition = {
     schema_version: SCHEMA_VERSION,
     at: state.updated_at,
@@ -82,8 +108,8 @@ export function appendHistory(folderPath: string, state: State, event: string): 
     verdict,
     activity,
     commit: commitOf(state),
-    branch,
-    ...(event === 'prepared' && { base: state.base }),
+    branch: work.branch,
+    ...(event === 'prepared' && { base: work.base }),
   };
   appendFileSync(join(folderPath, 'history.jsonl'), `${JSON.stringify(transition)}\n`);
 }
@@ -105,14 +131,14 @@ export function readHistory(home: Home, folder: string): Transition[] {
   return lines.flatMap((line) => parseOwn<Transition>(line) ?? []);
 }
 
-function readRecord(path: string): Record<string, unknown> {
+function readRecord(path: string, newest?: number): Record<string, unknown> {
   let value: unknown;
   try {
     value = JSON.parse(readText(path) ?? '');
   } catch (error) {
     throw damaged(path, statOf(path) ? `cannot be read (${messageOf(error)})` : 'is missing');
   }
-  refuseNewerFormat(value, path);
+  refuseNewerFormat(value, path, newest);
   if (!isObject(value)) throw damaged(path, 'is not an object');
   return value;
 }
