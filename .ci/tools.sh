@@ -5,18 +5,18 @@ if [ ! -e "$tools/ready" ]; then
   rm -rf "$tools"
   rust=$(command -v cargo > /dev/null || echo rust)
   micromamba create --yes --quiet --prefix "$tools/conda" --channel conda-forge \
-    go uv pytest mypy ruff bun git-lfs valkey-server pueue $rust
+    go uv mise pytest mypy ruff bun git-lfs valkey-server pueue $rust
   micromamba create --yes --quiet --prefix "$tools/node-24" --channel conda-forge nodejs=24
   ln -s "$tools/node-24/bin/node" "$tools/conda/bin/node-24"
   npm install --prefix "$tools/npm" --no-audit --no-fund \
-    pnpm@10 yarn@1 jest@30 mocha@11 eslint@9 vitest@4 typescript@5
+    pnpm@10 yarn@1 jest@30 mocha@11 eslint@9 vitest@4 typescript@5 tsx@4
   npm install --prefix "$tools/berry" --no-audit --no-fund @yarnpkg/cli-dist@4
   ln -s "$tools/berry/node_modules/@yarnpkg/cli-dist/bin/yarn.js" "$tools/conda/bin/yarn-berry"
   touch "$tools/ready"
 fi
 export PATH="$tools/conda/bin:$tools/npm/node_modules/.bin:$PATH"
 
-if ! { command -v chromium && command -v systemd-analyze && command -v make && command -v cc; } > /dev/null; then
+if ! { command -v chromium && command -v systemd-analyze && command -v make && command -v cc && ls /usr/lib/postgresql/*/bin/initdb; } > /dev/null; then
   apt-get update -qq
-  apt-get install -y -qq chromium systemd make gcc > /dev/null
+  apt-get install -y -qq chromium systemd make gcc postgresql > /dev/null
 fi
