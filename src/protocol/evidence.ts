@@ -9,7 +9,8 @@ export type Usage = z.output<typeof Usage>;
 
 export const Gate = z.object({
   name: z.string(),
-  kind: GateKind,
+  /** Release 0.1.0 stored its detected gates without one. */
+  kind: GateKind.default('other'),
   command: z.string(),
   timeout_seconds: z.number(),
   /** From the task's folder. */
