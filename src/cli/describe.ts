@@ -9,18 +9,18 @@ import { paintVerdict } from './output.ts';
 
 type Field = [label: string, value: string | false | null | undefined];
 
-export function describeStatus({ stored, state }: TaskStatus): string {
-  return stored ? describeOutcome(stored.outcome, stored.path) : state ? describeState(state) : '';
+export function describeStatus({ stored, state, branch }: TaskStatus): string {
+  return stored ? describeOutcome(stored.outcome, stored.path) : state ? describeState(state, branch) : '';
 }
 
-function describeState(state: State): string {
+function describeState(state: State, branch: string | undefined): string {
   const heading = `${paint('bold', oneLine(state.task_id))}  ${state.state}, ${state.progress}%`;
   return layOut(heading, [
     ['Phase', `${state.phase}, attempt ${state.attempt}`],
     ['Now', state.waiting_for ? `Waits for ${state.waiting_for}` : state.activity],
     ['Command', state.command && `${state.command.name} (pid ${state.command.pid})`],
     ['Worker', state.worker],
-    ['Branch', state.branch?.name],
+    ['Branch', branch],
   ]);
 }
 

@@ -1,5 +1,4 @@
-import type { Overview } from '../client/overview.ts';
-import type { Row } from '../store/indexes/ledger.ts';
+import type { Overview, Row } from '../client/overview.ts';
 import { groupBy } from '../system/collections.ts';
 import { compact, duration } from '../system/figures.ts';
 import { paint, type Style } from '../system/terminal.ts';

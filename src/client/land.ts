@@ -1,18 +1,21 @@
 import { type LandReport, landTasks } from '../delivery/land.ts';
-import type { CommandContext } from '../gates/standalone.ts';
+import { commandContext } from '../gates/standalone.ts';
+import { loadConfig } from '../store/config.ts';
+import type { Home } from '../store/home.ts';
 import { requireTask } from '../store/tasks/records.ts';
+import type { LandOptions } from './api/types.ts';
 import { readOverview } from './overview.ts';
 
 /** Lands the named tasks, or all that are ready. */
 export async function landByIds(
-  context: CommandContext,
-  ids: string[] | 'all',
-  options: { preview: boolean },
+  home: Home,
+  ids: readonly string[] | 'all',
+  { preview = false, signal = new AbortController().signal, onProgress }: LandOptions,
 ): Promise<LandReport> {
-  const { home } = context;
+  const context = commandContext(home, loadConfig(home), signal, onProgress);
   const folders =
     ids === 'all'
       ? (await readOverview(home)).groups.land.map(({ folder }) => folder)
       : ids.map((id) => requireTask(home, id));
-  return landTasks(context, folders, options);
+  return landTasks(context, folders, { preview });
 }

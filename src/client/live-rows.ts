@@ -10,15 +10,10 @@ import { readState, readTask } from '../store/tasks/records.ts';
 import { Fault } from '../system/errors.ts';
 import { statOf } from '../system/files.ts';
 import { someOf } from '../system/text.ts';
-
-interface Queue {
-  agent_running: boolean;
-  held: boolean;
-  pause: object | null;
-}
+import type { QueueStatus } from './home.ts';
 
 /** The rows of open tasks, oldest first, each queued one saying what it waits for right now. */
-export function readLiveRows(home: Home, folders: Iterable<string>, queue: Queue): Row[] {
+export function readLiveRows(home: Home, folders: Iterable<string>, queue: QueueStatus): Row[] {
   const rows = [...folders]
     .filter((folder) => statOf(taskPath(home, folder)))
     .map((folder) => {
@@ -38,7 +33,7 @@ export function readLiveRows(home: Home, folders: Iterable<string>, queue: Queue
   return rows.toSorted((a, b) => (a.drop < b.drop ? -1 : 1)).map(({ row }) => row);
 }
 
-function whyWaiting(home: Home, folder: string, task: AcceptedTask, state: State, queue: Queue): string {
+function whyWaiting(home: Home, folder: string, task: AcceptedTask, state: State, queue: QueueStatus): string {
   const { depends_on = [], not_before } = { ...task, ...state.options };
   const awaited = (state.base ? [] : depends_on).flatMap((name) => {
     const dependency = findDependency(home, name, folder);

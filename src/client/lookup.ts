@@ -14,6 +14,8 @@ export interface TaskStatus {
   state?: State;
   /** Absent while the task is queued or running. */
   stored?: StoredOutcome;
+  /** The branch that holds its work so far. */
+  branch?: string;
 }
 
 const POLL_MS = 40;
@@ -22,7 +24,12 @@ export function lookUp(home: Home, id: string): TaskStatus {
   const folder = findTask(home, id);
   if (folder) {
     const state = readState(home, folder);
-    return { folder, state, stored: isActive(state) ? undefined : readOutcome(home, folder) };
+    return {
+      folder,
+      state,
+      branch: state.branch?.name,
+      stored: isActive(state) ? undefined : readOutcome(home, folder),
+    };
   }
   const stored = safeName(id) === id ? readOutbox(home, id) : undefined;
   if (!stored) throw unknownTask(home, id);

@@ -1,31 +1,20 @@
-import { dirname, join } from 'node:path';
-import { git, type GitPlace, tryGit } from '../git/git.ts';
+import { join } from 'node:path';
 import type { Home } from '../store/home.ts';
 import { readLedger, type Row } from '../store/indexes/ledger.ts';
 import { ensureIndexes, listOpen } from '../store/indexes/open-tasks.ts';
-import { isHeld, type Pause, readPause } from '../store/queue/pause.ts';
-import { isAgentRunning } from '../store/queue/presence.ts';
 import { spentToday } from '../store/queue/spending.ts';
-import { groupBy } from '../system/collections.ts';
-import { Fault, succeeds } from '../system/errors.ts';
-import { readCache, statOf, writeJson } from '../system/files.ts';
-import { digest } from '../system/text.ts';
+import { statOf } from '../system/files.ts';
+import { markHandled } from './branches.ts';
+import { type QueueStatus, readQueueStatus } from './home.ts';
 
 /** In the order of the decisions that a lead has to make. `closed` needs none. */
 export const GROUPS = ['answer', 'land', 'failed', 'running', 'queued', 'closed'] as const;
 export type Group = (typeof GROUPS)[number];
 
-/** Up to this many branches are quicker to look up by name than to find in a list of all. */
-const MOST_BY_NAME = 500;
-/** File times are coarse: a second change this soon after the first may not show in them. */
-const FILE_TIME_MS = 2000;
+export type { Row };
 
-export interface Overview {
+export interface Overview extends QueueStatus {
   home: string;
-  agent_running: boolean;
-  /** Stopped by `intray pause`. */
-  held: boolean;
-  pause: Pause | null;
   tokens_today: number;
   /** Newest first, but for those running and queued, which are oldest first. */
   groups: Record<Group, Row[]>;
@@ -40,9 +29,7 @@ export async function readOverview(home: Home): Promise<Overview> {
   const rows = readLedger(home);
   const overview: Overview = {
     home: home.root,
-    agent_running: isAgentRunning(home),
-    held: isHeld(home),
-    pause: readPause(home) ?? null,
+    ...readQueueStatus(home),
     tokens_today: spentToday(home),
     groups: { answer: [], land: [], failed: [], running: [], queued: [], closed: [] },
   };
@@ -56,83 +43,6 @@ export async function readOverview(home: Home): Promise<Overview> {
   );
   for (const row of [...live, ...stopped.reverse()]) overview.groups[groupOf(row)].push(row);
   return overview;
-}
-
-/**
- * Asks git which of these the user has merged or deleted by hand. The answer is not recorded in the task, which opens
- * again if its branch is put back.
- */
-async function markHandled(home: Home, rows: Row[]): Promise<void> {
-  await Promise.all(
-    [...groupBy(rows, ({ repo }) => repo ?? '')].map(async ([cwd, own]) => {
-      try {
-        const handled = own.length > MOST_BY_NAME ? findHandledCached(home, { cwd }, own) : findHandled({ cwd }, own);
-        for (const row of await handled) row.settled = 'handled';
-      } catch (error) {
-        // A repository that git cannot read says nothing about its tasks.
-        if (!(error instanceof Fault && error.code === 'git_failed')) throw error;
-      }
-    }),
-  );
-}
-
-/** Reading thousands of branches takes longer than the rest of `status`, so the answer is kept until a branch changes. */
-async function findHandledCached(home: Home, place: GitPlace, rows: Row[]): Promise<Row[]> {
-  const gitDir = await git(place, ['rev-parse', '--path-format=absolute', '--git-common-dir']);
-  // git changes a ref by renaming or removing a file, which changes the time of its folder.
-  const folders = new Set(rows.map(({ branch }) => dirname(branch ?? '')));
-  for (const base of new Set(rows.map(({ base_branch }) => base_branch))) folders.add(dirname(base ?? ''));
-  const paths = ['packed-refs', 'reftable', ...[...folders].map((folder) => join('refs/heads', folder))];
-  const quietSince = Date.now() - FILE_TIME_MS;
-  const times = paths.map((path) => statOf(join(gitDir, path))?.ctimeMs ?? 0);
-  const key = digest([times, rows.map(({ branch, commit, base_branch }) => [branch, commit, base_branch])], 32);
-  const path = join(home.agent, `handled-${digest([place.cwd], 8)}.json`);
-  const cached = readCache<{ key: string; folders: string[] }>(path);
-  if (cached?.key === key) {
-    const known = new Set(cached.folders);
-    return rows.filter(({ folder }) => known.has(folder));
-  }
-  const handled = await findHandled(place, rows);
-  if (Math.max(...times) < quietSince) {
-    const cache = { key, folders: handled.map(({ folder }) => folder) };
-    succeeds(['EACCES', 'EPERM', 'EROFS', 'ENOSPC', 'EDQUOT'], () => writeJson(path, cache, { flushFolder: false }));
-  }
-  return handled;
-}
-
-async function findHandled(place: GitPlace, rows: Row[]): Promise<Row[]> {
-  const tips = await readTips(place, rows);
-  const handled: Row[] = [];
-  for (const [base, own] of groupBy(rows, ({ base_branch }) => base_branch ?? '')) {
-    const starts = new Set(own.map(({ branch }) => tips.get(branch)));
-    const input = [...starts, base && `^refs/heads/${base}`].filter(Boolean).join('\n');
-    const listed = await git(place, ['rev-list', '--ignore-missing', '--stdin'], { input });
-    const unmerged = new Set(listed.split('\n'));
-    for (const row of own) {
-      const [tip, commit] = [tips.get(row.branch), row.commit];
-      if (!tip || !commit || !unmerged.has(commit)) handled.push(row);
-      // The user has moved the branch, and the commit may be listed only because another task is built on it.
-      else if (tip !== commit && (await tryGit(place, ['merge-base', '--is-ancestor', commit, tip])).exitCode === 1) {
-        handled.push(row);
-      }
-    }
-  }
-  return handled;
-}
-
-/** The commit at each task's branch, in one call. A branch that is gone is left out. */
-async function readTips(place: GitPlace, rows: Row[]): Promise<Map<Row['branch'], string>> {
-  const listed =
-    rows.length > MOST_BY_NAME
-      ? await git(place, ['for-each-ref', '--format=%(objectname) %(refname:lstrip=2)', 'refs/heads'])
-      : await git(place, ['cat-file', '--batch-check=%(objectname) %(rest)'], {
-          input: rows.map(({ branch }) => (branch ? `refs/heads/${branch} ${branch}\n` : '')).join(''),
-        });
-  const tips = new Map<Row['branch'], string>();
-  for (const [, commit, branch] of listed.matchAll(/^([\da-f]+) (.+)$/gm)) {
-    if (commit && branch) tips.set(branch, commit);
-  }
-  return tips;
 }
 
 export function groupOf({ state, reason, settled, diffstat, in_place }: Row): Group {

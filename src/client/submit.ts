@@ -7,8 +7,12 @@ import { placeFor, type Taken } from '../store/handover.ts';
 import { createHome, type Home } from '../store/home.ts';
 import { ensureIndexes } from '../store/indexes/open-tasks.ts';
 import { type Acceptance, acceptTasks, checkIds } from '../store/intake/accept.ts';
+import { findDependency } from '../store/intake/series.ts';
 import { validateTasks } from '../store/intake/validate.ts';
+import { readTask } from '../store/tasks/records.ts';
 import { remove, writeJson } from '../system/files.ts';
+
+export type { Acceptance };
 
 /**
  * Drops tasks and takes them in at once, as an agent would, so that the caller learns their ids or what is wrong
@@ -29,6 +33,11 @@ export async function submitTasks(home: Home, name: string, value: unknown): Pro
   await acceptTasks(home, tasks, file, { isRetaken: false, onAccepted: (acceptance) => accepted.push(acceptance) });
   remove(file.path);
   return accepted;
+}
+
+/** The names in a task's `depends_on` that no task has yet. */
+export function findUnknownDependencies(home: Home, folder: string): string[] {
+  return (readTask(home, folder).depends_on ?? []).filter((name) => !findDependency(home, name, folder));
 }
 
 /** Writes a file into the inbox as this process's own. If the process dies, an agent takes the file over. */

@@ -1,6 +1,8 @@
 import { type CallToolResult, McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
+import { readDiffSlice } from '../client/diff.ts';
+import { type Home, readQueueStatus } from '../client/home.ts';
 import { lookUp, type TaskStatus, waitFor } from '../client/lookup.ts';
 import { GROUPS, readOverview } from '../client/overview.ts';
 import { sendReply } from '../client/reply.ts';
@@ -9,12 +11,7 @@ import { nameForPrompt } from '../protocol/names.ts';
 import { Reply } from '../protocol/reply.ts';
 import type { State } from '../protocol/state.ts';
 import { Task } from '../protocol/task.ts';
-import type { Home } from '../store/home.ts';
-import { isHeld, readPause } from '../store/queue/pause.ts';
-import { isAgentRunning } from '../store/queue/presence.ts';
-import { findPatch } from '../store/tasks/attempts.ts';
-import { requireTask } from '../store/tasks/records.ts';
-import { expandPath, readSlice, statOf } from '../system/files.ts';
+import { expandPath } from '../system/files.ts';
 import { oneLine } from '../system/text.ts';
 import { briefReport, briefRow, briefStatus } from './brief.ts';
 
@@ -89,10 +86,7 @@ export function createServer(home: Home): McpServer {
       annotations: READS,
     },
     ({ task_id: id, offset }) => {
-      const patch = findPatch(home, requireTask(home, id));
-      const [size, bytes] = patch
-        ? [statOf(patch)?.size ?? 0, readSlice(patch, offset, DIFF_PAGE)]
-        : [0, Buffer.alloc(0)];
+      const { bytes, size } = readDiffSlice(home, id, offset, DIFF_PAGE);
       const page = offset + bytes.length < size ? bytes.subarray(0, bytes.lastIndexOf('\n') + 1 || undefined) : bytes;
       const { content } = answer({
         total_bytes: size,
@@ -115,7 +109,7 @@ export function createServer(home: Home): McpServer {
     async ({ task_ids, timeout_seconds }, { mcpReq }) => {
       const stop = new AbortController();
       // With no agent nothing will happen, and the caller should hear that at once.
-      const timer = setTimeout(() => stop.abort(), isAgentRunning(home) ? timeout_seconds * 1000 : 0);
+      const timer = setTimeout(() => stop.abort(), readQueueStatus(home).agent_running ? timeout_seconds * 1000 : 0);
       const progressToken = mcpReq._meta?.progressToken;
       let [progress, said] = [0, ''];
       const notify = (state: State): void => {
@@ -163,11 +157,13 @@ export function createServer(home: Home): McpServer {
 }
 
 function noticeOf(home: Home): string | undefined {
-  if (!isAgentRunning(home)) {
+  const { agent_running, held, pause } = readQueueStatus(home);
+  if (!agent_running) {
     return 'No agent is running, so queued tasks wait. The user can start one with `intray run`.';
   }
-  const pause = readPause(home);
-  return isHeld(home)
+  return held
     ? 'The user has paused the queue.'
-    : pause && `The queue is paused until ${pause.resume_at}: ${pause.message}`;
+    : pause
+      ? `The queue is paused until ${pause.resume_at}: ${pause.message}`
+      : undefined;
 }

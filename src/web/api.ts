@@ -1,14 +1,13 @@
 import { Hono } from 'hono';
 import * as z from 'zod';
+import { readDetails, readLogTail } from '../client/details.ts';
+import type { Home } from '../client/home.ts';
 import { landByIds } from '../client/land.ts';
 import { readPasted, sendReply } from '../client/reply.ts';
-import { commandContext } from '../gates/standalone.ts';
 import { readAs } from '../protocol/reading/lenient.ts';
-import { loadConfig } from '../store/config.ts';
-import type { Home } from '../store/home.ts';
 import { Fault, messageOf } from '../system/errors.ts';
 import type { Semaphore } from '../system/semaphore.ts';
-import { diffView, logView, queueView, taskView } from './views.ts';
+import { diffView, queueView } from './views.ts';
 
 const Landing = z.strictObject({ ids: z.array(z.string()).optional(), preview: z.boolean() });
 const Pasted = z.strictObject({ reply_to: z.string(), request_id: z.string(), text: z.string() });
@@ -19,10 +18,10 @@ export function createApi(home: Home, landings: Semaphore, signal: AbortSignal):
     .get('/queue', async (context) =>
       context.json(await queueView(home, context.req.query('filter') ?? '', Number(context.req.query('limit')) || 50)),
     )
-    .get('/task', (context) => context.json(taskView(home, context.req.query('id') ?? '')))
+    .get('/task', async (context) => context.json(await readDetails(home, context.req.query('id') ?? '')))
     .get('/diff', (context) => context.json(diffView(home, context.req.query('id') ?? '')))
     .get('/log', (context) =>
-      context.json(logView(home, context.req.query('id') ?? '', context.req.query('name') ?? '')),
+      context.json(readLogTail(home, context.req.query('id') ?? '', context.req.query('name') ?? '')),
     )
     .post('/reply', async (context) => context.json({ state: (await sendReply(home, await context.req.json())).state }))
     .post('/pasted', async (context) => {
@@ -31,11 +30,7 @@ export function createApi(home: Home, landings: Semaphore, signal: AbortSignal):
     })
     .post('/land', async (context) => {
       const { ids, preview } = readAs(Landing, await context.req.json());
-      return context.json(
-        await landings.take(signal, () =>
-          landByIds(commandContext(home, loadConfig(home), signal), ids ?? 'all', { preview }),
-        ),
-      );
+      return context.json(await landings.take(signal, () => landByIds(home, ids ?? 'all', { preview, signal })));
     })
     .onError((error, context) => context.json({ error: messageOf(error) }, error instanceof Fault ? 400 : 500));
 }

@@ -8,7 +8,7 @@ import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { bearerAuth } from 'hono/bearer-auth';
 import { secureHeaders } from 'hono/secure-headers';
-import type { Home } from '../store/home.ts';
+import type { Home } from '../client/home.ts';
 import { Semaphore } from '../system/semaphore.ts';
 import { createApi } from './api.ts';
 

@@ -1,13 +1,10 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
-import { submitTasks } from '../../client/submit.ts';
+import { readQueueStatus, findHome } from '../../client/home.ts';
+import { findUnknownDependencies, submitTasks } from '../../client/submit.ts';
 import { nameForPrompt } from '../../protocol/names.ts';
 import { readJsonc } from '../../protocol/reading/jsonc.ts';
 import { foldKey, isObject } from '../../protocol/reading/lenient.ts';
-import { findHome } from '../../store/home.ts';
-import { findDependency } from '../../store/intake/series.ts';
-import { isAgentRunning } from '../../store/queue/presence.ts';
-import { readTask } from '../../store/tasks/records.ts';
 import { Fault } from '../../system/errors.ts';
 import { expandPath } from '../../system/files.ts';
 import { oneLine } from '../../system/text.ts';
@@ -38,9 +35,7 @@ export async function add(options: Options, given: string): Promise<void> {
   );
 
   for (const { folder } of accepted) {
-    const unknown = (readTask(home, folder).depends_on ?? []).filter(
-      (dependency) => !findDependency(home, dependency, folder),
-    );
+    const unknown = findUnknownDependencies(home, folder);
     if (unknown.length > 0) warn(oneLine(`${folder} waits for ${unknown.join(', ')}, and there is no such task yet.`));
   }
   if (options.wait) {
@@ -53,7 +48,7 @@ export async function add(options: Options, given: string): Promise<void> {
   present(options, Array.isArray(value) ? accepted : accepted[0], () =>
     accepted.map(({ task_id }) => oneLine(task_id, 1000)).join('\n'),
   );
-  if (!isAgentRunning(home)) warn(NO_AGENT);
+  if (!readQueueStatus(home).agent_running) warn(NO_AGENT);
 }
 
 async function readGiven(given: string): Promise<{ name: string; value: unknown }> {

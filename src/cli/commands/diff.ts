@@ -1,9 +1,7 @@
-import { createReadStream, readFileSync } from 'node:fs';
+import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
-import { commitOf } from '../../protocol/state.ts';
-import { findHome } from '../../store/home.ts';
-import { findPatch } from '../../store/tasks/attempts.ts';
-import { readState, requireTask } from '../../store/tasks/records.ts';
+import { findDiffFile, readDiff } from '../../client/diff.ts';
+import { findHome } from '../../client/home.ts';
 import { readLines } from '../../system/lines.ts';
 import { paint } from '../../system/terminal.ts';
 import { plain } from '../../system/text.ts';
@@ -11,18 +9,8 @@ import { type Common, print, printJson, warn } from '../output.ts';
 
 export async function diff(options: Common, id: string): Promise<void> {
   const home = findHome(options.home);
-  const folder = requireTask(home, id);
-  const patch = findPatch(home, folder);
-  if (options.json) {
-    const state = readState(home, folder);
-    const facts = {
-      task_id: state.task_id,
-      base_commit: state.base?.commit ?? null,
-      commit: commitOf(state),
-      files_modified: state.change?.files ?? [],
-    };
-    return printJson({ ...facts, diff: patch ? readFileSync(patch, 'utf8') : '' });
-  }
+  if (options.json) return printJson(readDiff(home, id));
+  const patch = findDiffFile(home, id);
   if (!patch) return warn('The task has changed nothing.');
   // Into a pipe it goes byte for byte, for `git apply`.
   if (!process.stdout.isTTY) return pipeline(createReadStream(patch), process.stdout, { end: false });

@@ -1,9 +1,7 @@
+import { findHome } from '../../client/home.ts';
 import { landByIds } from '../../client/land.ts';
 import { isSuccess, type LandResult } from '../../delivery/candidate.ts';
 import type { Landing } from '../../delivery/land.ts';
-import { commandContext } from '../../gates/standalone.ts';
-import { loadConfig } from '../../store/config.ts';
-import { findHome } from '../../store/home.ts';
 import { Fault } from '../../system/errors.ts';
 import { paint } from '../../system/terminal.ts';
 import { oneLine, plain } from '../../system/text.ts';
@@ -12,14 +10,11 @@ import { stopSignal } from '../signals.ts';
 
 export async function land(options: Common & { all?: boolean; preview?: boolean }, ids: string[]): Promise<void> {
   if (Boolean(options.all) === ids.length > 0) throw new Fault('usage', 'Name the tasks to land, or give --all');
-  const home = findHome(options.home);
-  const report = await landByIds(
-    commandContext(home, loadConfig(home), stopSignal(), tell),
-    options.all ? 'all' : ids,
-    {
-      preview: options.preview ?? false,
-    },
-  );
+  const report = await landByIds(findHome(options.home), options.all ? 'all' : ids, {
+    preview: options.preview,
+    signal: stopSignal(),
+    onProgress: tell,
+  });
   present(
     options,
     report,

@@ -1,6 +1,6 @@
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import { findHome } from '../../client/home.ts';
 import { createServer } from '../../mcp/server.ts';
-import { findHome } from '../../store/home.ts';
 import { Fault } from '../../system/errors.ts';
 import type { Common } from '../output.ts';
 

@@ -1,6 +1,6 @@
+import { findHome } from '../../client/home.ts';
 import { redoTask } from '../../client/redo.ts';
-import { findHome } from '../../store/home.ts';
-import type { Acceptance } from '../../store/intake/accept.ts';
+import type { Acceptance } from '../../client/submit.ts';
 import { type Common, present } from '../output.ts';
 
 export async function redo(options: Common, ids: string[]): Promise<void> {

@@ -1,5 +1,5 @@
+import { findHome } from '../../client/home.ts';
 import { lookUp } from '../../client/lookup.ts';
-import { findHome } from '../../store/home.ts';
 import { describeStatus } from '../describe.ts';
 import { type Common, present } from '../output.ts';
 

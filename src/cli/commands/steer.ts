@@ -1,8 +1,7 @@
+import { readQueueStatus, findHome, type Home } from '../../client/home.ts';
 import { openRequestOf, readPasted, sendReply } from '../../client/reply.ts';
 import { decode } from '../../protocol/reading/jsonc.ts';
 import { describeProgress, type State } from '../../protocol/state.ts';
-import { findHome, type Home } from '../../store/home.ts';
-import { isAgentRunning } from '../../store/queue/presence.ts';
 import { Fault } from '../../system/errors.ts';
 import { oneLine } from '../../system/text.ts';
 import { parseSettings, readInput } from '../input.ts';
@@ -55,5 +54,5 @@ async function sendEach(options: Options, ids: string[], fieldsFor: (home: Home)
   present(options, ids.length === 1 ? brief[0] : brief, () =>
     states.map((state) => `${oneLine(state.task_id)} ${describeProgress(state)}`).join('\n'),
   );
-  if (states.some(({ state }) => state === 'pending') && !isAgentRunning(home)) warn(NO_AGENT);
+  if (states.some(({ state }) => state === 'pending') && !readQueueStatus(home).agent_running) warn(NO_AGENT);
 }

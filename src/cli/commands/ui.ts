@@ -1,4 +1,4 @@
-import { findHome } from '../../store/home.ts';
+import { findHome } from '../../client/home.ts';
 import { startUi } from '../../web/server.ts';
 import { type Common, present } from '../output.ts';
 import { exitSoon, stopSignal } from '../signals.ts';

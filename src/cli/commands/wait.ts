@@ -1,8 +1,6 @@
+import { readQueueStatus, findHome } from '../../client/home.ts';
 import { type TaskStatus, waitFor } from '../../client/lookup.ts';
 import { isActive, type State } from '../../protocol/state.ts';
-import { findHome } from '../../store/home.ts';
-import { readPause } from '../../store/queue/pause.ts';
-import { isAgentRunning } from '../../store/queue/presence.ts';
 import { oneLine } from '../../system/text.ts';
 import { fit } from '../columns.ts';
 import { describeStatus } from '../describe.ts';
@@ -19,8 +17,8 @@ export async function wait(options: Common & { timeout?: number }, ids: string[]
 
   const showProgress = (state: State): void => {
     if (!isActive(state)) return;
-    const pause = readPause(home);
-    const now = !isAgentRunning(home) ? NO_AGENT : pause ? `The queue is paused: ${oneLine(pause.message)}` : '';
+    const { agent_running, pause } = readQueueStatus(home);
+    const now = !agent_running ? NO_AGENT : pause ? `The queue is paused: ${oneLine(pause.message)}` : '';
     if (now && now !== obstacle) warn(clear + now);
     obstacle = now;
     const line = `${oneLine(state.task_id, 40)} ${String(state.progress).padStart(3)}% ${oneLine(state.waiting_for ? `Waits for ${state.waiting_for}` : state.activity)}`;

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import type { TaskDetails } from '../../client/details.ts';
 import type { Reply } from '../../protocol/reply.ts';
-import type { TaskView } from '../views.ts';
 import { call } from './client.ts';
 import { ConfirmButton, Modal, useDialog } from './dialog.tsx';
 import type { LandOrder } from './land.tsx';
@@ -19,9 +19,9 @@ const ACTIONS: Record<Action, { label: string; key: string; field: string; isReq
   cancel: { label: 'Cancel task', key: 'c', field: 'Why (optional). Its work stays on its branch.' },
 };
 
-export function Actions({ view, onLand }: { view: TaskView; onLand: (order: LandOrder) => void }): VNode {
+export function Actions({ view, onLand }: { view: TaskDetails; onLand: (order: LandOrder) => void }): VNode {
   // The view is kept as it was when the button was pressed, so a reply is to the request that its sender saw.
-  const [reply, openReply, closeReply] = useDialog<{ action: Action; seen: TaskView }>();
+  const [reply, openReply, closeReply] = useDialog<{ action: Action; seen: TaskDetails }>();
   const ids = [view.row.folder];
   const offered = view.actions.filter(
     (action) => (action !== 'plan' && action !== 'review') || view.request_text || view.row.state === 'error',
@@ -53,7 +53,7 @@ export function Actions({ view, onLand }: { view: TaskView; onLand: (order: Land
   );
 }
 
-function ReplyDialog({ action, seen, onClose }: { action: Action; seen: TaskView; onClose: () => void }): VNode {
+function ReplyDialog({ action, seen, onClose }: { action: Action; seen: TaskDetails; onClose: () => void }): VNode {
   const { label, field, isRequired } = ACTIONS[action];
   const [text, setText] = useState('');
   const [status, setStatus] = useState<{ isSending?: true; error?: string }>({});

@@ -1,13 +1,12 @@
 import type { VNode } from 'preact';
+import type { TaskDetails, Transition } from '../../client/details.ts';
 import type { GateResult } from '../../protocol/evidence.ts';
-import type { Transition } from '../../store/tasks/records.ts';
 import { duration } from '../../system/figures.ts';
-import type { TaskView } from '../views.ts';
 import { Badge, List, Section, type Tone, toneOf } from './parts.tsx';
 
 const STATUS_TONES: Record<string, Tone> = { PASS: 'good', FAIL: 'bad', UNCLEAR: 'ask', MISSING: 'ask' };
 
-export function Evidence({ view }: { view: TaskView }): VNode {
+export function Evidence({ view }: { view: TaskDetails }): VNode {
   const { row, outcome, criteria, gates, findings, plan } = view;
   return (
     <div class="evidence">

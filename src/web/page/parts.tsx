@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
+import type { Row } from '../../client/overview.ts';
 import type { Diffstat } from '../../protocol/evidence.ts';
-import type { Row } from '../../store/indexes/ledger.ts';
 
 export type Tone = 'good' | 'bad' | 'ask' | 'busy' | 'quiet';
 

@@ -1,6 +1,5 @@
 import type { VNode } from 'preact';
-import type { Group } from '../../client/overview.ts';
-import type { Row } from '../../store/indexes/ledger.ts';
+import type { Group, Row } from '../../client/overview.ts';
 import { duration } from '../../system/figures.ts';
 import type { QueueView } from '../views.ts';
 import type { LandOrder } from './land.tsx';

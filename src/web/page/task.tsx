@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import type { TaskDetails } from '../../client/details.ts';
 import { compact, duration } from '../../system/figures.ts';
-import type { TaskView } from '../views.ts';
 import { Actions } from './actions.tsx';
 import { query, useLive } from './client.ts';
 import { Diff } from './diff.tsx';
@@ -13,7 +13,7 @@ import { Badge, Size, toneOf } from './parts.tsx';
 const TABS = ['Overview', 'Diff', 'Logs'] as const;
 
 export function Task({ id, onLand }: { id: string; onLand: (order: LandOrder) => void }): VNode {
-  const { data: view, error } = useLive<TaskView>(query('task', { id }));
+  const { data: view, error } = useLive<TaskDetails>(query('task', { id }));
   const [tab, setTab] = useState<(typeof TABS)[number]>('Overview');
   if (!view) return <p class="faint padded">{error}</p>;
   const { row } = view;

@@ -1,0 +1,360 @@
+// The package's types. They are written out, with no imports, so that a user needs no zod; types-match.ts checks them.
+
+/** A lead's handle on one home. Expected failures reject with an `IntrayError`. */
+export interface Client {
+  /** The home's absolute path. */
+  readonly path: string;
+  /** Queues a task, whether or not an agent is running, and returns its id. */
+  submit(task: Task): Promise<string>;
+  /** Queues all of the tasks or none, and returns their ids in order. */
+  submit(tasks: readonly Task[]): Promise<string[]>;
+  /** Waits until the task has ended or needs its lead. */
+  wait(id: string, options?: WaitOptions): Promise<Outcome>;
+  /** Replies to an outcome, under its `request_id`, or to a task by its id. Returns the state once the reply is applied. */
+  reply(to: Outcome | string, reply: Reply): Promise<TaskState>;
+  status(id: string): Promise<Status>;
+  diff(id: string): Promise<Diff>;
+  overview(): Promise<Overview>;
+  /** Gates passed tasks together on the tips of their branches, then fast-forwards to those that are green. */
+  land(ids: readonly string[] | 'all', options?: LandOptions): Promise<LandReport>;
+}
+
+export interface WaitOptions {
+  /** Rejects the wait with the signal's reason. The task goes on. */
+  signal?: AbortSignal;
+  /** Called with the first state, and with each change that is seen. */
+  onProgress?: (state: TaskState) => void;
+}
+
+export interface LandOptions {
+  /** Run the gates, but move no branch. */
+  preview?: boolean;
+  /** Ends the running gate, and rejects. */
+  signal?: AbortSignal;
+  onProgress?: (words: string) => void;
+}
+
+/** docs/files.md gives each field's meaning and default. */
+export interface Task extends TaskOptions {
+  prompt: string;
+  /** A git repository, or a folder in one. A relative path counts from the current folder. */
+  repo: string;
+  /** An idempotency key. Default: a name made from the prompt. */
+  task_id?: string;
+  /** A git ref, or `"working-tree"`. */
+  base?: string;
+  workspace?: 'isolated' | 'in_place';
+  /** Anything that is JSON; returned untouched. */
+  metadata?: unknown;
+}
+
+/** The fields of a task that a reply may change. */
+export interface TaskOptions {
+  model?: string;
+  reasoning_effort?: string;
+  sandbox?: 'workspace-write' | 'read-only' | 'danger-full-access';
+  network?: boolean | string[];
+  stall_seconds?: number;
+  timeout_seconds?: number;
+  setup?: string[];
+  copy?: string[];
+  gates?: (string | { name?: string; command: string; timeout_seconds?: number })[];
+  max_repairs?: number;
+  acceptance_criteria?: (string | { id?: string; text: string })[];
+  constraints?: string[];
+  non_goals?: string[];
+  scope?: Scope;
+  /** `"none"`, `"codex"`, `"lead"` or a backend. */
+  plan?: string;
+  /** `"auto"`, `"none"`, `"codex"`, `"lead"` or a backend. */
+  review?: string;
+  executor?: string;
+  reply_timeout_seconds?: number;
+  require_approval?: ('start' | 'plan' | 'result')[];
+  allow?: ('no_changes' | 'check_changes' | 'preexisting_failures')[];
+  proof?: boolean;
+  output_schema?: Record<string, unknown>;
+  depends_on?: string[];
+  priority?: number;
+  not_before?: string;
+  max_tokens?: number;
+}
+
+/** Globs from the repository's root. */
+export interface Scope {
+  allow?: string[];
+  deny?: string[];
+}
+
+export type Reply = {
+  /** Default: that of the outcome replied to. All actions but `retry` and `cancel` need one. */
+  request_id?: string;
+  text?: string;
+  options?: TaskOptions;
+} & (
+  | { action: 'approve' | 'reject' | 'retry' | 'cancel' }
+  | { action: 'answer'; text: string }
+  | { action: 'plan'; plan: Plan }
+  | { action: 'review'; review: Review }
+);
+
+export interface Plan {
+  objective?: string;
+  steps?: string[];
+  acceptance_criteria?: Criterion[];
+  scope?: Scope;
+  constraints?: string[];
+  non_goals?: string[];
+  verification?: string[];
+  risks?: string[];
+  approval_gates?: string[];
+  questions?: string[];
+}
+
+export interface Review {
+  verdict: Verdict;
+  criteria?: { id: string; status: 'PASS' | 'FAIL' | 'UNCLEAR'; evidence?: string }[];
+  risks?: string[];
+  /** The smallest change that would pass. */
+  repair_request?: string;
+  questions?: string[];
+}
+
+export type Verdict = 'PASS' | 'FAIL' | 'PARTIAL' | 'BLOCKED' | 'NEEDS_HUMAN';
+export type StateName = 'pending' | 'running' | 'waiting' | 'done' | 'error' | 'timed_out' | 'canceled' | 'missing_cli';
+
+export interface Criterion {
+  id: string;
+  text: string;
+}
+
+/** docs/failures.md lists the codes. */
+export interface Reason {
+  code: string;
+  message: string;
+}
+
+export interface Diffstat {
+  files: number;
+  insertions: number;
+  deletions: number;
+}
+
+export interface Status {
+  /** Null for a dropped file that was rejected. */
+  state: TaskState | null;
+  /** Null while the task is queued or running. */
+  outcome: Outcome | null;
+}
+
+/** The documented fields of `state.json`. */
+export interface TaskState {
+  task_id: string;
+  state: StateName;
+  phase: 'prepare' | 'plan' | 'execute' | 'gates' | 'review' | 'report';
+  /** From 0 to 100. */
+  progress: number;
+  /** From 0. */
+  attempt: number;
+  verdict: Verdict | null;
+  reason: Reason | null;
+  waiting_for: string | null;
+  accepted_at: string;
+  started_at: string | null;
+  updated_at: string;
+  finished_at: string | null;
+  owner: { pid: number; host: string } | null;
+  command: { name: string; pid: number } | null;
+  worker: string | null;
+  activity: string;
+}
+
+/** A task's outbox file. Its `verdict` tells which of the three it is. */
+export type Outcome = Report | Escalation | Request;
+
+export interface Report extends OutcomeFields {
+  verdict: 'PASS';
+  request_id?: undefined;
+}
+
+export interface Escalation extends OutcomeFields {
+  verdict: Exclude<Verdict, 'PASS'>;
+  reason: Reason;
+  questions?: string[];
+  next_steps?: string[];
+  request_id?: string | null;
+  /** For a rejected file: where its bytes are kept. */
+  original?: string;
+}
+
+/** The lead's turn to plan or review. */
+export interface Request extends OutcomeFields {
+  verdict: null;
+  kind: 'plan' | 'review';
+  request_id: string;
+  objective: string;
+  diff?: string;
+  /** The whole request as text for a model. */
+  prompt: string;
+  reply_schema: Record<string, unknown>;
+}
+
+export interface OutcomeFields {
+  schema_version: number;
+  task_id: string;
+  state: StateName;
+  summary: string;
+  metadata: unknown;
+  repo: string | null;
+  base_commit: string | null;
+  /** Null, like `commit`, when nothing changed. */
+  branch: string | null;
+  commit: string | null;
+  files_modified: string[];
+  diffstat: Diffstat;
+  acceptance_criteria: Criterion[];
+  gates: { overall: 'PASS' | 'FAIL' | 'SKIP'; failed_gate: string | null; results: GateResult[] };
+  plan: (Required<Plan> & { scope: Required<Scope>; by: string }) | null;
+  result: ExecutorResult | null;
+  review: SignedReview | null;
+  /** The executor's answer to the task's `output_schema`. */
+  output: unknown;
+  findings: Finding[];
+  not_verified: string[];
+  attempts: number;
+  usage: { input_tokens: number; cached_input_tokens: number; output_tokens: number };
+  worker: string | null;
+  started_at: string | null;
+  finished_at: string | null;
+  seconds: number;
+}
+
+export interface SignedReview extends Required<Review> {
+  criteria: { id: string; status: 'PASS' | 'FAIL' | 'UNCLEAR'; evidence: string }[];
+  by: string;
+  /** The files that were cut from the diff which the reviewer got. */
+  unseen: string[];
+}
+
+/** The executor's claim about its own work. */
+export interface ExecutorResult {
+  status: 'DONE' | 'PARTIAL' | 'BLOCKED' | 'NEEDS_HUMAN';
+  summary: string;
+  tests: string[];
+  evidence: string[];
+  unresolved_issues: string[];
+  questions: string[];
+  approval_needed: string[];
+}
+
+export interface GateResult {
+  name: string;
+  command: string;
+  passed: boolean;
+  exit_code: number | null;
+  timed_out: boolean;
+  duration_ms: number;
+  /** An excerpt; `log` is the path of the whole. */
+  output: string;
+  log: string;
+  tests: { passed: number; failed: number; skipped: number } | null;
+  flaky: boolean;
+  /** How a failure compares with the same gate on the base. */
+  baseline: {
+    passed: boolean;
+    only_preexisting: boolean;
+    new: string[];
+    preexisting: string[];
+    fixed: string[];
+  } | null;
+}
+
+export interface Finding {
+  kind:
+    | 'test_removed'
+    | 'test_disabled'
+    | 'tests_not_run'
+    | 'gate_changed'
+    | 'config_changed'
+    | 'assertion_edited'
+    | 'suppression_added'
+    | 'flaky'
+    | 'proof';
+  file: string | null;
+  line: number | null;
+  message: string;
+}
+
+export interface Diff {
+  task_id: string;
+  base_commit: string | null;
+  commit: string | null;
+  files_modified: string[];
+  /** The patch against the base; empty when nothing changed. */
+  diff: string;
+}
+
+export interface Overview {
+  home: string;
+  agent_running: boolean;
+  /** Stopped by `intray pause`. */
+  held: boolean;
+  /** A fault that has paused the queue. */
+  pause: (Reason & { cure: string; since: string; resume_at: string }) | null;
+  tokens_today: number;
+  /** By the decision to make. Newest first, but for those running and queued, which are oldest first. */
+  groups: Record<'answer' | 'land' | 'failed' | 'running' | 'queued' | 'closed', TaskRow[]>;
+}
+
+/** A task at a glance. */
+export interface TaskRow {
+  task_id: string;
+  title: string;
+  state: StateName;
+  verdict: Verdict | null;
+  reason: Reason | null;
+  /** Null for a file that was rejected. */
+  repo: string | null;
+  base_branch: string | null;
+  branch: string | null;
+  commit: string | null;
+  diffstat: Diffstat | null;
+  seconds: number;
+  tokens: number;
+  updated_at: string;
+  /** `handled` means that the user has merged or deleted its branch. */
+  settled?: 'landed' | 'redone' | 'handled';
+  /** For a task that is running or queued. */
+  activity?: string;
+  progress?: number;
+}
+
+export interface LandReport {
+  preview: boolean;
+  /** Whether every task landed, or in a preview could. */
+  complete: boolean;
+  landings: Landing[];
+}
+
+/** What happened on one branch. Tasks that belong to none have a landing without one. */
+export interface Landing {
+  repo: string | null;
+  branch: string | null;
+  from: string | null;
+  /** The commit that the gates passed on; the branch is there if `moved`. */
+  to: string | null;
+  moved: boolean;
+  tasks: LandResult[];
+}
+
+export interface LandResult {
+  task_id: string;
+  result: 'landed' | 'green' | 'already' | 'conflict' | 'breaks' | 'needs' | 'held' | 'unfit';
+  detail: string;
+  /** The tasks that it conflicts with, breaks or needs. */
+  with: string[];
+  /** The path of the failed gate's log. */
+  log?: string;
+  /** The command that does the task again on the branch as it is now. */
+  redo?: string;
+}
