@@ -1,7 +1,9 @@
-// Bundles the CLI into dist/, a chunk for each command, and writes the JSON Schemas that ship with it.
-import { chmodSync, cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+// Bundles the CLI, with a chunk for each command, the API and the page into dist/, and writes the JSON Schemas.
+import { chmodSync, cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'rolldown';
+import { isolatedDeclarationSync } from 'rolldown/experimental';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
@@ -22,6 +24,33 @@ await build({
 });
 writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
 chmodSync('dist/intray.js', 0o755);
+
+// The API runs in its user's process, where the lock and atomic-write libraries would add signal handlers and patch
+// `fs` and `process`. They only tidy up on exit, and intray recovers from a kill without that.
+const INERT = {
+  'signal-exit': 'module.exports = () => () => {}; module.exports.onExit = module.exports;',
+  'graceful-fs': "module.exports = require('node:fs');",
+};
+await build({
+  ...forNode,
+  input: 'src/index.ts',
+  plugins: [
+    {
+      name: 'inert',
+      resolveId: (name) => (Object.hasOwn(INERT, name) ? `\0inert:${name}` : null),
+      load: (id) => (id.startsWith('\0inert:') ? INERT[id.split(':')[1]] : null),
+    },
+  ],
+  output: { file: 'dist/index.mjs', codeSplitting: false, comments: { annotation: false, jsdoc: false } },
+});
+// These are all the files that the API's types reach.
+for (const name of ['index', 'client/api/open-home', 'client/api/types', 'system/errors']) {
+  const { code, errors } = isolatedDeclarationSync(`${name}.ts`, readFileSync(`src/${name}.ts`, 'utf8'));
+  if (errors.length > 0) throw new Error(`src/${name}.ts: ${errors[0].message}`);
+  mkdirSync(dirname(`dist/types/${name}`), { recursive: true });
+  writeFileSync(`dist/types/${name}.d.ts`, code.replaceAll(/(from "\.[^"]*)\.ts"/g, '$1.js"'));
+}
+writeFileSync('dist/types/package.json', '{ "type": "module" }\n');
 
 await build({
   input: 'src/web/page/app.tsx',
