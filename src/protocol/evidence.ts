@@ -9,6 +9,7 @@ export type Usage = z.output<typeof Usage>;
 
 export const Gate = z.object({
   name: z.string(),
+  /** Release 0.1.0 stored its detected gates without one. */
   kind: GateKind,
   command: z.string(),
   timeout_seconds: z.number(),
