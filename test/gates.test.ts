@@ -1,6 +1,9 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { nameGates } from '../src/gates/names.ts';
+import { ProjectFile } from '../src/protocol/options.ts';
+import { readAs } from '../src/protocol/reading/lenient.ts';
 import { outOfScope } from '../src/task/scope.ts';
 import { BREAK_ADD, DONE, MATH, MEND_ADD, simple, test, writing } from './support/world.ts';
 
@@ -218,5 +221,155 @@ test('the scripts that a gate runs are guarded at any depth, and the product tha
     'check_changes',
     'check_changes',
     undefined,
+  ]);
+});
+
+test.for<any>([
+  ['ruff check src tests', 'lint', 'lint'],
+  ['pytest', 'test', 'test'],
+  ['uv run --with pytest mypy src tests', 'typecheck', 'uv run --with pytest mypy src tests'],
+  ['.venv/bin/python -m pytest -k "lint or build"', 'test', 'test'],
+  ['python manage.py test', 'test', 'test'],
+  ['npx eslint test', 'lint', 'lint'],
+  ['npx tsc -p tests', 'typecheck', 'tsc'],
+  ['npm --prefix tests run lint', 'lint', 'lint'],
+  ['pnpm --filter test-utils build', 'build', 'build'],
+  ['npm run lint:tests', 'lint', 'lint'],
+  ['npm run build && CI=1 timeout 60 npm test 2>&1', 'test', 'test'],
+  ['node --test', 'test', 'test'],
+  ['node -e "test()"', 'other', 'node -e "test()"'],
+  ['cargo clippy --tests', 'lint', 'lint'],
+  ['cargo +nightly test', 'test', 'test'],
+  ['go build ./tests/...', 'build', 'build'],
+  ['make -C tests lint', 'lint', 'lint'],
+  ['./gradlew clean test', 'test', 'test'],
+  ['bundle exec rspec', 'test', 'test'],
+  ['./bin/test', 'test', 'test'],
+  ['sh tests/all.sh', 'test', 'test'],
+  ["bash -c 'cd api; go test ./...'", 'test', 'test'],
+  ['test -d build', 'other', 'test -d build'],
+  ['echo "a; pytest"', 'other', 'echo "a; pytest"'],
+  [{ name: 'e2e', command: './check' }, 'test', 'e2e'],
+  [{ name: 'style', command: 'ruff check tests' }, 'lint', 'style'],
+  [{ name: 'test', kind: 'other', command: 'pytest' }, 'other', 'test'],
+])('the gate %j is of kind %s, and is called %s', ([spec, kind, name]) => {
+  expect(nameGates([spec])).toMatchObject([{ kind, name }]);
+});
+
+test.for<any>([
+  [{ cwd: '/etc' }, 'gates[0].cwd: must be a path inside the repository'],
+  [{ env: { 'A B': '1' } }, 'must be a name of letters'],
+  [{ env: { INTRAY_TASK_ID: '1' } }, 'must be a name of letters'],
+  [{ env: { A: '\0' } }, 'gates[0].env.A: must not hold a NUL'],
+  [{ kind: 'tests' }, 'gates[0].kind'],
+])('a gate with %j is refused', ([fields, message]) => {
+  expect(() => readAs(ProjectFile, { gates: [{ command: 'true', ...fields }] })).toThrow(message);
+});
+
+test('the proof runs the test gate, and not a linter that is given the tests', async ({ quick }) => {
+  const repo = quick.repo({ ...MATH, 'bin/eslint': '#!/bin/sh\n' });
+  const change = writing({
+    'src/math.js': `${MATH['src/math.js']}export const one = 1;\n`,
+    'test/one.test.js': "import { one } from '../src/math.js';\n",
+  });
+  expect(
+    await quick.run('t', { repo, prompt: `run: ${change}`, gates: ['sh bin/eslint src test', 'node --test'] }),
+  ).toMatchObject({
+    gates: { results: [{ name: 'lint' }, { name: 'test' }] },
+    findings: [{ kind: 'proof', message: expect.stringContaining('fail without') }],
+  });
+});
+
+test('a gate runs in its cwd with its env, and the prompts say so', async ({ world }) => {
+  const repo = world.repo({ 'app/notes': '', 'api/a.ts': '' });
+  const gate = {
+    name: 'types',
+    command: 'test -e "$Wanted_file" || { echo "a.ts(1,1): error TS1: $PORT"; false; }',
+    cwd: '../api',
+    env: { Wanted_file: 'b $c', PORT: 80 },
+  };
+  world.script({ execute: ['touch first', "touch '../api/b $c'"] });
+  const outcome = await world.run('t', {
+    repo: join(repo, 'app'),
+    prompt: 'Go',
+    gates: [gate, 'test -e notes -a -z "$PORT"'],
+  });
+  expect(outcome).toMatchObject({ verdict: 'PASS', gates: { results: [{ cwd: '../api', env: { PORT: '80' } }, {}] } });
+  expect(world.read('state/t/attempt-0/gates.json').results[0]).toMatchObject({
+    output: '../api/a.ts(1,1): error TS1: 80',
+    baseline: { preexisting: ['../api/a.ts TS1: 80'] },
+  });
+  expect(world.turns()[0].prompt).toContain(" in ../api with Wanted_file='b $c' PORT=");
+});
+
+test('a cwd that leaves the repository blocks the task, and one that is missing or a link fails the gate', async ({
+  quick,
+}) => {
+  const repo = quick.repo({ 'api/a': '' });
+  const run = (id, cwd, prompt) =>
+    quick.run(id, { repo, prompt, gates: [{ command: 'false; true', cwd }], max_repairs: 0 });
+  expect(await run('out', 'api/../..', 'run: touch a')).toMatchObject({
+    verdict: 'BLOCKED',
+    reason: { message: expect.stringContaining('leads out of the repository') },
+    files_modified: [],
+  });
+  expect((await run('gone', 'api', 'run: rm -r api')).verdict).toBe('FAIL');
+  expect(await run('link', 'web', 'run: ln -s api web')).toMatchObject({
+    verdict: 'FAIL',
+    gates: { results: [{ output: expect.stringContaining('symbolic link') }] },
+  });
+});
+
+test("the base's result is not shared between gates that differ in cwd or env", async ({ quick }) => {
+  const repo = quick.repo({ 'a/name': 'a', 'b/name': 'b' });
+  const command = 'echo "error TS1: $(cat name) $MODE"; false';
+  const gates = [
+    ['a', 'x'],
+    ['b', 'x'],
+    ['b', 'y'],
+  ].map(([cwd, MODE]) => ({ command, kind: 'lint', cwd, env: { MODE } }));
+  const outcome = await quick.run('t', simple(repo, { gates, max_repairs: 0 }));
+  expect(outcome.gates.results.map(({ baseline }) => baseline.preexisting)).toEqual([
+    ['TS1: a x'],
+    ['TS1: b x'],
+    ['TS1: b y'],
+  ]);
+});
+
+test("the scripts that a gate reaches are found from the gate's cwd", async ({ quick }) => {
+  const repo = quick.repo({
+    'api/package.json': { scripts: { verify: 'sh scripts/all.sh' } },
+    'api/scripts/all.sh': 'true\n',
+  });
+  const gates = [{ command: 'npm run verify', cwd: 'api' }];
+  expect(
+    await quick.run('t', { repo, prompt: 'run: echo >> api/scripts/all.sh', gates, max_repairs: 0 }),
+  ).toMatchObject({
+    reason: { code: 'check_changes' },
+    findings: [{ kind: 'gate_changed', file: 'api/scripts/all.sh' }],
+  });
+});
+
+test('land runs each gate as its task passed it, and shares only those with the same cwd and env', async ({
+  quick,
+}) => {
+  const repo = quick.repo({ 'a/name': 'a', 'b/name': 'b' });
+  const gate = (cwd, env) => [{ command: `echo "$(cat name) $A$B" >> '${quick.path('runs')}'`, cwd, env }];
+  const config = join(quick.home, 'intray.config.json');
+  const setDefault = (gates) => quick.write(config, { ...quick.read('intray.config.json'), defaults: { gates } });
+  setDefault(gate('b', { A: 'passed' }));
+  await quick.run('all', [
+    simple(repo, { id: 'p', gates: gate('a', { A: '1', B: '2' }) }),
+    simple(repo, { id: 'q', gates: gate('./a/', { B: '2', A: '1' }) }),
+    simple(repo, { id: 'r', gates: gate('b', { A: '1', B: '2' }) }),
+    simple(repo, { id: 's', gates: undefined }),
+  ]);
+  setDefault(gate('a', { A: 'later' }));
+  fs.rmSync(quick.path('runs'));
+  expect((await quick.cli(['land', '--all'])).code).toBe(0);
+  expect(fs.readFileSync(quick.path('runs'), 'utf8').trim().split('\n').toSorted()).toEqual([
+    'a 12',
+    'b 12',
+    'b passed',
   ]);
 });

@@ -64,11 +64,13 @@ export function readCandidate(home: Home, config: Config, folder: string): Candi
 
   const settings = settingsOf(task, config, state);
   const defined = gatesOf(settings, state);
-  // The gates that it really passed, in the order in which they ran.
-  const gates = (state.gates?.results ?? []).flatMap(
-    ({ name, command }) =>
-      defined.find((gate) => gate.name === name && gate.command === command) ?? nameGates([{ name, command }]),
-  );
+  // The config may have changed since the task passed. A record from an earlier release has only the results.
+  const gates =
+    state.gates?.ran ??
+    (state.gates?.results ?? []).flatMap(
+      ({ name, command }) =>
+        defined.find((gate) => gate.name === name && gate.command === command) ?? nameGates([{ name, command }]),
+    );
   const repo = repoAt(task.accepted.location, config.workspaces_dir);
   return {
     id,

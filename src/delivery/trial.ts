@@ -1,4 +1,5 @@
 import { installResult, isNewFailure, runGates } from '../gates/judge.ts';
+import { freeName, gateKey } from '../gates/names.ts';
 import { withGateRunner, type CommandContext } from '../gates/standalone.ts';
 import { commitTree } from '../git/repo.ts';
 import type { Gate, GateResult } from '../protocol/evidence.ts';
@@ -54,13 +55,20 @@ function byContext(candidates: Candidate[]): { candidates: [Candidate, ...Candid
     .filter(({ gates }) => gates.length > 0);
 }
 
-/** Each command once, under a name of its own. */
+/** Each gate once, under a name of its own, with the longest time that any task gave it. */
 function distinctGates(candidates: Candidate[]): Gate[] {
   const distinct: Gate[] = [];
-  for (const gate of candidates.flatMap(({ gates }) => gates)) {
-    if (distinct.some(({ command }) => command === gate.command)) continue;
+  for (const same of groupBy(
+    candidates.flatMap(({ gates }) => gates),
+    gateKey,
+  ).values()) {
+    const [gate] = same;
     const isNameTaken = distinct.some(({ name }) => name === gate.name);
-    distinct.push(isNameTaken ? { ...gate, name: `${gate.name}-${distinct.length + 1}` } : gate);
+    distinct.push({
+      ...gate,
+      name: freeName(isNameTaken ? `${gate.name}-${distinct.length + 1}` : gate.name, distinct),
+      timeout_seconds: Math.max(...same.map(({ timeout_seconds }) => timeout_seconds)),
+    });
   }
   return distinct;
 }

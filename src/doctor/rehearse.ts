@@ -98,7 +98,7 @@ async function tryGates(
         const run = await runner.run(subject, gate, earlier);
         if (!run.passed) refuseIfUnrunnable(gate, run, run);
         await runner.remember(subject, gate, earlier, run);
-        const timed = `${oneLine(gate.command, 80)} (${seconds(run.durationMs)})`;
+        const timed = `${oneLine(gate.command, 80)}${gate.cwd ? ` in ${gate.cwd}` : ''} (${seconds(run.durationMs)})`;
         if (run.passed) return ok(name, timed);
         if (await needsBuildFirst(runner, subject, gate, gates)) {
           return ok(name, `${timed}, which needs the build first`);

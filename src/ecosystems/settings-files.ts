@@ -1,5 +1,11 @@
 import { parse } from 'smol-toml';
 import { isObject } from '../protocol/reading/lenient.ts';
+import { unformatted } from './language.ts';
+
+/** A whole settings file as text to compare, without its comment lines and layout. */
+export function wholeFile(text: string): string {
+  return unformatted(text.replace(/^\s*(\/\/|#).*$/gm, ''));
+}
 
 /** Looks values up in a TOML file by dotted name. A file that does not parse has none. */
 export function readToml(text: string): (name: string) => unknown {

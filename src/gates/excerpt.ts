@@ -1,5 +1,7 @@
+import { gather, matcher } from '../ecosystems/index.ts';
 import { readTail, statOf } from '../system/files.ts';
 import { clipBytes, plain } from '../system/text.ts';
+import type { RewritePaths } from './output-paths.ts';
 import { scanLog } from './reading.ts';
 
 /** With its instructions, a repair request stays under 8 KB. */
@@ -7,16 +9,21 @@ const BUDGET_BYTES = 6000;
 const [BEFORE, AFTER, TAIL] = [3, 25, 12];
 const MOST_CANDIDATES = 3000;
 
+/** The wordings that many tools share. Each ecosystem adds its own. */
 const ASSERTION =
-  /^E {2,}\S|^> {2,}\S|Assertion(Error|Failed)|\bassertion\b.*failed|panicked at|^panic: |^\s*(Expected|Received|expected|actual|left|right):|^\s*\w*(Error|Exception)( \[\w+\])?: |^\s+\w+_test\.go:\d+: /;
+  /Assertion(Error|Failed)|\bassertion\b.*failed|^\s*(Expected|Received|expected|actual):|^\s*\w*(Error|Exception)( \[\w+\])?: /;
 const TROUBLE = /\b(error|fail(ed|ure)?|fatal|exception|not ok)\b/i;
-const NOISE =
-  /^\s*(at .*(node:|node_modules\/)|\S* ?\(?node:internal|duration_ms|type: 'test'|failureType|[-=⎯_.]{3,}$)|^\s*$/;
+const BLANK_OR_RULE = /^\s*([-=⎯_.]{3,})?$/;
 
-/** Passing tests, and the suites around them, whose names often hold such words as "error". */
-const PASSING = /^\s*([✔✓√▶] |ok \d+ |# Subtest: |--- PASS: |\(pass\) )| (PASSED( +\[ *\d+%\])?|\.\.\. ok)$/;
-/** pytest, Go and node:test print a failure's details under its bare name, away from the line that identifies it. */
-const HEADING = /^(?:_{3,} (.+) _{3,}|=== RUN +(\S+)|✖ (.+) \([\d.]+ms\))$/;
+const isAssertion = matcher(({ output }) => output?.assertion);
+const isNoise = matcher(({ output }) => output?.noise);
+const isDetailsStart = matcher(({ output }) => output?.detailsStart);
+const isTestHeading = matcher(({ output }) => output?.testHeading);
+
+/** Some runners print a failure's details under its bare name, away from the line that identifies it. */
+const HEADINGS = [...gather(({ output }) => output?.failureHeading), ...gather(({ output }) => output?.testHeading)];
+const headingIn = (line: string): string | undefined =>
+  HEADINGS.map((pattern) => pattern.exec(line)?.[1]).find(Boolean);
 const bareName = (id: string): string => id.split('::').slice(1).join('.') || (id.split(' > ').at(-1) ?? id);
 
 interface Candidate {
@@ -30,8 +37,8 @@ interface Candidate {
  * The part of a failed gate's log that explains the failure: all of a short log, and of a long one the assertions and
  * diagnostics with their surroundings, the first ones most fully. Failures in `known` give way to the others.
  */
-export async function excerpt(log: string, tree: string, known: readonly string[] = []): Promise<string> {
-  if ((statOf(log)?.size ?? 0) <= BUDGET_BYTES / 2) return tailOf(log, tree, BUDGET_BYTES);
+export async function excerpt(log: string, rewrite: RewritePaths, known: readonly string[] = []): Promise<string> {
+  if ((statOf(log)?.size ?? 0) <= BUDGET_BYTES / 2) return tailOf(log, rewrite, BUDGET_BYTES);
   const knownIds = new Set(known);
   const knownNames = new Set(known.map(bareName));
   let candidates: Candidate[] = [];
@@ -40,18 +47,17 @@ export async function excerpt(log: string, tree: string, known: readonly string[
   let [number, marks, penalty] = [0, 0, 0];
   let anchor = { number: -Infinity, cost: 0 };
 
-  await scanLog(log, tree, (line, failures) => {
-    const heading = failures.length > 0 ? undefined : HEADING.exec(line)?.slice(1).join('');
+  await scanLog(log, rewrite, (line, failures) => {
+    const heading = failures.length > 0 ? undefined : headingIn(line);
     const added = failures.filter((id) => !knownIds.has(id));
     for (const id of added) knownNames.delete(bareName(id));
     if (heading) penalty = knownNames.has(heading) ? 1000 : 0;
     else if (failures.length > 0) penalty = added.length > 0 ? 0 : 1000;
-    // node:test names every failure first, and explains them from here on.
-    if (line === '✖ failing tests:') marks = 0;
-    if (NOISE.test(line) || PASSING.test(line)) return;
-    const isNamed = failures.length > 0 || (heading !== undefined && !line.startsWith('=== RUN'));
+    if (isDetailsStart(line)) marks = 0;
+    if (BLANK_OR_RULE.test(line) || isNoise(line)) return;
+    const isNamed = failures.length > 0 || (heading !== undefined && !isTestHeading(line));
     const candidate = { number: ++number, text: clipBytes(line, 400), cost: Infinity };
-    const isMark = isNamed || ASSERTION.test(line);
+    const isMark = isNamed || ASSERTION.test(line) || isAssertion(line);
     if (isMark || TROUBLE.test(line)) {
       // A line that was seen before, as in a log that prints one error a thousand times, says little.
       const cost =
@@ -88,8 +94,8 @@ export async function excerpt(log: string, tree: string, known: readonly string[
     .join('\n');
 }
 
-export function tailOf(log: string, tree: string, bytes: number): string {
-  return plain(readTail(log, bytes)).replaceAll(`${tree}/`, '').trim();
+export function tailOf(log: string, rewrite: RewritePaths, bytes: number): string {
+  return rewrite(plain(readTail(log, bytes))).trim();
 }
 
 function cheapest(candidates: Candidate[]): Candidate[] {

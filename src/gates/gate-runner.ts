@@ -8,13 +8,16 @@ import { allowedReads } from '../protocol/settings.ts';
 import { requireSpace } from '../system/disk.ts';
 import { ageMs, makeFolder, readCache, statOf, toJson } from '../system/files.ts';
 import type { Exit } from '../system/process/supervise.ts';
-import { digest } from '../system/text.ts';
+import { digest, shellQuote } from '../system/text.ts';
 import { copyPaths, readCopies } from '../workspace/copies.ts';
+import { gateFolder } from '../workspace/gate-folder.ts';
 import { installKey, provision, type Provisioned } from '../workspace/install/provision.ts';
+import { isLinked } from '../workspace/links.ts';
 import { surveyProject } from '../workspace/project.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { excerpt } from './excerpt.ts';
-import { mayBuild } from './names.ts';
+import { gateKey, mayBuild } from './names.ts';
+import { fromTaskFolder, type RewritePaths, withoutTree } from './output-paths.ts';
 import { type Reading, readLog } from './reading.ts';
 
 export interface GateRun extends Exit, Reading {
@@ -99,29 +102,53 @@ export class GateRunner {
     writeFileSync(await this.#cachePath(subject, gate, earlier), toJson({ schema_version: SCHEMA_VERSION, ...run }));
   }
 
-  async #runOne({ label }: Subject, { name, command, timeout_seconds }: Gate): Promise<GateRun> {
+  /** How to rewrite the paths in what a gate printed on this commit. */
+  async pathsFor({ commit }: Subject, { cwd }: Gate): Promise<RewritePaths> {
+    const { repo, tree } = this.workspace;
+    return cwd ? fromTaskFolder(tree, repo.folder, cwd, (await surveyProject(repo, commit)).files) : withoutTree(tree);
+  }
+
+  async #runOne(subject: Subject, gate: Gate): Promise<GateRun> {
+    const [{ label }, { name }] = [subject, gate];
     if (label === 'gate' && this.#current?.ran.size) {
       if (this.undoesRewrites) await restore(this.workspace.checkout, this.#current.commit);
       else for (const path of await listModified(this.workspace.checkout)) this.rewritten.add(path);
     }
     const log = this.#freshLog(`${label}-${safeName(name)}`);
-    const exit = await this.workspace.run('gate', {
-      name: label === 'gate' ? name : `${name} (${label})`,
-      command,
-      log,
-      timeoutSeconds: timeout_seconds,
-    });
+    const exit = await this.workspace.run(
+      'gate',
+      {
+        name: label === 'gate' ? name : `${name} (${label})`,
+        command: this.#inItsFolder(gate),
+        log,
+        timeoutSeconds: gate.timeout_seconds,
+      },
+      gate.env,
+    );
     const passed = exit.exitCode === 0;
     // A gate that failed for want of disk says nothing about the work.
     if (!passed) requireSpace(this.workspace.tree);
     this.#current?.ran.add(name);
-    const hidden = passed ? [] : this.workspace.hiddenIn('gate', await excerpt(log, this.workspace.tree));
-    return { ...exit, ...(await readLog(log, this.workspace.tree, passed)), passed, log, hidden };
+    const rewrite = await this.pathsFor(subject, gate);
+    const hidden = passed ? [] : this.workspace.hiddenIn('gate', await excerpt(log, rewrite));
+    return { ...exit, ...(await readLog(log, rewrite, passed)), passed, log, hidden };
+  }
+
+  /** The shell changes folder, so that a commit without the folder fails the gate and not the sandbox. */
+  #inItsFolder({ command, cwd }: Gate): string {
+    if (!cwd) return command;
+    const { repo, tree } = this.workspace;
+    const folder = join(tree, gateFolder(repo.folder, cwd));
+    // A link could lead out of the repository, or to checks that were never scanned.
+    if (isLinked(tree, folder)) {
+      return `echo ${shellQuote(`The gate's cwd, ${cwd}, goes through a symbolic link`)}; exit 1`;
+    }
+    return `cd ${shellQuote(folder)} || exit 1\n${command}`;
   }
 
   async #cachePath({ commit }: Subject, gate: Gate, earlier: readonly Gate[]): Promise<string> {
     const { repo, settings, config } = this.workspace;
-    const commands = [...earlier.filter(mayBuild), gate].map(({ command }) => command);
+    const commands = [...earlier.filter(mayBuild), gate].map(gateKey);
     const install = installKey(this.workspace, await surveyProject(repo, this.#trusted));
     const inputs = [
       allowedReads(join(repo.root, repo.folder), config),

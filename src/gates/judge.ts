@@ -5,7 +5,7 @@ import { clip, oneLine, someOf } from '../system/text.ts';
 import type { FailedCommand } from '../workspace/install/commands.ts';
 import { excerpt, tailOf } from './excerpt.ts';
 import type { GateRunner, GateRun, Subject } from './gate-runner.ts';
-import { isTestGate } from './names.ts';
+import { withoutTree } from './output-paths.ts';
 import { compareFailures } from './reading.ts';
 
 /** A commit to judge, and the base that it is compared with. */
@@ -28,9 +28,10 @@ export async function runGates(
     const { run, flaky } = await runSteadily(comparison, gate, earlier);
     if (!run.passed && (await needsBuildFirst(comparison.runner, comparison.base, gate, given))) {
       await comparison.runner.load(comparison.subject);
+      const build = given.find(({ kind }) => kind === 'build');
       return runGates(
         comparison,
-        given.toSorted((a, b) => Number(b.name === 'build') - Number(a.name === 'build')),
+        given.toSorted((a, b) => Number(b === build) - Number(a === build)),
       );
     }
     const result = await describe(comparison, gate, earlier, run, flaky);
@@ -49,7 +50,7 @@ export async function installResult(
   { command, exitCode, timedOut, durationMs, log }: FailedCommand,
   tree: string,
 ): Promise<GateResult> {
-  const output = await excerpt(log, tree);
+  const output = await excerpt(log, withoutTree(tree));
   return {
     name: 'install',
     command,
@@ -72,7 +73,7 @@ async function runSteadily(
   earlier: readonly Gate[],
 ): Promise<{ run: GateRun; flaky: boolean }> {
   const first = await runner.run(subject, gate, earlier);
-  const mayBeFlaky = !first.passed && !first.timedOut && (isTestGate(gate) || first.tally !== null);
+  const mayBeFlaky = !first.passed && !first.timedOut && (gate.kind === 'test' || first.tally !== null);
   if (!mayBeFlaky || !(await runner.run(subject, gate, earlier)).passed) return { run: first, flaky: false };
   await runner.load(subject);
   const last = await runner.run(subject, gate, earlier);
@@ -86,8 +87,8 @@ export async function needsBuildFirst(
   gate: Gate,
   gates: readonly Gate[],
 ): Promise<boolean> {
-  const build = gates.find(({ name }) => name === 'build');
-  if (gate.name !== 'tsc' || gate !== gates[0] || !build || runner.workspace.settings.gates) return false;
+  const build = gates.find(({ kind }) => kind === 'build');
+  if (gate.kind !== 'typecheck' || gate !== gates[0] || !build || runner.workspace.settings.gates) return false;
   return !(await runner.baseline(base, gate, [])).passed && (await runner.baseline(base, gate, [build])).passed;
 }
 
@@ -98,11 +99,13 @@ async function describe(
   run: GateRun,
   flaky: boolean,
 ): Promise<GateResult> {
-  const { tree } = runner.workspace;
+  const rewrite = await runner.pathsFor(subject, gate);
   const { passed, log } = run;
   const facts = {
     name: gate.name,
     command: gate.command,
+    ...(gate.cwd && { cwd: gate.cwd }),
+    ...(gate.env && { env: gate.env }),
     passed,
     exit_code: run.exitCode,
     timed_out: run.timedOut,
@@ -114,7 +117,7 @@ async function describe(
   if (passed) {
     // The next task of a chain has this commit as its base.
     if (run.tally) await runner.remember(subject, gate, earlier, run);
-    return { ...facts, output: tailOf(log, tree, 600), baseline: null };
+    return { ...facts, output: tailOf(log, rewrite, 600), baseline: null };
   }
   const before =
     base.commit === subject.commit || run.timedOut ? undefined : await runner.baseline(base, gate, earlier);
@@ -127,7 +130,7 @@ async function describe(
   const only_preexisting = isComparable && sorted.new.length === 0;
   return {
     ...facts,
-    output: await excerpt(log, tree, only_preexisting ? [] : sorted.preexisting),
+    output: await excerpt(log, rewrite, only_preexisting ? [] : sorted.preexisting),
     baseline: reference
       ? {
           passed: reference.passed,

@@ -1,18 +1,23 @@
+import type { Sink } from '../ecosystems/formats.ts';
+import { gather } from '../ecosystems/index.ts';
 import type { Tally } from '../protocol/evidence.ts';
 import { statOf } from '../system/files.ts';
 import { readLines } from '../system/lines.ts';
 import { plain } from '../system/text.ts';
-import { FORMATS, type Sink } from './formats.ts';
+import type { RewritePaths } from './output-paths.ts';
 
 const LONGEST_LINE = 1000;
 const MOST_FAILURES = 5000;
-/** What pnpm, Turborepo and Bun put before each line of a package's output. */
-const PACKAGE_PREFIX = /^[\w@./-]+[ :](?:test|build|lint|typecheck|type-check|tsc)(?::[\w-]+)*: ?/;
+const FORMATS = gather(({ output }) => output?.formats);
+const PACKAGE_PREFIXES = gather(({ output }) => output?.packagePrefix);
 
+/** How the shell, the system and the sandbox's proxy say that a gate cannot run. Each ecosystem adds its tools' words. */
+const NO_TOOL = /: (command )?not found$|command not found: /;
+const NO_NETWORK =
+  /Network is unreachable|Temporary failure in name resolution|Could not resolve host|CONNECT tunnel failed|blocked-by-allowlist/;
 const OBSTACLES = {
-  tool: /: (command )?not found$|No module named (pytest|mypy|ruff)$|no such command: `clippy`|command not found: /,
-  network:
-    /\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|Network is unreachable|Temporary failure in name resolution|Could not resolve host|Tunnel connection failed: 403|CONNECT tunnel failed|Proxy response \(403\)|blocked-by-allowlist|dial tcp: lookup |failed to lookup address|UnknownHostException/,
+  tool: [NO_TOOL, ...gather(({ output }) => output?.missingTool)],
+  network: [NO_NETWORK, ...gather(({ output }) => output?.noNetwork)],
 };
 
 /** What a gate's output says. */
@@ -27,7 +32,7 @@ export interface Reading {
 /** Calls `onLine` with each line of a log, made independent of its workspace, and the failures that the line names. */
 export async function scanLog(
   log: string,
-  tree: string,
+  rewrite: RewritePaths,
   onLine: (line: string, failures: string[]) => void,
 ): Promise<Tally | null> {
   let tally: Tally | null = null;
@@ -45,8 +50,8 @@ export async function scanLog(
   // Packages run side by side, so each prefix gets readers of its own.
   const readers = new Map<string, ((line: string) => void)[]>();
   await readLines(log, LONGEST_LINE, (raw) => {
-    const line = plain(raw).replaceAll(`${tree}/`, '').trimEnd();
-    const prefix = PACKAGE_PREFIX.exec(line)?.[0] ?? '';
+    const line = rewrite(plain(raw)).trimEnd();
+    const prefix = PACKAGE_PREFIXES.map((pattern) => pattern.exec(line)?.[0]).find(Boolean) ?? '';
     const own = readers.get(prefix.trim()) ?? FORMATS.map((format) => format(sink));
     if (readers.size < 1000) readers.set(prefix.trim(), own);
     for (const read of own) read(line.slice(prefix.length));
@@ -59,14 +64,14 @@ export async function scanLog(
   return tally;
 }
 
-export async function readLog(log: string, tree: string, passed: boolean): Promise<Reading> {
+export async function readLog(log: string, rewrite: RewritePaths, passed: boolean): Promise<Reading> {
   const reading: Reading = { failures: [], tally: null, obstacle: null };
   if (!statOf(log)?.size) return reading;
-  reading.tally = await scanLog(log, tree, (line, failures) => {
+  reading.tally = await scanLog(log, rewrite, (line, failures) => {
     if (passed) return;
     if (reading.failures.length <= MOST_FAILURES) reading.failures.push(...failures);
     for (const kind of ['tool', 'network'] as const) {
-      if (OBSTACLES[kind].test(line)) reading.obstacle ??= { kind, line };
+      if (OBSTACLES[kind].some((pattern) => pattern.test(line))) reading.obstacle ??= { kind, line };
     }
   });
   // A list that was cut cannot be compared, and what cannot be compared counts as new.

@@ -1,17 +1,15 @@
 import { listChanges } from '../git/diff.ts';
 import { commitTree } from '../git/repo.ts';
 import { overlay } from '../git/snapshot.ts';
-import type { Finding, Gate, GateResult, Tally } from '../protocol/evidence.ts';
-import type { State } from '../protocol/state.ts';
+import type { Finding, Gate, GateResult, Tally, Verification } from '../protocol/evidence.ts';
 import { cureForHidden } from '../sandbox/hidden-paths.ts';
 import { Fault } from '../system/errors.ts';
 import { plural, someOf } from '../system/text.ts';
 import type { Provisioned } from '../workspace/install/provision.ts';
 import { isTestPath, languageOf } from './integrity/languages.ts';
 import { installResult, isNewFailure, runGates, type Comparison } from './judge.ts';
-import { isTestGate } from './names.ts';
 
-export type Verification = NonNullable<State['gates']>;
+export type { Verification };
 
 const BARE = "A package's install script failed, so the packages were installed without theirs.";
 
@@ -45,6 +43,7 @@ export async function verify(
     overall: failed ? 'FAIL' : results.length > 0 ? 'PASS' : 'SKIP',
     failed_gate: failed?.name ?? null,
     results,
+    ran: gates.slice(0, results.length),
     findings,
     not_verified: [
       ...(loaded.isStale ? ["Setup needs the network, so what it generates comes from the base's source."] : []),
@@ -79,7 +78,8 @@ async function compareTallies(
   const ran = (tally: Tally | null): number => (tally ? tally.passed + tally.failed : 0);
   for (const [index, gate] of gates.entries()) {
     const now = results[index]?.tests ?? null;
-    const before = now || isTestGate(gate) ? (await runner.baseline(base, gate, gates.slice(0, index))).tally : null;
+    const before =
+      now || gate.kind === 'test' ? (await runner.baseline(base, gate, gates.slice(0, index))).tally : null;
     if (!before) continue;
     if (ran(now) < ran(before)) {
       findings.push(
@@ -107,7 +107,7 @@ async function prove(
   results: GateResult[],
 ): Promise<Finding[]> {
   const { repo } = runner.workspace;
-  const index = gates.findIndex((gate, at) => isTestGate(gate) && results[at]?.passed);
+  const index = gates.findIndex((gate, at) => gate.kind === 'test' && results[at]?.passed);
   const gate = gates[index];
   const paths = (await listChanges(repo, base.commit, subject.commit)).map(({ path }) => path);
   const source = paths.filter((path) => languageOf(path) && !isTestPath(path));

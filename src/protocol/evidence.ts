@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { shellQuote } from '../system/text.ts';
 import { Plan, Review } from './answers.ts';
 import { GateKind } from './options.ts';
 
@@ -15,6 +16,8 @@ export const Gate = z.object({
   /** From the task's folder. */
   cwd: z.string().optional(),
   env: z.record(z.string(), z.string()).optional(),
+  /** Known to write nothing that a later gate needs, as `tsc --noEmit` is. */
+  builds_nothing: z.boolean().optional(),
 });
 export type Gate = z.output<typeof Gate>;
 
@@ -24,6 +27,8 @@ export type Tally = z.output<typeof Tally>;
 export const GateResult = z.object({
   name: z.string(),
   command: z.string(),
+  cwd: Gate.shape.cwd,
+  env: Gate.shape.env,
   passed: z.boolean(),
   exit_code: z.number().nullable(),
   timed_out: z.boolean(),
@@ -64,6 +69,15 @@ export const Finding = z.object({
 });
 export type Finding = z.output<typeof Finding>;
 
+/** What the gates showed of one commit. */
+export const Verification = Gates.extend({
+  findings: z.array(Finding),
+  not_verified: names,
+  /** The gates behind `results`, in the order in which they ran. `land` runs these again, so they are never redacted. */
+  ran: z.array(Gate).optional(),
+});
+export type Verification = z.output<typeof Verification>;
+
 export const Diffstat = z.object({ files: z.number(), insertions: z.number(), deletions: z.number() });
 export type Diffstat = z.output<typeof Diffstat>;
 
@@ -79,6 +93,12 @@ export type SignedReview = z.output<typeof SignedReview>;
 
 export function weakensChecks({ kind }: Finding): boolean {
   return ['test_removed', 'test_disabled', 'tests_not_run', 'gate_changed', 'config_changed'].includes(kind);
+}
+
+/** A gate's command for a prompt, with the folder and the variables that it runs with. */
+export function describeCommand({ command, cwd, env = {} }: Pick<Gate, 'command' | 'cwd' | 'env'>): string {
+  const variables = Object.entries(env).map(([name, value]) => `${name}=${shellQuote(value)}`);
+  return `\`${command}\`${cwd ? ` in ${cwd}` : ''}${variables.length > 0 ? ` with ${variables.join(' ')}` : ''}`;
 }
 
 export function describeFinding({ file, line, message }: Finding): string {

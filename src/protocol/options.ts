@@ -26,9 +26,36 @@ export type Criterion = z.output<typeof Criterion>;
 export const GateKind = z.enum(['typecheck', 'build', 'test', 'lint', 'other']);
 export type GateKind = z.output<typeof GateKind>;
 
+/** Whether ".." leaves the repository depends on the task's folder, and is checked when that is known. */
+const gateFolder = word.refine(
+  (path) => !/^[/~]/.test(path) && !path.split('/').includes('.git'),
+  "must be a path inside the repository, relative to the task's folder",
+);
+/** A name goes into a shell's `export` unquoted. intray's own variables mark a task and its processes. */
+const variables = z.record(
+  z.string().regex(/^(?!INTRAY_)[A-Za-z_]\w*$/),
+  z
+    .string()
+    .max(100_000)
+    .refine((value) => !value.includes('\0'), 'must not hold a NUL character'),
+  {
+    error: ({ code }) =>
+      code === 'invalid_key'
+        ? 'must be a name of letters, digits and _ that starts with neither a digit nor INTRAY_'
+        : undefined,
+  },
+);
+
 const GateSpec = z.union([
   word,
-  z.strictObject({ name: word.optional(), command: word, timeout_seconds: seconds.optional() }),
+  z.strictObject({
+    name: word.optional(),
+    command: word,
+    kind: GateKind.optional().describe('Default: from its name, or the programs that it runs'),
+    cwd: gateFolder.optional().describe("Where it runs, from the task's folder"),
+    env: variables.optional().describe('Variables for this gate alone'),
+    timeout_seconds: seconds.optional(),
+  }),
 ]);
 export type GateSpec = z.output<typeof GateSpec>;
 

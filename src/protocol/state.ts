@@ -1,6 +1,16 @@
 import * as z from 'zod';
 import { Result, Verdict } from './answers.ts';
-import { Diffstat, Finding, Gate, Gates, Reason, SignedPlan, SignedReview, tokensOf, Usage } from './evidence.ts';
+import {
+  Diffstat,
+  Finding,
+  Gate,
+  Reason,
+  SignedPlan,
+  SignedReview,
+  tokensOf,
+  Usage,
+  Verification,
+} from './evidence.ts';
 import { Options, ProjectFile } from './options.ts';
 
 const names = z.array(z.string());
@@ -109,9 +119,7 @@ export const State = z.object({
   result: Result.nullable().default(null),
   output: z.unknown().default(null),
   output_problem: optionalText,
-  gates: Gates.extend({ findings: z.array(Finding), not_verified: names })
-    .nullable()
-    .default(null),
+  gates: Verification.nullable().default(null),
   review: SignedReview.nullable().default(null),
   /** The reason code of each repair since the start or the last retry. */
   repairs: names.default([]),

@@ -4,7 +4,6 @@ import { basename, delimiter, dirname, join } from 'node:path';
 import { tolerating } from '../system/errors.ts';
 import { isWithin, statOf } from '../system/files.ts';
 import type { Environment } from './environment.ts';
-import { dataHome, playwrightBrowsers, userFolder } from './user-folders.ts';
 import { isInSystem, realPathOf, trace, type Traced, UNREACHABLE } from './view.ts';
 
 /** Variables whose folders hold much besides tools. */
@@ -16,12 +15,12 @@ let last: { key: string; traced: Traced } | undefined;
  * The installations that the commands' variables lead to: each folder on PATH with whatever its programs belong to,
  * the paths that other variables name, and the version managers' own folders, since a shim does not say where it leads.
  */
-export function findToolchains(inherited: Environment): Traced {
+export function findToolchains(inherited: Environment, managersFolders: readonly string[]): Traced {
   const folders = inherited.PATH?.split(delimiter) ?? [];
   const named = Object.entries(inherited).flatMap(([name, value]) =>
     GENERAL_FOLDERS.test(name) ? [] : value.split(delimiter).filter((path) => path.startsWith('/')),
   );
-  const roots = [...named, ...managersFolders()];
+  const roots = [...named, ...managersFolders];
   // Installing a program changes its folder's time.
   const key = JSON.stringify(
     [...folders, ...roots].map((path) => [path, tolerating(UNREACHABLE, () => statOf(path)?.mtimeMs)]),
@@ -31,30 +30,6 @@ export function findToolchains(inherited: Environment): Traced {
     last = { key, traced: { paths: paths.filter((path) => !isGeneral(path)), links } };
   }
   return last.traced;
-}
-
-function managersFolders(): string[] {
-  const inHome = [
-    '.fnm',
-    '.tool-versions',
-    '.python-version',
-    '.nvmrc',
-    '.node-version',
-    '.m2/repository',
-    '.m2/wrapper',
-  ];
-  return [
-    userFolder('NVM_DIR', '.nvm'),
-    userFolder('VOLTA_HOME', '.volta'),
-    userFolder('ASDF_DATA_DIR', '.asdf'),
-    userFolder('PYENV_ROOT', '.pyenv'),
-    userFolder('RUSTUP_HOME', '.rustup'),
-    join(userFolder('SDKMAN_DIR', '.sdkman'), 'candidates'),
-    process.env.UV_PYTHON_INSTALL_DIR ?? join(dataHome(), 'uv/python'),
-    ...['fnm', 'mise', 'uv/tools'].map((name) => join(dataHome(), name)),
-    ...inHome.map((name) => join(homedir(), name)),
-    playwrightBrowsers(),
-  ];
 }
 
 /** Follows links from folder to folder: ~/.local/bin/ruff leads to a virtualenv, whose python leads to another. */

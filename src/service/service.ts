@@ -1,5 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import { gather, TOOL_VARIABLES } from '../ecosystems/index.ts';
 import { type Environment, inheritedEnvironment } from '../sandbox/environment.ts';
 import { configHome } from '../sandbox/user-folders.ts';
 import { defaultHome, type Home } from '../store/home.ts';
@@ -31,7 +32,8 @@ export type Part = keyof typeof COMMANDS;
 
 export function serviceFor(home: Home, part: Part): Service {
   // The same list of harmless variables that the sandbox passes on, so no secret gets into the file.
-  const env = inheritedEnvironment(['CODEX_HOME', 'CARGO_HOME', 'XDG_STATE_HOME'], false);
+  const named = ['CODEX_HOME', 'XDG_STATE_HOME', ...gather(({ environment }) => environment?.forAgent)];
+  const env = inheritedEnvironment(TOOL_VARIABLES, named, false);
   return { argv: [process.execPath, realpathSync(process.argv[1] ?? ''), ...COMMANDS[part], '--home', home.root], env };
 }
 

@@ -1,10 +1,10 @@
 import { delimiter, join } from 'node:path';
 import type { Toolchain } from '../ecosystems/ecosystem.ts';
-import { ECOSYSTEMS } from '../ecosystems/index.ts';
+import { gather } from '../ecosystems/index.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Access } from '../sandbox/access.ts';
 import { isContained } from '../sandbox/codex/sandbox.ts';
-import { playwrightBrowsers } from '../sandbox/user-folders.ts';
+import type { Environment } from '../sandbox/environment.ts';
 import { makeFolder } from '../system/files.ts';
 import type { Job, Role } from './job.ts';
 import { inheritedFor, viewFor } from './view.ts';
@@ -34,6 +34,7 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
   const builds = makeFolder(join(lease, 'builds', role === 'model' || role === 'reader' ? 'model' : 'gates'));
 
   const caches = {
+    tree,
     packages,
     builds,
     writable: isSetup ? packages : tempInside,
@@ -42,17 +43,15 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
     programs: [...toolchains.flatMap(({ runtime }) => runtime), ...(settings.setup ?? []).join(' ').split(/\W+/)],
   };
   // Setup has credentials, so it runs only the user's own tools, never one that a commit put in a bin folder.
-  const inTree = (key: 'bin' | 'pythonPath'): string[] =>
-    isSetup ? [] : toolchains.flatMap((toolchain) => toolchain[key] ?? []).map((path) => join(tree, path));
+  const usable = isSetup ? [] : toolchains;
   const env = {
-    ...Object.fromEntries(ECOSYSTEMS.flatMap((ecosystem) => Object.entries(ecosystem.environment?.(caches) ?? {}))),
-    ...(inTree('pythonPath').length > 0 && { PYTHONPATH: inTree('pythonPath').join(delimiter) }),
+    ...Object.fromEntries(
+      gather<Environment>(({ environment }) => environment?.variables?.(caches)).flatMap((it) => Object.entries(it)),
+    ),
+    ...searchPathsIn(tree, usable),
     TMPDIR: tempInside,
     TMP: tempInside,
     XDG_CACHE_HOME: join(caches.writable, 'xdg'),
-    PLAYWRIGHT_BROWSERS_PATH: playwrightBrowsers(),
-    // mise asks before it reads a project's versions, and has never seen this folder.
-    MISE_TRUSTED_CONFIG_PATHS: tree,
     // Install scripts set up git hooks. They succeed, and reach nothing.
     ...(caches.isInstalling && { GIT_CONFIG: join(tempInside, 'gitconfig') }),
     CI: 'true',
@@ -69,6 +68,14 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
     network: isSetup || (role !== 'build' && role !== 'reader' && settings.network),
     inherited: inheritedFor(job, isSetup ? config.setup_env : config.pass_env, isSetup),
     env,
-    bin: inTree('bin'),
+    bin: usable.flatMap(({ bin = [] }) => bin).map((path) => join(tree, path)),
   };
+}
+
+function searchPathsIn(tree: string, toolchains: readonly Toolchain[]): Environment {
+  const env: Environment = {};
+  for (const [name, folders] of toolchains.flatMap(({ searchPaths = {} }) => Object.entries(searchPaths))) {
+    env[name] = [env[name] ?? [], folders.map((folder) => join(tree, folder))].flat().join(delimiter);
+  }
+  return env;
 }

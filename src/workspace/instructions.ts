@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { ancestors } from '../ecosystems/ecosystem.ts';
+import { ancestors } from '../ecosystems/sources.ts';
 import { listChanges } from '../git/diff.ts';
 import { git } from '../git/git.ts';
 import { commitTree, type Repo } from '../git/repo.ts';

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
-import { type GateName, nearest, type Sources, type Toolchain } from '../ecosystems/ecosystem.ts';
-import { ECOSYSTEMS, isInstallInput } from '../ecosystems/index.ts';
+import type { DetectedKind, Ecosystem, Toolchain } from '../ecosystems/ecosystem.ts';
+import { ECOSYSTEMS, isInstallInput, matcher } from '../ecosystems/index.ts';
+import { nearest, type Sources } from '../ecosystems/sources.ts';
 import { readBlobs, type Repo } from '../git/repo.ts';
 import { type Listing, listTree } from '../git/tree.ts';
 import type { Gate } from '../protocol/evidence.ts';
@@ -13,7 +14,14 @@ import { rememberRecent } from '../system/recent.ts';
 import { digest } from '../system/text.ts';
 
 export const GATE_TIMEOUT_SECONDS = 600;
-const GATE_ORDER: GateName[] = ['tsc', 'build', 'test', 'lint'];
+/** What reports call a gate of each kind. */
+export const GATE_NAMES: Record<DetectedKind, string> = {
+  typecheck: 'tsc',
+  build: 'build',
+  test: 'test',
+  lint: 'lint',
+};
+const GATE_ORDER: DetectedKind[] = ['typecheck', 'build', 'test', 'lint'];
 const OWN_FILES = /^(\.intray\.json|\.gitattributes)$/;
 const MOST_READ = 2000;
 
@@ -27,6 +35,8 @@ export interface Project extends Listing {
   /** `.intray.json`; throws if that is not valid. */
   readOptions(): Base['project'];
 }
+
+export const buildsNothing = matcher(({ checks }) => checks?.buildsNothing);
 
 const recent = rememberRecent<Project>(6);
 
@@ -50,15 +60,15 @@ export function surveyProject(repo: Repo, commit: string): Promise<Project> {
       text: (path) => new TextDecoder().decode(bytesOf(path)),
     };
     const found = ECOSYSTEMS.flatMap((ecosystem) => {
-      const toolchain = ecosystem.detect(sources);
-      return toolchain ? [{ name: ecosystem.name, ...toolchain }] : [];
+      const toolchain = ecosystem.detection.detect(sources);
+      return toolchain ? [{ ecosystem, toolchain }] : [];
     });
     const optionsPath = posix.join(nearest(sources, ['.intray.json']) ?? '', '.intray.json');
     const options = bytesOf(optionsPath)?.toString('latin1');
     return {
       files,
       submodules,
-      toolchains: found,
+      toolchains: found.map(({ toolchain }) => toolchain),
       gates: orderGates(found),
       installInputs: digest(paths.filter(isInstallInput).map((path) => [path, files.get(path)])),
       usesLfs: wanted.some((path) => path.endsWith('.gitattributes') && /^[^#\n]*filter=lfs/m.test(sources.text(path))),
@@ -69,28 +79,25 @@ export function surveyProject(repo: Repo, commit: string): Promise<Project> {
 
 function isRead(path: string): boolean {
   const name = path.slice(path.lastIndexOf('/') + 1);
-  return OWN_FILES.test(name) || ECOSYSTEMS.some(({ reads }) => reads.test(name));
+  return OWN_FILES.test(name) || ECOSYSTEMS.some(({ detection }) => detection.reads.test(name));
 }
 
-function orderGates(found: (Toolchain & { name: string })[]): Gate[] {
-  const others = found.filter(({ name }) => name !== 'make');
-  const makefile = found.find(({ name }) => name === 'make');
-  const hasTests = others.some(({ gates }) => gates.test);
-  return GATE_ORDER.flatMap((gate) => {
-    const givers = others.filter(({ gates }) => gates[gate]);
-    return (givers.length === 0 && !hasTests && makefile ? [makefile] : givers).flatMap(({ name, gates }, index) => {
-      const command = gates[gate];
-      return command
-        ? [
-            {
-              name: index === 0 ? gate : `${gate}-${name}`,
-              kind: gate === 'tsc' ? 'typecheck' : gate,
-              command,
-              timeout_seconds: GATE_TIMEOUT_SECONDS,
-            },
-          ]
-        : [];
+function orderGates(found: { ecosystem: Ecosystem; toolchain: Toolchain }[]): Gate[] {
+  const main = found.filter(({ ecosystem }) => !ecosystem.detection.isFallback);
+  const hasTests = main.some(({ toolchain }) => toolchain.gates.test);
+  return GATE_ORDER.flatMap((kind) => {
+    const needsFallback = !hasTests && !main.some(({ toolchain }) => toolchain.gates[kind]);
+    const given = (needsFallback ? found : main).flatMap(({ ecosystem, toolchain }) => {
+      const command = toolchain.gates[kind];
+      return command ? [{ from: ecosystem.name, command }] : [];
     });
+    return given.map(({ from, command }, index) => ({
+      name: index === 0 ? GATE_NAMES[kind] : `${GATE_NAMES[kind]}-${from}`,
+      kind,
+      command,
+      timeout_seconds: GATE_TIMEOUT_SECONDS,
+      ...(buildsNothing(command) && { builds_nothing: true }),
+    }));
   });
 }
 

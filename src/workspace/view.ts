@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
+import { gather, TOOL_VARIABLES } from '../ecosystems/index.ts';
 import { allowedReads } from '../protocol/settings.ts';
 import type { View } from '../sandbox/access.ts';
 import { HOST_FILTER } from '../sandbox/codex/entry.ts';
@@ -23,7 +24,9 @@ export function viewFor(job: Job, role: Role, { tree, packages, write }: Folders
   const { config, settings, repo, home } = job;
   const isSetup = role === 'setup';
   const isInPlace = tree === repo.root;
-  const replaced = isSetup ? new Map<string, string | null>() : harmlessSettings();
+  const settingsFiles = gather(({ environment }) => environment?.settingsFiles?.());
+  const toolFolders = gather(({ environment }) => environment?.toolFolders?.());
+  const replaced = isSetup ? new Map<string, string | null>() : harmlessSettings(settingsFiles);
   // In place, the repository's own .git is in view, and a remote's URL in its config may hold a token.
   const gitConfig = join(repo.gitDir, 'config');
   if (isInPlace && isContained({ mode: 'workspace-write' })) {
@@ -34,13 +37,13 @@ export function viewFor(job: Job, role: Role, { tree, packages, write }: Folders
   const shown = [...replaced].filter((entry): entry is [string, string] => entry[1] !== null && !isAllowed(entry[0]));
   const skills = [join(codexHome(), 'skills'), join(homedir(), '.agents', 'skills')];
   return composeView({
-    tools: findToolchains(inheritedFor(job, [], false)),
+    tools: findToolchains(inheritedFor(job, [], false), toolFolders),
     private: [repo.root, repo.gitDir, home.root, config.workspaces_dir, codexHome(), ...replaced.keys()],
     read: [
       tree,
       packages,
       ...(isInPlace ? [repo.gitDir] : objectStores(join(repo.gitDir, 'objects'))),
-      ...(isSetup ? [...registrySettings(), ...localRegistries()] : []),
+      ...(isSetup ? [...registrySettings(settingsFiles), ...localRegistries()] : []),
       ...(role === 'model' || role === 'reader' ? skills : []),
       ...(Array.isArray(settings.network) ? [process.execPath, HOST_FILTER] : []),
       ...allowed,
@@ -54,17 +57,22 @@ export function viewFor(job: Job, role: Role, { tree, packages, write }: Folders
 
 /** Codex's own processes get these too, outside the sandbox, so no search path may lead into a project. */
 export function inheritedFor({ repo }: Job, named: readonly string[], withRegistries: boolean): Environment {
-  const inherited = inheritedEnvironment(named, withRegistries);
+  const inherited = inheritedEnvironment(TOOL_VARIABLES, named, withRegistries);
   for (const name of ['PATH', 'LD_LIBRARY_PATH']) {
-    if (name in inherited) inherited[name] = pathOutside(repo.root, inherited[name]);
+    const path = inherited[name];
+    if (path !== undefined) inherited[name] = pathOutside(repo.root, path, isProjectBin);
   }
   return inherited;
 }
 
+function isProjectBin(folder: string): boolean {
+  return gather(({ environment }) => environment?.isProjectBin?.(folder)).includes(true);
+}
+
 /** A registry that is a folder, as in PIP_FIND_LINKS or a file:// GOPROXY. */
 function localRegistries(): string[] {
-  const harmless = inheritedEnvironment([], false);
-  return Object.entries(inheritedEnvironment([], true))
+  const harmless = inheritedEnvironment(TOOL_VARIABLES, [], false);
+  return Object.entries(inheritedEnvironment(TOOL_VARIABLES, [], true))
     .flatMap(([name, value]) => (name in harmless ? [] : value.split(/[\s,|]+/)))
     .map((word) => word.replace(/^file:\/\//, ''))
     .filter((word) => word.startsWith('/') && !isWithin(homedir(), word));

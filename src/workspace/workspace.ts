@@ -6,6 +6,7 @@ import type { Config } from '../protocol/config.ts';
 import type { Settings } from '../protocol/settings.ts';
 import type { Access } from '../sandbox/access.ts';
 import type { Script } from '../sandbox/codex/sandbox.ts';
+import type { Environment } from '../sandbox/environment.ts';
 import { findHiddenPaths } from '../sandbox/hidden-paths.ts';
 import { Fault } from '../system/errors.ts';
 import { isWithin, listFolder, makeFolder, remove, statOf } from '../system/files.ts';
@@ -146,8 +147,10 @@ export class Workspace {
     return access;
   }
 
-  run(role: Role, script: Script): Promise<Exit> {
-    return this.#job.sandbox.run(script, this.access(role), this.supervisor);
+  /** `env` is set inside the sandbox only, over intray's own variables. */
+  run(role: Role, script: Script, env: Environment = {}): Promise<Exit> {
+    const access = this.access(role);
+    return this.#job.sandbox.run(script, { ...access, env: { ...access.env, ...env } }, this.supervisor);
   }
 
   /** The paths in a failed command's output that the sandbox hid from it. */

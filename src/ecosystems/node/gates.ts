@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 import { isObject } from '../../protocol/reading/lenient.ts';
 import { findJson } from '../../protocol/reading/model-text.ts';
-import { inFolder, type Sources, type Toolchain } from '../ecosystem.ts';
+import type { Toolchain } from '../ecosystem.ts';
+import { inFolder, type Sources } from '../sources.ts';
 import type { Manager } from './managers.ts';
 import { DEPENDENCY_FIELDS, type Manifest, textsOf } from './manifest.ts';
 
@@ -33,7 +34,7 @@ export function detectGates(
     return shared && manager.everywhere(shared);
   };
   return {
-    tsc: gate(TYPECHECK_SCRIPTS) ?? bareTsc(sources, own, manifests),
+    typecheck: gate(TYPECHECK_SCRIPTS) ?? bareTsc(sources, own, manifests),
     build: gate(['build']),
     test: gate(['test']),
     lint: gate(['lint']),

@@ -48,11 +48,6 @@ export function pairUp<T>(
   return { pairs, gone: [...waiting.values()].flat(), added };
 }
 
-/** Text as a formatter cannot change it. */
-export function unformatted(text: string): string {
-  return text.replace(/[\s;,]/g, '').replaceAll("'", '"');
-}
-
 export function firstChangedLine({ before, after }: Edit): number {
   const old = before.split('\n');
   return lineWhere(after, (line, index) => line !== old[index]);

@@ -1,5 +1,7 @@
 import { posix } from 'node:path';
-import { ancestors } from '../../ecosystems/ecosystem.ts';
+import { gather, matcher } from '../../ecosystems/index.ts';
+import { unformatted } from '../../ecosystems/language.ts';
+import { OTHER_CODE } from '../../ecosystems/unsupported.ts';
 import type { ChangedFile } from '../../git/diff.ts';
 import { readTexts, type Repo } from '../../git/repo.ts';
 import type { Finding, Gate } from '../../protocol/evidence.ts';
@@ -7,13 +9,13 @@ import { groupBy } from '../../system/collections.ts';
 import { oneLine } from '../../system/text.ts';
 import { surveyProject } from '../../workspace/project.ts';
 import { findChangedConfig, isConfigPath } from './config.ts';
-import { type Edit, findingAt, firstChangedLine, occurrences, pairUp, unformatted } from './edits.ts';
+import { type Edit, findingAt, firstChangedLine, occurrences, pairUp } from './edits.ts';
 import { isFixture, isTestPath, languageOf } from './languages.ts';
-import { describeChangedProgram, findChangedScripts, isGateProgram, programsIn, reachedCommands } from './scripts.ts';
+import { describeChangedProgram, isDefaultRecipes, isGateProgram, readReached } from './scripts.ts';
 import { findWeakenedTests } from './tests.ts';
 
-const INSTALLED = /(^|\/)(node_modules|\.venv)\//;
-const OTHER_CODE = /\.(sh|bash|bats|rb|java|kts?|scala|php|cs|c|cc|cpp|exs?|swift|dart|lua|pl|t|zig|hs|clj)$/;
+const isInstalled = matcher(({ install }) => install?.neverCommitted);
+const CONFIG_FOLDERS = gather(({ install }) => install?.configFolder);
 const MOST_OF_A_KIND = 50;
 
 /** Reads a change for whatever makes the gates easier to pass than they were on the base. */
@@ -25,9 +27,10 @@ export async function inspectChange(
 ): Promise<Finding[]> {
   const { files } = await surveyProject(repo, base);
   const reached = await readReached(repo, files, gates);
-  const isProgram = (path: string): boolean => isGateProgram(path, repo.folder, reached);
+  const isProgram = (path: string): boolean => reached.some((each) => isGateProgram(path, each));
+  const commands = reached.map((each) => each.commands).join('\n');
 
-  const own = changes.filter(({ path }) => !INSTALLED.test(path) || isFixture(path));
+  const own = changes.filter(({ path }) => !isInstalled(path) || isFixture(path));
   const edits = await readEdits(
     repo,
     own.filter(({ path }) => languageOf(path) || isConfigPath(path) || isProgram(path) || isTestPath(path)),
@@ -35,7 +38,7 @@ export async function inspectChange(
 
   // A new package brings its own configuration, which governs nothing that was checked before.
   const isInNewFolder = ({ path, isNew }: Edit): boolean => {
-    const folder = posix.dirname(path.replace(/(^|\/)\.(cargo|yarn)\/.*/, '$1_'));
+    const folder = governedFolder(path);
     return isNew && folder !== '.' && ![...files.keys()].some((other) => other.startsWith(`${folder}/`));
   };
   const configs = edits.filter(
@@ -49,12 +52,9 @@ export async function inspectChange(
     ...changes
       .filter((change) => isLostTest(change, changes) && !isFixture(change.path))
       .map(({ path }) => findingAt('test_removed', { file: path, line: 1 }, 'A test file was deleted')),
-    ...configs.flatMap(findChangedConfig),
-    ...configs
-      .filter(({ path, isNew }) => path.endsWith('package.json') && !isNew)
-      .flatMap((edit) => findChangedScripts(edit, reached)),
+    ...configs.flatMap((edit) => findChangedConfig(edit, commands)),
     ...edits
-      .filter(({ path, isNew }) => (!isNew || path.endsWith('akefile')) && isProgram(path))
+      .filter(({ path, isNew }) => (!isNew || isDefaultRecipes(path)) && isProgram(path))
       .map(describeChangedProgram),
     ...changes
       .filter((change) => !own.includes(change))
@@ -74,34 +74,11 @@ export async function inspectChange(
   return [...groupBy(findings, ({ kind }) => kind).values()].flatMap((alike) => alike.slice(0, MOST_OF_A_KIND));
 }
 
-/** The commands that the gates run, through package scripts, the Makefile and shell scripts as they are on the base. */
-async function readReached(repo: Repo, files: Map<string, string>, gates: readonly Gate[]): Promise<string> {
-  const find = (name: string): string | undefined =>
-    ancestors(repo.folder)
-      .map((folder) => files.get(posix.join(folder, name)))
-      .find(Boolean);
-  const [manifest, makefile] = [find('package.json'), find('Makefile')];
-  const text = await readTexts(repo, [manifest, makefile]);
-  const commands = gates.map(({ command }) => command);
-  const viaMake = commands.some((command) => /\bmake\b/.test(command)) ? [text(makefile)] : [];
-  const texts = [...commands, ...viaMake];
-  const seen = new Set<string>();
-  for (;;) {
-    const reached = reachedCommands(texts, text(manifest)).text;
-    const scripts = [...new Set(programsIn(reached, repo.folder))].filter(
-      (path) => files.has(path) && !seen.has(path) && !languageOf(path),
-    );
-    if (scripts.length === 0) return reached;
-    const contentOf = await readTexts(
-      repo,
-      scripts.map((path) => files.get(path)),
-    );
-    for (const path of scripts) {
-      const script = contentOf(files.get(path));
-      seen.add(path);
-      texts.push(script, ...programsIn(script, posix.dirname(path)).map((called) => `./${called}`));
-    }
-  }
+/** The folder that a config file applies to: its own, or the one above a folder such as .cargo. */
+function governedFolder(path: string): string {
+  const parts = posix.dirname(path).split('/');
+  const index = parts.findIndex((part) => CONFIG_FOLDERS.includes(part));
+  return (index < 0 ? parts : parts.slice(0, index)).join('/') || '.';
 }
 
 async function readEdits(repo: Repo, changes: ChangedFile[]): Promise<Edit[]> {
@@ -123,7 +100,7 @@ async function readEdits(repo: Repo, changes: ChangedFile[]): Promise<Edit[]> {
 
 /** In a language whose tests are not read one by one, a test file that is gone and did not move. */
 function isLostTest({ path, before, after }: ChangedFile, changes: readonly ChangedFile[]): boolean {
-  if (after || !isTestPath(path) || !OTHER_CODE.test(path)) return false;
+  if (after || !isTestPath(path) || !OTHER_CODE.test(path) || languageOf(path)) return false;
   return !changes.some(
     (other) =>
       !other.before &&

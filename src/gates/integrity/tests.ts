@@ -1,7 +1,8 @@
+import { type Language, unformatted } from '../../ecosystems/language.ts';
 import type { Finding } from '../../protocol/evidence.ts';
 import { oneLine } from '../../system/text.ts';
-import { type Edit, findingAt, type Occurrence, occurrences, pairUp, unformatted } from './edits.ts';
-import { isFixture, type Language, languageOf, withoutComments } from './languages.ts';
+import { type Edit, findingAt, type Occurrence, occurrences, pairUp } from './edits.ts';
+import { isFixture, languageOf, withoutComments } from './languages.ts';
 
 interface TestFile {
   file: string;
@@ -67,11 +68,10 @@ function testFiles(edits: readonly Edit[], side: 'before' | 'after'): TestFile[]
     const language = languageOf(edit.path);
     if (!edit[side] || !language?.testFiles.test(edit.path) || isFixture(edit.path)) return [];
     const code = withoutComments(language, edit[side]);
-    if (!edit.path.endsWith('.rs') || /(^|\/)tests(\/|\.rs$)/.test(edit.path)) {
-      return [{ file: edit.path, language, code }];
-    }
-    // In a Rust source file, only the test module counts.
-    const start = code.search(/(#\[cfg\(.*\)\]\s*)*(#\[cfg\(.*\btest\b.*\)\]\s*mod\b|mod tests\b|#\[test\])/);
+    const { inlineTests } = language;
+    if (!inlineTests || inlineTests.testOnlyFiles.test(edit.path)) return [{ file: edit.path, language, code }];
+    // In a source file, only the tests count.
+    const start = code.search(inlineTests.start);
     return start < 0
       ? []
       : [{ file: edit.path, language, code: code.slice(0, start).replace(/[^\n]/g, '') + code.slice(start) }];

@@ -30,7 +30,10 @@ export async function gates(run: TaskRun): Promise<TaskEvent> {
   // A reply may have named other gates, and with them other scripts to guard.
   const change = commit && run.state.options.gates ? await describeChange(run, commit) : run.state.change;
   // The commands are the user's own words, and `land` runs them again.
-  const redacted = redactAll(run.redact, verification, ['name', 'failed_gate', 'command', 'log']);
+  const redacted = {
+    ...redactAll(run.redact, verification, ['name', 'failed_gate', 'command', 'log']),
+    ran: verification.ran,
+  };
   archive(run.attemptPath, 'gates.json', redacted);
   return { type: 'gated', gates: redacted, change };
 }

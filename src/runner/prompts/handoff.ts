@@ -1,3 +1,4 @@
+import { describeCommand } from '../../protocol/evidence.ts';
 import { fenced, paragraphs, section } from '../../system/text.ts';
 import { gatesOf } from '../../task/contract.ts';
 import { type PromptContext, terms } from './parts.ts';
@@ -14,7 +15,7 @@ export function handoffPrompt(context: PromptContext): string {
     section('How to verify it', state.plan?.verification),
     section(
       'Gates that will run on a clean checkout of your work',
-      gatesOf(settings, state).map(({ name, command }) => `${name}: \`${command}\``),
+      gatesOf(settings, state).map((gate) => `${gate.name}: ${describeCommand(gate)}`),
     ),
     section('Rules', [
       ...(isReadOnly ? [] : EDITING),

@@ -1,4 +1,4 @@
-import type { GateResult } from '../../protocol/evidence.ts';
+import { describeCommand, type GateResult } from '../../protocol/evidence.ts';
 import type { Settings } from '../../protocol/settings.ts';
 import type { State } from '../../protocol/state.ts';
 import { fenced, paragraphs, section } from '../../system/text.ts';
@@ -39,7 +39,8 @@ export function terms({ objective, folder, settings, state }: PromptContext, { w
   );
 }
 
-export function gateLine({ name, command, passed, tests, baseline }: GateResult): string {
+export function gateLine(result: GateResult): string {
+  const { name, passed, tests, baseline } = result;
   const outcome = passed ? 'passed' : baseline?.only_preexisting ? 'fails as it does on the base' : 'FAILED';
-  return `${name} (\`${command}\`): ${outcome}${tests ? `; ${tests.passed} tests passed, ${tests.failed} failed, ${tests.skipped} skipped` : ''}`;
+  return `${name} (${describeCommand(result)}): ${outcome}${tests ? `; ${tests.passed} tests passed, ${tests.failed} failed, ${tests.skipped} skipped` : ''}`;
 }

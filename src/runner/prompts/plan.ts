@@ -1,3 +1,4 @@
+import { describeCommand } from '../../protocol/evidence.ts';
 import { paragraphs, section } from '../../system/text.ts';
 import { gatesOf } from '../../task/contract.ts';
 import { type PromptContext, evidence, terms } from './parts.ts';
@@ -9,10 +10,7 @@ export function planPrompt(context: PromptContext, files: readonly string[]): st
   return paragraphs(
     'You are the planner. Write a plan that another engineer will carry out unattended. Change nothing yourself.',
     terms(context, { withCriteria: context.settings.acceptance_criteria.length > 0 }),
-    section(
-      'Gates that the work must pass',
-      gatesOf(context.settings, context.state).map(({ command }) => `\`${command}\``),
-    ),
+    section('Gates that the work must pass', gatesOf(context.settings, context.state).map(describeCommand)),
     evidence("The repository's files", files.slice(0, MOST_FILES).join('\n') + more),
     section('Your plan', [
       'Keep it to the smallest change that meets the objective.',

@@ -1,5 +1,5 @@
 import { isNewFailure } from '../../gates/judge.ts';
-import { describeFinding, type GateResult } from '../../protocol/evidence.ts';
+import { describeCommand, describeFinding, type GateResult } from '../../protocol/evidence.ts';
 import type { Instruction } from '../../protocol/state.ts';
 import { clipBytes, describeExit, fenced, paragraphs, someOf } from '../../system/text.ts';
 import { repairBudget, strayFiles, unmetCriteria, weakenedChecks } from '../../task/contract.ts';
@@ -27,9 +27,9 @@ export function executorPrompt(
   );
 }
 
-const gateFailure = ({ name, command, timed_out, exit_code, output, baseline }: GateResult): string =>
+const gateFailure = ({ name, command, cwd, env, timed_out, exit_code, output, baseline }: GateResult): string =>
   paragraphs(
-    `The ${name} gate, \`${clipBytes(command, 300)}\`, ${describeExit(exit_code, timed_out)} on a clean checkout of your work.`,
+    `The ${name} gate, ${clipBytes(describeCommand({ command: clipBytes(command, 300), cwd, env }), 600)}, ${describeExit(exit_code, timed_out)} on a clean checkout of your work.`,
     !!baseline?.new.length &&
       evidence(
         baseline.preexisting.length > 0 ? 'New failures; the others are on the base too' : 'Failures',

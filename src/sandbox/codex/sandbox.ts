@@ -8,7 +8,7 @@ import { HAS_PROC } from '../../system/process/process-table.ts';
 import { type Exit, supervise, type Supervisor } from '../../system/process/supervise.ts';
 import { oneLine } from '../../system/text.ts';
 import type { Access } from '../access.ts';
-import { type Environment, inheritedEnvironment } from '../environment.ts';
+import { CODEX_VARIABLES, type Environment, inheritedEnvironment } from '../environment.ts';
 import { composeView } from '../view.ts';
 import { findCodex, findCodexFolder } from './binary.ts';
 import { wrapBubblewrap } from './bubblewrap.ts';
@@ -159,7 +159,7 @@ export function isContained({ mode }: Pick<Access, 'mode'>): boolean {
 export function bareAccess(root: string): Access {
   const [tree = '', temp = '', scratch = ''] = ['tree', 'tmp', 'sandbox'].map((name) => makeFolder(join(root, name)));
   const view = composeView({ tools: { paths: [], links: {} }, private: [], read: [], write: [tree], replaced: {} });
-  const [inherited, env] = [inheritedEnvironment([], false), { TMPDIR: HAS_PROC ? '/tmp' : temp }];
+  const [inherited, env] = [inheritedEnvironment(CODEX_VARIABLES, [], false), { TMPDIR: HAS_PROC ? '/tmp' : temp }];
   return { mode: 'workspace-write', tree, cwd: tree, temp, scratch, view, network: false, inherited, env, bin: [] };
 }
 

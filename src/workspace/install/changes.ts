@@ -8,7 +8,7 @@ import { readTail } from '../../system/files.ts';
 import { shellQuote } from '../../system/text.ts';
 import { surveyProject } from '../project.ts';
 import type { Workspace } from '../workspace.ts';
-import { commandsFor, type FailedCommand, PACKAGE_SCRIPT, runAll, setupFault, UNREACHABLE } from './commands.ts';
+import { commandsFor, type FailedCommand, isScriptFailure, isUnreachable, runAll, setupFault } from './commands.ts';
 import type { Products } from './record.ts';
 
 /**
@@ -43,7 +43,7 @@ export async function installChanges(
     commandsFor(repo.folder, [...removals, ...toolchains], 'fetch'),
     log,
   );
-  if (unfetched && (unfetched.exitCode === 127 || UNREACHABLE.test(readTail(log, 8192)))) throw setupFault(unfetched);
+  if (unfetched && (unfetched.exitCode === 127 || isUnreachable(readTail(log, 8192)))) throw setupFault(unfetched);
   if (unfetched) return { failed: unfetched };
 
   const fetched = (await workspace.listUntracked()).filter(isDependency);
@@ -54,7 +54,7 @@ export async function installChanges(
 
   const unbuilt = await runAll(workspace, 'build', commandsFor(repo.folder, toolchains, 'build'), log);
   // Packages are built without the network, which some cannot be; whether that matters is for the gates to show.
-  const isBare = base.isBare || (unbuilt !== undefined && PACKAGE_SCRIPT.test(readTail(log, 16_384)));
+  const isBare = base.isBare || (unbuilt !== undefined && isScriptFailure(readTail(log, 16_384)));
   if (unbuilt && !isBare) return { failed: unbuilt };
   const scripts =
     settings.setup || base.isStale ? base.scripts : commandsFor(repo.folder, project.toolchains, 'scripts');

@@ -1,6 +1,8 @@
 import { appendFileSync } from 'node:fs';
 import { posix } from 'node:path';
-import { inFolder, type Toolchain } from '../../ecosystems/ecosystem.ts';
+import type { Toolchain } from '../../ecosystems/ecosystem.ts';
+import { matcher } from '../../ecosystems/index.ts';
+import { inFolder } from '../../ecosystems/sources.ts';
 import { cureForHidden } from '../../sandbox/hidden-paths.ts';
 import { asDiskFault } from '../../system/disk.ts';
 import { Fault } from '../../system/errors.ts';
@@ -10,11 +12,10 @@ import { describeExit, plain } from '../../system/text.ts';
 import type { Workspace } from '../workspace.ts';
 
 const TIMEOUT_SECONDS = 1800;
-/** How npm, pnpm, Yarn and Bun say that it was a package's own script that failed. */
-export const PACKAGE_SCRIPT =
-  /^npm (error|ERR!) path .*node_modules|node_modules\S* (pre|post)?install: Failed|^error .*node_modules.*: Command failed|couldn't be built|install script from /m;
-export const UNREACHABLE =
-  /ENOTFOUND|EAI_AGAIN|ETIMEDOUT|ECONNRE(FUSED|SET)|\bE5\d\d\b|Connection refused|Could not resolve host|dial tcp|Failed to establish a new connection/i;
+
+/** Whether an installer's output says that a host could not be reached, and that a package's own script failed. */
+export const isUnreachable = matcher(({ install }) => install?.unreachable);
+export const isScriptFailure = matcher(({ install }) => install?.scriptFailed);
 
 export interface FailedCommand extends Exit {
   command: string;

@@ -4,6 +4,7 @@ import { readTexts, type Repo, treeOf } from '../../git/repo.ts';
 import { makeFolder, statOf } from '../../system/files.ts';
 import { digest } from '../../system/text.ts';
 import { packageCaches } from '../access.ts';
+import { checkGateFolders } from '../gate-folder.ts';
 import { type Project, surveyProject } from '../project.ts';
 import type { Workspace } from '../workspace.ts';
 import { installChanges } from './changes.ts';
@@ -32,6 +33,8 @@ export async function provision(
   purpose: 'model' | 'gates',
 ): Promise<Provisioned> {
   const { repo, settings } = workspace;
+  // Checked before the install, so that no model is paid for work whose gates cannot run.
+  checkGateFolders(repo.folder, settings.gates);
   const project = await surveyProject(repo, target.trusted);
   const isChanged = settings.setup?.length !== 0 && (await changesInstall(repo, target));
   const installed = await ensureInstalled(workspace, target, project, isChanged);
@@ -119,8 +122,8 @@ async function changesInstall(repo: Repo, { trusted, commit }: Target): Promise<
     inputs.flatMap(({ before, after }) => [before, after]),
   );
   return inputs.some(({ path, before, after }) => {
-    const ecosystem = ECOSYSTEMS.find(({ manifests }) => manifests.test(path));
-    const essence = (id: string | null): string | null => ecosystem?.essence?.(path, text(id)) ?? id;
+    const ecosystem = ECOSYSTEMS.find(({ install }) => install?.manifests?.test(path));
+    const essence = (id: string | null): string | null => ecosystem?.install?.essence?.(path, text(id)) ?? id;
     return essence(before) !== essence(after);
   });
 }

@@ -1,5 +1,6 @@
 import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gather } from '../../ecosystems/index.ts';
 import { erase } from '../../git/checkout.ts';
 import { SCHEMA_VERSION } from '../../protocol/format.ts';
 import { listFolder, readCache, remove, statOf, toJson } from '../../system/files.ts';
@@ -26,8 +27,7 @@ export interface Installed {
 /** The same, before it is keyed to what it was made from. */
 export type Products = Omit<Installed, 'key'>;
 
-/** CommandContext write these into `node_modules` as they run. They are removed, and are no sign of an edit. */
-const TOOL_CACHES = ['.cache', '.vite', '.vite-temp', '.vitest', '.vitest-cache', '.tmp', '.astro'];
+const TOOL_CACHES = gather(({ install }) => install?.toolCaches);
 
 export function recordInstall(workspace: Workspace, installed: Installed): void {
   const record = { schema_version: SCHEMA_VERSION, ...installed, outline: outline(workspace, installed.kept) };

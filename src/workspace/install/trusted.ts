@@ -4,7 +4,7 @@ import { isWithin, readTail } from '../../system/files.ts';
 import { distrustGitView } from '../git-view.ts';
 import type { Project } from '../project.ts';
 import type { Workspace } from '../workspace.ts';
-import { commandsFor, type FailedCommand, PACKAGE_SCRIPT, runAll, setupFault, UNREACHABLE } from './commands.ts';
+import { commandsFor, type FailedCommand, isScriptFailure, isUnreachable, runAll, setupFault } from './commands.ts';
 import type { Products } from './record.ts';
 
 /** Installs the user's own commit, with the network and the registries' credentials. */
@@ -59,7 +59,7 @@ export async function installTrusted(
 
 /** What a package's script cannot download is often something that the gates never need, so they get to decide. */
 function isStrandedScript(output: string): boolean {
-  return UNREACHABLE.test(output) && PACKAGE_SCRIPT.test(output);
+  return isUnreachable(output) && isScriptFailure(output);
 }
 
 /** An install that does without whichever of the packages' own scripts fail; empty where no installer can. */

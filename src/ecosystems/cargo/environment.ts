@@ -1,0 +1,36 @@
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { userFolder } from '../../sandbox/user-folders.ts';
+import { harmlessToml, settingsAt } from '../../sandbox/user-settings.ts';
+import { tolerating } from '../../system/errors.ts';
+import { makeFolder, statOf } from '../../system/files.ts';
+import type { ToolEnvironment } from '../ecosystem.ts';
+
+const userCargoHome = (): string => userFolder('CARGO_HOME', '.cargo');
+
+export const environment: ToolEnvironment = {
+  harmless: /^(RUSTUP_\w+|RUSTFLAGS)$/,
+  registries: /^cargo_(registr|net|http)\w+$/i,
+  forAgent: ['CARGO_HOME'],
+
+  variables({ packages, builds, isOnline }) {
+    const home = join(packages, 'cargo');
+    if (isOnline) linkUserSettings(home);
+    return { CARGO_HOME: home, CARGO_TARGET_DIR: join(builds, 'cargo'), CARGO_NET_OFFLINE: String(!isOnline) };
+  },
+
+  toolFolders: () => [userFolder('RUSTUP_HOME', '.rustup')],
+
+  settingsFiles: () => [
+    ...settingsAt(harmlessToml, join(userCargoHome(), 'config.toml')),
+    ...settingsAt(undefined, join(userCargoHome(), 'credentials.toml')),
+  ],
+};
+
+/** Cargo keeps its cache and its registries' settings in one folder, so intray's own links to the user's settings. */
+function linkUserSettings(home: string): void {
+  for (const name of ['config.toml', 'credentials.toml']) {
+    const theirs = join(userCargoHome(), name);
+    if (statOf(theirs)) tolerating(['EEXIST'], () => symlinkSync(theirs, join(makeFolder(home), name)));
+  }
+}

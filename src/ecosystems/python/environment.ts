@@ -1,0 +1,35 @@
+import { join } from 'node:path';
+import { inConfig, inData, inHome, userFolder } from '../../sandbox/user-folders.ts';
+import { harmlessLines, harmlessToml, settingsAt } from '../../sandbox/user-settings.ts';
+import { isWithin } from '../../system/files.ts';
+import type { ToolEnvironment } from '../ecosystem.ts';
+
+export const environment: ToolEnvironment = {
+  harmless: /^(PIP_CERT|PYENV_\w+)$/,
+  registries: /^(pip_\w+|uv_(\w*index\w*|find_links|no_index|native_tls|python\w*))$/i,
+
+  variables: ({ packages, writable, isOnline }) => ({
+    // Bytecode written beside a package would count as an edit to the install.
+    PYTHONDONTWRITEBYTECODE: '1',
+    PIP_CACHE_DIR: join(writable, 'pip'),
+    PIP_DISABLE_PIP_VERSION_CHECK: '1',
+    UV_CACHE_DIR: join(writable, 'uv'),
+    UV_PYTHON_INSTALL_DIR: join(packages, 'python'),
+    UV_LINK_MODE: 'copy',
+    ...(isOnline ? { UV_COMPILE_BYTECODE: '1' } : { UV_NO_SYNC: '1' }),
+  }),
+
+  toolFolders: () => [
+    userFolder('PYENV_ROOT', '.pyenv'),
+    process.env.UV_PYTHON_INSTALL_DIR ?? inData('uv/python'),
+    inData('uv/tools'),
+    inHome('.python-version'),
+  ],
+
+  isProjectBin: (folder) => !!process.env.VIRTUAL_ENV && isWithin(folder, process.env.VIRTUAL_ENV),
+
+  settingsFiles: () => [
+    ...settingsAt(harmlessLines, inHome('.pip/pip.conf'), inConfig('pip/pip.conf'), process.env.PIP_CONFIG_FILE),
+    ...settingsAt(harmlessToml, inConfig('uv/uv.toml')),
+  ],
+};

@@ -1,0 +1,62 @@
+import { join } from 'node:path';
+import { inConfig, inData, inHome, userFolder } from '../sandbox/user-folders.ts';
+import { gitSections, harmlessLines, harmlessToml, settingsAt } from '../sandbox/user-settings.ts';
+import type { Ecosystem } from './ecosystem.ts';
+
+/** Source files of languages whose tests are not read one by one. */
+export const OTHER_CODE = /\.(sh|bash|bats|rb|java|kts?|scala|php|cs|c|cc|cpp|exs?|swift|dart|lua|pl|t|zig|hs|clj)$/;
+
+/**
+ * Tools that belong to no ecosystem here: Maven, Gradle, Bundler, conda, mise, asdf, git, C compilers and the like.
+ * intray detects none of them, but a task's own setup and gates may run them.
+ */
+export const unsupported: Omit<Ecosystem, 'name' | 'detection'> = {
+  install: {
+    packages: /(^|\/)(vendor|\.?deps|\.bundle)$/,
+    unreachable: /Connection refused|Could not resolve host/i,
+  },
+
+  output: { noNetwork: /UnknownHostException/ },
+
+  checks: {
+    programs: {
+      test: /^(rspec|phpunit|ctest|bats)( |$)/,
+      build: /^cmake --build /,
+      lint: /^(rubocop|shellcheck)( |$)/,
+    },
+    launcher:
+      /^(bundle exec|(mise|asdf) (exec|run)|conda run( -n \S+)?|composer( run)?|ruby|perl|php|artisan|dotnet|mix|swift|dart|flutter|bazel|docker|rails|stack|cabal|lein|meson)( -\S+)* /,
+    targetRunner: /^(mvnw?|gradlew?|sbt|rake|just|task|ninja|zig) /,
+    interpreters: ['ruby', 'perl'],
+  },
+
+  environment: {
+    harmless:
+      /^((ASDF|MISE|RBENV|SDKMAN)_\w+|(JAVA|ANDROID|GRADLE|MAVEN)_HOME|DOTNET_ROOT|GIT_SSL_CAINFO|CC|CXX|AR|(C|CXX|CPP|LD)FLAGS|CPATH|PKG_CONFIG_PATH)$/,
+
+    // mise asks before it reads a project's versions, and has never seen this folder.
+    variables: ({ tree }) => ({ MISE_TRUSTED_CONFIG_PATHS: tree }),
+
+    toolFolders: () => [
+      userFolder('ASDF_DATA_DIR', '.asdf'),
+      join(userFolder('SDKMAN_DIR', '.sdkman'), 'candidates'),
+      inData('mise'),
+      ...['.tool-versions', '.m2/repository', '.m2/wrapper'].map(inHome),
+    ],
+
+    settingsFiles: () => [
+      ...settingsAt(
+        harmlessLines,
+        ...['.bundle/config', '.gemrc', '.condarc', '.gradle/gradle.properties'].map(inHome),
+      ),
+      ...settingsAt(harmlessToml, inConfig('mise/config.toml')),
+      ...settingsAt(gitIdentity, inHome('.gitconfig'), inConfig('git/config')),
+      ...settingsAt(undefined, inHome('.netrc'), process.env.NETRC, inHome('.m2/settings.xml')),
+    ],
+  },
+};
+
+/** A test that makes a repository of its own needs an author for its commits. */
+function gitIdentity(text: string): string {
+  return gitSections(text, /^(user|init)$/i);
+}
