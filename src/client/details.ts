@@ -3,7 +3,7 @@ import { narrate } from '../backends/codex/narrate.ts';
 import type { Finding, GateResult, SignedPlan } from '../protocol/evidence.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import type { Reply } from '../protocol/reply.ts';
-import { settingsOf } from '../protocol/settings.ts';
+import { settingsAt } from '../protocol/settings.ts';
 import { isActive } from '../protocol/state.ts';
 import { loadConfig } from '../store/config.ts';
 import { type Home, taskPath } from '../store/home.ts';
@@ -59,7 +59,7 @@ export async function readDetails(home: Home, id: string): Promise<TaskDetails> 
   if (!state) return { ...rest, row: faultRow(folder, outcome?.reason, outcome?.finished_at ?? ''), prompt: '' };
 
   const task = readTask(home, folder);
-  const settings = settingsOf(task, loadConfig(home), state);
+  const settings = settingsAt(task, loadConfig(home), state);
   const row = readRow(home, folder);
   if (groupOf(row) === 'land') await markHandled(home, [row]);
   const request = isActive(state) ? null : state.request;
@@ -78,9 +78,9 @@ export async function readDetails(home: Home, id: string): Promise<TaskDetails> 
     ],
     request_id: request?.id,
     request_text: stored?.outcome.kind && readText(stored.path.replace(/[^/]*$/, 'summary.md')),
-    plan: state.plan,
+    plan: state.work.plan,
     criteria: outcome?.review ? judgeCriteria(criteria, outcome.review) : criteria,
-    gates: (outcome ?? state).gates?.results ?? [],
+    gates: (outcome ?? state.evidence)?.gates?.results ?? [],
     findings: findingsOf(state),
     history: readHistory(home, folder)
       .slice(-200)

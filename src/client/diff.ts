@@ -11,9 +11,9 @@ export function readDiff(home: Home, id: string): Diff {
   const patch = findDiffFile(home, id);
   return {
     task_id: state.task_id,
-    base_commit: state.base?.commit ?? null,
+    base_commit: state.work.base?.commit ?? null,
     commit: commitOf(state),
-    files_modified: state.change?.files ?? [],
+    files_modified: state.work.change?.files ?? [],
     diff: patch ? readFileSync(patch, 'utf8') : '',
   };
 }

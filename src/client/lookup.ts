@@ -27,7 +27,7 @@ export function lookUp(home: Home, id: string): TaskStatus {
     return {
       folder,
       state,
-      branch: state.branch?.name,
+      branch: state.work.branch?.name,
       stored: isActive(state) ? undefined : readOutcome(home, folder),
     };
   }

@@ -67,11 +67,13 @@ export function readCandidate(home: Home, config: Config, folder: string): Candi
 
   const settings = settingsAt(task, config, state);
   const defined = gatesOf(settings, state.work.base);
-  // The gates that it really passed, in the order in which they ran.
-  const gates = (state.evidence?.gates?.results ?? []).flatMap(
-    ({ name, command }) =>
-      defined.find((gate) => gate.name === name && gate.command === command) ?? nameGates([{ name, command }]),
-  );
+  // The config may have changed since the task passed. A version 1 state has only the results.
+  const gates =
+    state.evidence?.gates?.ran ??
+    (state.evidence?.gates?.results ?? []).flatMap(
+      ({ name, command }) =>
+        defined.find((gate) => gate.name === name && gate.command === command) ?? nameGates([{ name, command }]),
+    );
   const repo = repoAt(task.accepted.location, config.workspaces_dir);
   return {
     id,

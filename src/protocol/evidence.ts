@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { shellQuote } from '../system/text.ts';
 import { Plan, Review } from './answers.ts';
 import { GateKind } from './options.ts';
 
@@ -9,13 +10,14 @@ export type Usage = z.output<typeof Usage>;
 
 export const Gate = z.object({
   name: z.string(),
-  /** Release 0.1.0 stored its detected gates without one. */
   kind: GateKind,
   command: z.string(),
   timeout_seconds: z.number(),
   /** From the task's folder. */
   cwd: z.string().optional(),
   env: z.record(z.string(), z.string()).optional(),
+  /** Known to write nothing that a later gate needs, as `tsc --noEmit` is. */
+  builds_nothing: z.boolean().optional(),
 });
 export type Gate = z.output<typeof Gate>;
 
@@ -25,6 +27,8 @@ export type Tally = z.output<typeof Tally>;
 export const GateResult = z.object({
   name: z.string(),
   command: z.string(),
+  cwd: Gate.shape.cwd,
+  env: Gate.shape.env,
   passed: z.boolean(),
   exit_code: z.number().nullable(),
   timed_out: z.boolean(),
@@ -65,8 +69,13 @@ export const Finding = z.object({
 });
 export type Finding = z.output<typeof Finding>;
 
-/** A run of the gates, with what it was found to be worth. */
-export const Verification = Gates.extend({ findings: z.array(Finding), not_verified: names });
+/** What the gates showed of one commit. */
+export const Verification = Gates.extend({
+  findings: z.array(Finding),
+  not_verified: names,
+  /** The gates behind `results`, in the order in which they ran. `land` runs these again, so they are never redacted. */
+  ran: z.array(Gate).optional(),
+});
 export type Verification = z.output<typeof Verification>;
 
 export const Diffstat = z.object({ files: z.number(), insertions: z.number(), deletions: z.number() });
@@ -84,6 +93,12 @@ export type SignedReview = z.output<typeof SignedReview>;
 
 export function weakensChecks({ kind }: Finding): boolean {
   return ['test_removed', 'test_disabled', 'tests_not_run', 'gate_changed', 'config_changed'].includes(kind);
+}
+
+/** A gate's command for a prompt, with the folder and the variables that it runs with. */
+export function describeCommand({ command, cwd, env = {} }: Pick<Gate, 'command' | 'cwd' | 'env'>): string {
+  const variables = Object.entries(env).map(([name, value]) => `${name}=${shellQuote(value)}`);
+  return `\`${command}\`${cwd ? ` in ${cwd}` : ''}${variables.length > 0 ? ` with ${variables.join(' ')}` : ''}`;
 }
 
 export function describeFinding({ file, line, message }: Finding): string {

@@ -1,7 +1,7 @@
 import { nameForPrompt } from '../../protocol/names.ts';
 import { isObject } from '../../protocol/reading/lenient.ts';
 import type { State } from '../../protocol/state.ts';
-import { Fault } from '../../system/errors.ts';
+import { Fault, type FaultCode } from '../../system/errors.ts';
 import { expandPath } from '../../system/files.ts';
 import { readDiff } from '../diff.ts';
 import { findHome, type Home } from '../home.ts';
@@ -75,7 +75,9 @@ async function wait(
 /** The readers of files call any malformed value `invalid`. A caller gets the code that a rejected file would have. */
 function rethrowAs(code: string): (error: unknown) => never {
   return (error) => {
-    throw error instanceof Fault && error.code === 'invalid' ? new Fault(code, error.message, error.cure) : error;
+    throw error instanceof Fault && error.code === 'invalid'
+      ? new Fault(code as FaultCode, error.message, error.cure)
+      : error;
   };
 }
 

@@ -32,7 +32,10 @@ export async function gates(run: TaskRun): Promise<TaskEvent> {
     run.record({ type: 'change_read', change: await describeChange(run, commit) });
   }
   // The commands are the user's own words, and `land` runs them again.
-  const redacted = redactAll(readRedactor(run), verification, ['name', 'failed_gate', 'command', 'log']);
+  const redacted = {
+    ...redactAll(readRedactor(run), verification, ['name', 'failed_gate', 'command', 'log']),
+    ran: verification.ran,
+  };
   archive(attemptFolder(run), 'gates.json', redacted);
   return { type: 'gated', commit: headOf(run.state), gates: redacted };
 }
