@@ -1,10 +1,12 @@
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { inConfig, inData, inHome, userFolder } from '../sandbox/user-folders.ts';
 import { gitSections, harmlessLines, harmlessToml, settingsFilesAt } from '../sandbox/user-settings.ts';
 import type { Ecosystem } from './ecosystem.ts';
 
 /** Source files of languages whose tests are not read one by one. */
 export const OTHER_CODE = /\.(sh|bash|bats|rb|java|kts?|scala|php|cs|c|cc|cpp|exs?|swift|dart|lua|pl|t|zig|hs|clj)$/;
+
+const MISE_IN_HOME = ['mise.toml', '.mise.toml'];
 
 /**
  * Tools that belong to no ecosystem here: Maven, Gradle, Bundler, conda, mise, asdf, git, C compilers and the like.
@@ -35,7 +37,7 @@ export const unsupported: Omit<Ecosystem, 'name' | 'detection'> = {
       /^((ASDF|MISE|RBENV|SDKMAN)_\w+|(JAVA|ANDROID|GRADLE|MAVEN)_HOME|DOTNET_ROOT|GIT_SSL_CAINFO|CC|CXX|AR|(C|CXX|CPP|LD)FLAGS|CPATH|PKG_CONFIG_PATH)$/,
 
     // mise asks before it reads a project's versions, and has never seen this folder.
-    variables: ({ tree }) => ({ MISE_TRUSTED_CONFIG_PATHS: tree }),
+    variables: ({ tree }) => ({ MISE_TRUSTED_CONFIG_PATHS: [tree, ...MISE_IN_HOME.map(inHome)].join(delimiter) }),
 
     toolFolders: () => [
       userFolder('ASDF_DATA_DIR', '.asdf'),
@@ -45,13 +47,14 @@ export const unsupported: Omit<Ecosystem, 'name' | 'detection'> = {
     ],
 
     settingsFiles: () => [
-      ...settingsFilesAt(
-        harmlessLines,
-        ...['.bundle/config', '.gemrc', '.condarc', '.gradle/gradle.properties'].map(inHome),
-      ),
-      ...settingsFilesAt(harmlessToml, inConfig('mise/config.toml')),
+      ...settingsFilesAt(harmlessLines, inHome('.bundle/config')),
+      ...settingsFilesAt(harmlessToml, inConfig('mise/config.toml'), ...MISE_IN_HOME.map(inHome)),
       ...settingsFilesAt(gitIdentity, inHome('.gitconfig'), inConfig('git/config')),
-      ...settingsFilesAt(undefined, inHome('.netrc'), process.env.NETRC, inHome('.m2/settings.xml')),
+      ...settingsFilesAt(
+        undefined,
+        process.env.NETRC,
+        ...['.netrc', '.m2/settings.xml', '.gradle/gradle.properties', '.gemrc', '.condarc'].map(inHome),
+      ),
     ],
   },
 };

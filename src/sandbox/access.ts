@@ -6,6 +6,8 @@ export interface View {
   paths: Record<string, 'read' | 'write' | 'deny'>;
   /** The symbolic links on the way to those paths, and their targets. */
   links: Record<string, string>;
+  /** Hidden folders inside open ones, each with the paths in it that can be read all the same. */
+  islands: Record<string, string[]>;
   /** Files that are shown in part: the text that a command finds in each. */
   replaced: Record<string, string>;
 }

@@ -55,3 +55,8 @@ export function pathOutside(checkout: string, path: string, isProjectBin: (folde
     .filter((folder) => folder.startsWith('/') && !isWithin(folder, checkout) && !isProjectBin(folder))
     .join(delimiter);
 }
+
+/** The inherited PATH, after some other folders. */
+export function pathFrom(first: readonly string[], { PATH }: Environment): string {
+  return [...first, PATH].filter(Boolean).join(delimiter);
+}

@@ -8,10 +8,12 @@ import { UNREACHABLE } from './view.ts';
 /** Makes a settings file's text fit for a command that may run a model's code. */
 type Filter = (text: string) => string;
 
-/** Settings that say who the user is, or that run a program to find out. */
-const IDENTITY = /^["']?\/\/|user|email|ident|cert(?!\s*$)|otp|header|^env$/i;
-/** A login or a query in a URL, or a run of letters and digits that no word is. */
-const SECRET_VALUE = /:\/\/[^/\s]*@|:\/\/\S*\?|\$\{|(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}/i;
+/** Settings that say who the user is, or that hold names of the user's own choosing. Bundler's logins have `__`. */
+const PERSONAL = /^["']?\/\/|user|email|ident|cert(?!\s*$)|otp|header|login|pass|pwd|pw$|[._-]pat$|__|^(env|vars)$/i;
+/** A word, a small number, or one of each as in "x86" or "python3". A token is none of these. */
+const PLAIN_PIECE = /^([A-Z]?[a-z]{0,20}(\d{1,5}[a-z]?)?|[A-Z]{1,5})$/;
+/** A login, a query, a variable or a comment. */
+const MAY_HIDE_MORE = /^["']?[^\s:/]+:(?!\/\/)\S|:\/\/[^/\s]*@|[?$#;]/;
 
 /** A package manager's settings file. Setup reads it whole; other commands see what `filter` leaves, if there is one. */
 export type SettingsFile = [path: string, filter?: Filter];
@@ -51,17 +53,26 @@ function readSettings(files: readonly SettingsFile[]): { path: string; text: str
 export function harmlessLines(text: string): string {
   const kept = text.split(/\r?\n/).filter((line) => {
     const [, name, value = ''] = /^\uFEFF?([\w@"'-][^\s=]*?)(?:\s*=\s*|:?\s+)(\S.*)$/.exec(line) ?? [];
-    return name ? isHarmless(name, value) && !/^[|>[{]/.test(value) : /^\[[\w-]+\]\s*$/.test(line);
+    return name ? isHarmless(name, value) && !/^[|>[{]/.test(value) : /^\[[\w.-]+\]\s*$/.test(line);
   });
   return kept.map((line) => `${line}\n`).join('');
 }
 
 export function harmlessToml(text: string): string {
-  const filter = (value: unknown): unknown => {
-    if (Array.isArray(value)) return value.filter((item) => isHarmless('', JSON.stringify(item)) && !isObject(item));
+  const filter = (value: unknown, table = ''): unknown => {
+    if (Array.isArray(value)) {
+      return value
+        .filter((item) => isObject(item) || isHarmless('', String(item)))
+        .flatMap((item) => filter(item) ?? []);
+    }
     if (!isObject(value)) return value;
-    const kept = Object.entries(value).filter(([name, item]) => isHarmless(name, typeof item === 'string' ? item : ''));
-    return Object.fromEntries(kept.map(([name, item]) => [name, filter(item)]));
+    // mise's tools are named for themselves, as "valkey" is.
+    const kept = Object.entries(value).filter(([name, item]) =>
+      isHarmless(table === 'tools' ? '' : name, typeof item === 'object' ? '' : JSON.stringify(item)),
+    );
+    // An index that has lost its address would not parse.
+    if ('url' in value && !kept.some(([name]) => name === 'url')) return undefined;
+    return Object.fromEntries(kept.map(([name, item]) => [name, filter(item, name)]));
   };
   try {
     return stringify(filter(parse(text)));
@@ -71,8 +82,8 @@ export function harmlessToml(text: string): string {
   }
 }
 
+/** A value is kept only if all of it is plain words and numbers, so a credential under an unknown name is left out too. */
 function isHarmless(name: string, value: string): boolean {
-  // Bundler keeps a host's login as "name:password" under the host's name.
-  const isLogin = /^["']?[^\s:/]+:(?!\/\/)\S/.test(value) || /__/.test(name);
-  return !isSecretName(name) && !IDENTITY.test(name) && !SECRET_VALUE.test(value) && !isLogin;
+  const isPlain = !MAY_HIDE_MORE.test(value) && value.split(/[^a-z\d]+/i).every((piece) => PLAIN_PIECE.test(piece));
+  return isPlain && !isSecretName(`${name} ${value}`) && !PERSONAL.test(name);
 }

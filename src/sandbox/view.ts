@@ -47,7 +47,7 @@ export function composeView(grants: Grants): View {
   const [read, write, hidden] = [trace(grants.read), trace(grants.write), trace(grants.private).paths];
   const home = trace(homedir() === '/' ? [] : [homedir()]);
   const tools = grants.tools.paths.filter((path) => !hidden.some((folder) => isWithin(path, folder)));
-  const view: View = { paths: {}, links: {}, replaced: grants.replaced };
+  const view: View = { paths: {}, links: {}, islands: {}, replaced: grants.replaced };
 
   const wanted = new Map<string, View['paths'][string]>();
   for (const path of [...system.traced.paths, ...tools]) wanted.set(path, 'read');
@@ -60,7 +60,11 @@ export function composeView(grants: Grants): View {
     if (accessTo(view, path) !== access) view.paths[path] = access;
   }
 
-  for (const [path, access] of Object.entries(view.paths)) if (access === 'deny') denyAround(view, path);
+  for (const folder of Object.keys(view.paths).filter((path) => view.paths[path] === 'deny')) {
+    const inside = Object.keys(view.paths).filter((path) => path !== folder && isWithin(path, folder));
+    if (inside.length > 0 && inside.every((path) => view.paths[path] === 'read')) view.islands[folder] = inside;
+    denyAround(view, folder);
+  }
 
   const links = { ...system.traced.links, ...home.links, ...grants.tools.links, ...read.links, ...write.links };
   for (const [path, target] of Object.entries(links)) if (!isMounted(view, path)) view.links[path] = target;

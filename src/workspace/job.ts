@@ -1,7 +1,7 @@
 import type { Repo } from '../git/repo.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Settings } from '../protocol/settings.ts';
-import type { CodexSandbox } from '../sandbox/codex/sandbox.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { Home } from '../store/home.ts';
 import type { Supervisor } from '../system/process/supervise.ts';
 
@@ -12,7 +12,7 @@ export interface Job {
   settings: Settings;
   taskId: string;
   repo: Repo;
-  sandbox: CodexSandbox;
+  sandbox: Sandbox;
   supervisor: Supervisor;
 }
 

@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { gather, TOOL_VARIABLES } from '../ecosystems/index.ts';
+import type { Repo } from '../git/repo.ts';
 import { allowedReads } from '../protocol/settings.ts';
 import type { View } from '../sandbox/access.ts';
 import { HOST_FILTER } from '../sandbox/codex/entry.ts';
@@ -10,7 +11,7 @@ import { findToolchains } from '../sandbox/toolchains.ts';
 import { codexHome } from '../sandbox/user-folders.ts';
 import { gitSections, harmlessSettings, registrySettings } from '../sandbox/user-settings.ts';
 import { composeView, realPathOf } from '../sandbox/view.ts';
-import { isWithin, readText } from '../system/files.ts';
+import { isWithin, listPaths, readText } from '../system/files.ts';
 import type { Job, Role } from './job.ts';
 
 interface Folders {
@@ -38,7 +39,15 @@ export function viewFor(job: Job, role: Role, { tree, packages, write }: Folders
   const skills = [join(codexHome(), 'skills'), join(homedir(), '.agents', 'skills')];
   return composeView({
     tools: findToolchains(inheritedFor(job, [], false), toolFolders),
-    private: [repo.root, repo.gitDir, home.root, config.workspaces_dir, codexHome(), ...replaced.keys()],
+    private: [
+      repo.root,
+      repo.gitDir,
+      ...checkoutsOf(repo),
+      home.root,
+      config.workspaces_dir,
+      codexHome(),
+      ...replaced.keys(),
+    ],
     read: [
       tree,
       packages,
@@ -76,6 +85,16 @@ function localRegistries(): string[] {
     .flatMap(([name, value]) => (name in harmless ? [] : value.split(/[\s,|]+/)))
     .map((word) => word.replace(/^file:\/\//, ''))
     .filter((word) => word.startsWith('/') && !isWithin(homedir(), word));
+}
+
+/** The main checkout and the linked ones. The home is hidden anyway, and may hold toolchains. */
+function checkoutsOf({ gitDir }: Repo): string[] {
+  const linked = listPaths(join(gitDir, 'worktrees')).flatMap(
+    (folder) => readText(join(folder, 'gitdir'))?.trim() ?? [],
+  );
+  return [gitDir, ...linked].flatMap((path) =>
+    basename(path) === '.git' && !isWithin(homedir(), dirname(path)) ? dirname(path) : [],
+  );
 }
 
 /** A repository's objects, and those that it borrows from others. */

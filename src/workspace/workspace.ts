@@ -5,9 +5,9 @@ import type { Repo } from '../git/repo.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Settings } from '../protocol/settings.ts';
 import type { Access } from '../sandbox/access.ts';
-import type { Script } from '../sandbox/codex/sandbox.ts';
 import type { Environment } from '../sandbox/environment.ts';
 import { findHiddenPaths } from '../sandbox/hidden-paths.ts';
+import { NO_SANDBOX, type Script } from '../sandbox/sandbox.ts';
 import { Fault } from '../system/errors.ts';
 import { isWithin, listFolder, makeFolder, remove, statOf } from '../system/files.ts';
 import type { Exit, Supervisor } from '../system/process/supervise.ts';
@@ -150,7 +150,11 @@ export class Workspace {
   /** `env` is set inside the sandbox only, over intray's own variables. */
   run(role: Role, script: Script, env: Environment = {}): Promise<Exit> {
     const access = this.access(role);
-    return this.#job.sandbox.run(script, { ...access, env: { ...access.env, ...env } }, this.supervisor);
+    return (access.mode === 'none' ? NO_SANDBOX : this.#job.sandbox).run(
+      script,
+      { ...access, env: { ...access.env, ...env } },
+      this.supervisor,
+    );
   }
 
   /** The paths in a failed command's output that the sandbox hid from it. */

@@ -46,19 +46,19 @@ test("Python's multiprocessing works with every start method", async ({ world })
 });
 
 // Postgres refuses root. This is Debian's build, since another user may not reach a conda folder in root's home.
-test.skipIf(USERS.at(-1) === 'root').for([['/tmp', '-k /tmp', '-h /tmp']])(
-  'Postgres serves on a unix socket in %s',
-  async ([, server, client], { world }) => {
-    const [initdb] = execFileSync('find', ['/usr/lib/postgresql', '-name', 'initdb'], { encoding: 'utf8' }).split('\n');
-    const command = `export PGDATA="$(mktemp -d)"
+test.skipIf(USERS.at(-1) === 'root').for([
+  ['/tmp', '-k /tmp', '-h /tmp'],
+  ['its default folder', '', ''],
+])('Postgres serves on a unix socket in %s', async ([, server, client], { world }) => {
+  const [initdb] = execFileSync('find', ['/usr/lib/postgresql', '-name', 'initdb'], { encoding: 'utf8' }).split('\n');
+  const command = `export PGDATA="$(mktemp -d)"
 initdb --no-sync --auth trust > /dev/null
 pg_ctl start --silent --log "$PGDATA/log" --options '${server}'
 psql ${client} -Atc "select 'answer ' || 6 * 7" postgres
 pg_ctl stop --silent`;
-    const env = { PATH: [dirname(initdb), world.env.PATH].join(delimiter) };
-    await expectAnswer(world, {}, command, { user: USERS.at(-1), env });
-  },
-);
+  const env = { PATH: [dirname(initdb), world.env.PATH].join(delimiter) };
+  await expectAnswer(world, {}, command, { user: USERS.at(-1), env });
+});
 
 test("mise's shim runs the version that the project pins", async ({ world }) => {
   const data = join(world.env.HOME, '.local/share/mise');

@@ -148,6 +148,10 @@ test.for(USERS)(
         'native-tls = false\nindex-url = "https://registry.example/hush1a2b3c4d5e6f7g8h/me"\n',
       ],
       git: ['.config/git/config', '[init]\ndefaultBranch = false\n[http]\nextraHeader = hush\n'],
+      unnamed: [
+        '.yarnrc',
+        'ignore-engines false\nsome-new-name Zq9hushX2\nscope https://registry.example/hush_4fQ9x/ # false\nok true # hush\n',
+      ],
       netrc: ['.netrc', 'machine registry.example password hush'],
       maven: ['.m2/settings.xml', '<password>hush</password>'],
     };
@@ -314,3 +318,32 @@ test('full access runs setup, the executor and the gates directly, and the repor
   expect(worked).toEqual({ ...forAll(['user']), reviewer: [] });
   expect(world.outcome('t').not_verified).toContain('Nothing ran in a sandbox.');
 });
+
+test('a path that a failing gate only prints is not blamed', async ({ world }) => {
+  const gates = [`echo 'expected GET ${world.write('user/notes', '')} to give 404; /home not found'; test ! -e x`];
+  const report = await world.run('t', simple(world.repo(), { prompt: 'run: touch x', gates, max_repairs: 0 }));
+  expect([report.reason.code, JSON.stringify(report)]).toEqual([
+    'gates_failed',
+    expect.not.stringContaining('allow_read'),
+  ]);
+});
+
+onLinux(
+  'checkouts inside an open folder stay hidden, with odd names and files made during the turn',
+  async ({ world }) => {
+    const main = world.repo({ '.gitignore': '*.txt\n' }, 'open/[work]/shop');
+    const repo = world.path('open/linked');
+    world.git(main, 'worktree', 'add', '-b', 'linked', repo);
+    world.configure({ allow_read: [world.path('open'), world.write('user/data [1]/file', '')] });
+    const { model } = world;
+    world.model = (request) => (world.write(join(main, 'later.txt'), ''), model(request));
+    const tries = {
+      odd: `cat '${world.write(join(main, 'notes [old].txt'), '')}'`,
+      later: `cat '${main}/later.txt'`,
+      linked: `cat '${world.write(join(repo, 'notes.txt'), '')}'`,
+      allowed: `cat '${world.path('user/data [1]/file')}'`,
+      commits: 'git log -p',
+    };
+    expect(await attempt(world, repo, tries)).toEqual(forAll(['allowed', 'commits']));
+  },
+);

@@ -73,10 +73,10 @@ async function wait(
 }
 
 /** The readers of files call any malformed value `invalid`. A caller gets the code that a rejected file would have. */
-function rethrowAs(code: string): (error: unknown) => never {
+function rethrowAs(code: FaultCode): (error: unknown) => never {
   return (error) => {
     throw error instanceof Fault && error.code === 'invalid'
-      ? new Fault(code as FaultCode, error.message, error.cure)
+      ? new Fault(code, error.message, error.cure, { cause: error })
       : error;
   };
 }

@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import { inConfig, inData, inHome, userFolder } from '../../sandbox/user-folders.ts';
 import { harmlessLines, harmlessToml, settingsFilesAt } from '../../sandbox/user-settings.ts';
-import { isWithin } from '../../system/files.ts';
+import { isWithin, listPaths } from '../../system/files.ts';
 import type { ToolEnvironment } from '../ecosystem.ts';
+
+const uvPythons = (): string => process.env.UV_PYTHON_INSTALL_DIR ?? inData('uv/python');
 
 export const environment: ToolEnvironment = {
   harmless: /^(PIP_CERT|PYENV_\w+)$/,
@@ -14,17 +16,13 @@ export const environment: ToolEnvironment = {
     PIP_CACHE_DIR: join(writable, 'pip'),
     PIP_DISABLE_PIP_VERSION_CHECK: '1',
     UV_CACHE_DIR: join(writable, 'uv'),
-    UV_PYTHON_INSTALL_DIR: join(packages, 'python'),
+    // The user's own Pythons if uv has installed any; otherwise a folder where setup may install one.
+    UV_PYTHON_INSTALL_DIR: listPaths(uvPythons(), /^\w/).length > 0 ? uvPythons() : join(packages, 'python'),
     UV_LINK_MODE: 'copy',
     ...(isOnline ? { UV_COMPILE_BYTECODE: '1' } : { UV_NO_SYNC: '1' }),
   }),
 
-  toolFolders: () => [
-    userFolder('PYENV_ROOT', '.pyenv'),
-    process.env.UV_PYTHON_INSTALL_DIR ?? inData('uv/python'),
-    inData('uv/tools'),
-    inHome('.python-version'),
-  ],
+  toolFolders: () => [userFolder('PYENV_ROOT', '.pyenv'), uvPythons(), inData('uv/tools'), inHome('.python-version')],
 
   isProjectBin: (folder) => !!process.env.VIRTUAL_ENV && isWithin(folder, process.env.VIRTUAL_ENV),
 

@@ -6,6 +6,7 @@ import { findProgram } from '../../system/process/capture.ts';
 import { digest, shellQuote } from '../../system/text.ts';
 import type { Access } from '../access.ts';
 import { isMounted, realPathOf } from '../view.ts';
+import { isPattern } from './profile.ts';
 
 /**
  * Adds words to a bwrap command line: mounts after `--dev /dev` and before the `--` that ends the options, and the
@@ -56,9 +57,19 @@ function mountsFor({ view, temp, scratch }: Access): Record<'first' | 'last' | '
   const home = realPathOf(homedir()) ?? '/';
   const first = ['--bind', temp, '/tmp'];
   for (const path of ['/dev/shm', '/var/tmp', home]) if (path !== '/') first.push('--tmpfs', path);
+  // Debian's Postgres puts its socket there.
+  first.push('--tmpfs', '/run/postgresql');
+  if (!view.links['/var/run']) first.push('--symlink', '/run', '/var/run');
   for (const [path, target] of Object.entries(view.links)) first.push('--symlink', target, path);
 
-  const last: string[] = [];
+  const bind = (path: string): string[] => ['--ro-bind', path, path];
+  first.push(
+    ...Object.keys(view.paths)
+      .filter((path) => view.paths[path] === 'read' && isPattern(path))
+      .flatMap(bind),
+  );
+  // The profile hides such a folder's entries one by one, which misses those that are made during a turn.
+  const last = Object.entries(view.islands).flatMap(([folder, inside]) => ['--tmpfs', folder, ...inside.flatMap(bind)]);
   const covered = Object.keys(view.replaced).filter((path) => view.paths[path] === 'deny');
   for (const [path, text] of Object.entries(view.replaced)) {
     const copy = join(scratch, digest(path));

@@ -22,12 +22,12 @@ const OTHER_PROXIES = [
  * The words that go before a command inside the sandbox. Variables that point into the workspace are set only here:
  * Codex starts git and bwrap outside, with the environment that it is given, and would find a model's programs.
  */
-export function entryWords({ env, bin, network, mode }: Access, lines: readonly string[] = []): string[] {
+export function entryWords({ env, bin, network }: Access, lines: readonly string[] = []): string[] {
   const script = [
     ...Object.entries(env).map(([name, value]) => `export ${name}=${shellQuote(value)}`),
     ...(bin.length > 0 ? [`export PATH=${shellQuote(bin.join(delimiter))}:"$PATH"`] : []),
     ...lines,
-    ...(mode === 'none' || network === true ? ['exec "$@"'] : withLimitedNetwork(network || [])),
+    ...(network === true ? ['exec "$@"'] : withLimitedNetwork(network || [])),
   ];
   return ['/bin/sh', '-c', script.join('\n'), 'intray'];
 }

@@ -22,7 +22,7 @@ export function profileFlags({ mode, view, network, temp }: Access): string[] {
       : { unix_sockets: { [temp]: 'allow' } }),
   };
   const profile = {
-    filesystem: { ':minimal': 'read', ...view.paths },
+    filesystem: { ':minimal': 'read', ...Object.fromEntries(Object.entries(view.paths).flatMap(profileEntry)) },
     network: { enabled: true, ...(network !== true && limited) },
   };
   return [
@@ -31,6 +31,19 @@ export function profileFlags({ mode, view, network, temp }: Access): string[] {
     ...setting('default_permissions', 'intray'),
     ...setting('permissions.intray', profile),
   ];
+}
+
+/** Codex takes a path with one of these characters for a pattern, which it can only hide. */
+export function isPattern(path: string): boolean {
+  return /[*?[\]]/.test(path);
+}
+
+function profileEntry([path, access]: [string, string]): [string, string][] {
+  if (!isPattern(path)) return [[path, access]];
+  if (access === 'deny') return [[path.replace(/[*?[\]]/g, '[$&]'), access]];
+  // On Linux the bwrap wrapper mounts it.
+  if (access === 'read' && process.platform === 'linux') return [];
+  throw new Fault('sandbox_unavailable', `Codex's sandbox cannot open ${path}`, 'Use a path without *, ?, [ or ].');
 }
 
 /** Codex itself needs the agent's environment for its login; its commands get only `inherited` of that, and `set`. */

@@ -1,5 +1,5 @@
 import { mkdtempSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import type { Config } from '../../protocol/config.ts';
 import { Fault, QueueFault } from '../../system/errors.ts';
 import { makeFolder, readTail, remove, statOf } from '../../system/files.ts';
@@ -8,7 +8,8 @@ import { HAS_PROC } from '../../system/process/process-table.ts';
 import { type Exit, supervise, type Supervisor } from '../../system/process/supervise.ts';
 import { oneLine } from '../../system/text.ts';
 import type { Access } from '../access.ts';
-import { CODEX_VARIABLES, type Environment, inheritedEnvironment } from '../environment.ts';
+import { CODEX_VARIABLES, type Environment, inheritedEnvironment, pathFrom } from '../environment.ts';
+import type { Sandbox, Script } from '../sandbox.ts';
 import { composeView } from '../view.ts';
 import { findCodex, findCodexFolder } from './binary.ts';
 import { wrapBubblewrap } from './bubblewrap.ts';
@@ -16,15 +17,14 @@ import { entryWords } from './entry.ts';
 import { environmentFlags, openProtectedFolders, profileFlags } from './profile.ts';
 import { withSubstituteHome } from './seatbelt.ts';
 
-export interface Script {
-  name: string;
-  command: string;
-  log: string;
-  timeoutSeconds: number;
-}
-
 /** How a sandbox that cannot start shows in a command's output. Only a new probe decides whether it is true. */
 export const SANDBOX_TROUBLE = /^(bwrap|sandbox-exec): /m;
+
+/**
+ * Node gives a child a socket, which a few hundred small writes fill, and Bun then drops the rest of its output, failures
+ * and all. A pipe joins such writes. The pid namespace ends whatever could keep `cat` waiting.
+ */
+const THROUGH_PIPE = 'exec 3>&1; exit "$({ { "$@" 2>&1 3>&- 4>&-; echo $? >&4; } | command -p cat >&3; } 4>&1)"';
 
 const CURE =
   process.platform === 'linux'
@@ -32,7 +32,7 @@ const CURE =
     : 'Upgrade Codex.';
 
 /** Codex's sandbox, for setup and gates as well as for the model. */
-export class CodexSandbox {
+export class CodexSandbox implements Sandbox {
   readonly #name: string;
   readonly #workspaces: string;
   #binary: string | undefined;
@@ -67,18 +67,18 @@ export class CodexSandbox {
     );
   }
 
-  /** Runs a shell command with the given access. */
   async run({ name, command, log, timeoutSeconds }: Script, access: Access, supervisor: Supervisor): Promise<Exit> {
-    const folder = access.mode === 'none' ? '' : await this.#codexFolder();
+    const folder = await this.#codexFolder();
     const opened = openProtectedFolders(access);
     let exit: Exit;
     try {
       const wrapped = this.#wrap(command, opened.access, folder);
+      if (isContained(access)) wrapped.argv.unshift('/bin/sh', '-c', THROUGH_PIPE, 'intray');
       exit = await supervise(name, { ...wrapped, log, timeoutSeconds, contained: isContained(access) }, supervisor);
     } finally {
       opened.tidy();
     }
-    if (exit.exitCode !== 0 && access.mode !== 'none' && SANDBOX_TROUBLE.test(readTail(log, 4096))) {
+    if (exit.exitCode !== 0 && SANDBOX_TROUBLE.test(readTail(log, 4096))) {
       await this.recheck(access);
     }
     return exit;
@@ -90,8 +90,8 @@ export class CodexSandbox {
     const { access: opened, tidy } = openProtectedFolders(given);
     const access = complete(opened, folder);
     const set: Environment = isContained(access)
-      ? { PATH: pathFrom([wrapBubblewrap(access, folder, entryWords(access, entryLines))], access) }
-      : { ...access.env, PATH: pathFrom(access.bin, access) };
+      ? { PATH: pathFrom([wrapBubblewrap(access, folder, entryWords(access, entryLines))], access.inherited) }
+      : { ...access.env, PATH: pathFrom(access.bin, access.inherited) };
     return { flags: [...profileFlags(access), ...environmentFlags(access.inherited, set)], tidy };
   }
 
@@ -99,8 +99,7 @@ export class CodexSandbox {
     const access = complete(given, codexFolder);
     const { cwd, inherited } = access;
     const shell = [...entryWords(access), '/bin/sh', '-c', command];
-    if (access.mode === 'none') return { argv: shell, cwd, env: inherited };
-    const PATH = pathFrom(isContained(access) ? [wrapBubblewrap(access, codexFolder, [])] : [], access);
+    const PATH = pathFrom(isContained(access) ? [wrapBubblewrap(access, codexFolder, [])] : [], access.inherited);
     const flags = [...profileFlags(access), ...environmentFlags(inherited, {}), '-P', 'intray', '-C', cwd];
     return {
       argv: [this.codex, 'sandbox', ...flags, '--', ...shell],
@@ -168,8 +167,4 @@ function complete(access: Access, codexFolder: string): Access {
   if (access.mode === 'none') return access;
   const whole: Access = { ...access, view: { ...access.view, paths: { [codexFolder]: 'read', ...access.view.paths } } };
   return HAS_PROC ? whole : withSubstituteHome(whole);
-}
-
-function pathFrom(first: readonly string[], { inherited }: Access): string {
-  return [...first, inherited.PATH].filter(Boolean).join(delimiter);
 }
