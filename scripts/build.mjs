@@ -1,7 +1,7 @@
 // Bundles the CLI into dist/, a chunk for each command, and writes the JSON Schemas that ship with it.
 import { chmodSync, cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { build } from 'rolldown';
+import { build, writeLicences } from './licences.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
@@ -12,7 +12,14 @@ const forNode = { platform: 'node', transform: { target: 'node20' } };
 await build({
   ...forNode,
   input: { intray: 'src/cli/bin.ts' },
-  output: { dir: 'dist', format: 'cjs', dynamicImportInCjs: false, comments: { annotation: false, jsdoc: false } },
+  output: {
+    dir: 'dist',
+    format: 'cjs',
+    dynamicImportInCjs: false,
+    comments: { annotation: false, jsdoc: false },
+    sourcemap: 'hidden',
+    sourcemapExcludeSources: true,
+  },
 });
 // This one runs inside the sandbox, which shows it no other file of the package.
 await build({
@@ -37,3 +44,4 @@ mkdirSync('schemas', { recursive: true });
 for (const name of SCHEMA_NAMES) {
   writeFileSync(`schemas/${name}.json`, `${JSON.stringify(jsonSchemaNamed(name), null, 2)}\n`);
 }
+writeLicences('dist/THIRD-PARTY-LICENSES.txt');

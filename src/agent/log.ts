@@ -5,6 +5,7 @@ import type { State } from '../protocol/state.ts';
 import type { Home } from '../store/home.ts';
 import { tolerating } from '../system/errors.ts';
 import { parseOwn, statOf } from '../system/files.ts';
+import { mapStackTrace } from '../system/stack-trace.ts';
 import { paint } from '../system/terminal.ts';
 import { oneLine } from '../system/text.ts';
 
@@ -21,6 +22,7 @@ export function createLog(home: Home, { echo }: { echo: boolean }): Logger {
     base: { pid: process.pid },
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (level: string) => ({ level }) },
+    serializers: { err: serializeError },
   };
   return pino(options, { write: (line) => streams.forEach((stream) => stream.write(line)) });
 }
@@ -45,6 +47,12 @@ export function logTransition(log: Logger, state: State, event: string): void {
         : state.activity,
     );
   }
+}
+
+function serializeError(error: unknown): unknown {
+  if (!(error instanceof Error)) return error;
+  const serialized = pino.stdSerializers.err(error);
+  return { ...serialized, stack: mapStackTrace(serialized.stack) };
 }
 
 /** Synchronous, so that a SIGKILL loses nothing; on a full disk lines are dropped, and the agent goes on. */
