@@ -46,7 +46,7 @@ export function isSuccess({ result }: LandResult): boolean {
 }
 
 /** The task as a candidate, or why it is none. */
-export function readCandidate(home: Home, config: Config, folder: string): Candidate | LandResult {
+export function readCandidate(home: Home, config: Config, folder: string, signal: AbortSignal): Candidate | LandResult {
   const [task, state] = [readTask(home, folder), readState(home, folder)];
   const { base, task_id: id } = state;
   const commit = commitOf(state);
@@ -69,7 +69,7 @@ export function readCandidate(home: Home, config: Config, folder: string): Candi
     ({ name, command }) =>
       defined.find((gate) => gate.name === name && gate.command === command) ?? nameGates([{ name, command }]),
   );
-  const repo = repoAt(task.accepted.location, config.workspaces_dir);
+  const repo = repoAt(task.accepted.location, config.workspaces_dir, signal);
   return {
     id,
     folder,

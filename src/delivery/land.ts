@@ -44,7 +44,7 @@ export async function landTasks(
   { preview }: { preview: boolean },
 ): Promise<LandReport> {
   const { home, config } = context;
-  const read = [...new Set(folders)].map((folder) => readCandidate(home, config, folder));
+  const read = [...new Set(folders)].map((folder) => readCandidate(home, config, folder, context.signal));
   const others = read.filter((it) => 'result' in it);
   const branches = groupBy(
     read.filter((it) => 'repo' in it),
@@ -125,11 +125,11 @@ async function withoutMerged(
   return { merged: given.filter(({ folder }) => done.has(folder)), candidates };
 }
 
-async function isMerged({ home, config }: CommandContext, stacker: Stacker, folder: string): Promise<boolean> {
+async function isMerged({ home, config, signal }: CommandContext, stacker: Stacker, folder: string): Promise<boolean> {
   const commit = commitOf(readState(home, folder));
   if (commit && (await stacker.isInTip(commit))) return true;
   // A branch is also deleted after a squash merge, which only the content shows.
-  const task = readCandidate(home, config, folder);
+  const task = readCandidate(home, config, folder, signal);
   if ('result' in task || !(await isDiscarded(task)) || !(await hasCommits(task))) return false;
   return (await stacker.stack([{ ...task, needs: [] }])).present.length > 0;
 }

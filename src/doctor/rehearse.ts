@@ -43,7 +43,7 @@ async function rehearseOne(
   programs: string[],
 ): Promise<Check[]> {
   const { config } = context;
-  const repo = await openRepo(location, config.workspaces_dir);
+  const repo = await openRepo(location, config.workspaces_dir, context.signal);
   const early = settingsOf(task, config, { base: null, options });
   const pinned = await pinBase(repo, location, early);
   const base = await surveyBase(repo, { ...pinned, trusted: pinned.commit, dependencies: [] }, early);

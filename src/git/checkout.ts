@@ -3,13 +3,14 @@ import { asDiskFault } from '../system/disk.ts';
 import { messageOf } from '../system/errors.ts';
 import { makeFolder, remove, statOf } from '../system/files.ts';
 import { capture, systemProgram } from '../system/process/capture.ts';
+import { GitKilled, unlessKilled } from './deadline.ts';
 import { git, gitBytes, type GitPlace, splitNul } from './git.ts';
 
 /**
  * A folder of files, with an index that only intray can reach and the user's repository as its object store. What a
  * model does to a `.git` inside the folder (config, excludes, skip-worktree, HEAD) therefore changes nothing here.
  */
-export type Checkout = GitPlace & Required<Pick<GitPlace, 'gitDir' | 'index' | 'shelter'>>;
+export type Checkout = GitPlace & Required<Pick<GitPlace, 'gitDir' | 'index' | 'shelter' | 'signal'>>;
 
 export interface Staging {
   /** A repository made inside the folder becomes plain files, since git would commit only its name. */
@@ -22,15 +23,17 @@ export interface Staging {
 export async function restore(checkout: Checkout, commit: string): Promise<void> {
   makeFolder(checkout.cwd);
   const args = ['read-tree', '--reset', '-u', commit];
-  await git(checkout, args).catch(async () => {
-    await fetchFiles(checkout, commit);
-    await unlocking(checkout, args);
-  });
+  await git(checkout, args).catch(
+    unlessKilled(async () => {
+      await fetchFiles(checkout, commit);
+      await unlocking(checkout, args);
+    }),
+  );
 }
 
 /** Git may not fetch from a work tree. A diff against nothing has a partial clone fetch what it lacks, in one go. */
-async function fetchFiles({ gitDir, index, shelter }: Checkout, commit: string): Promise<void> {
-  const store = { cwd: gitDir, gitDir, index: `${index}.none`, shelter };
+async function fetchFiles({ gitDir, index, shelter, signal }: Checkout, commit: string): Promise<void> {
+  const store = { cwd: gitDir, gitDir, index: `${index}.none`, shelter, signal };
   const objects = await git(store, ['rev-list', '--objects', '--missing=print', '--quiet', `${commit}^{tree}`]);
   if (!objects) return;
   const nothing = await git(store, ['hash-object', '-t', 'tree', '--stdin']);
@@ -81,7 +84,7 @@ async function addFiles(checkout: Checkout, files: string[], onRefused: Staging[
       input: Buffer.from(`${files.join('\0')}\0`, 'latin1'),
     });
   } catch (error) {
-    if (!onRefused || asDiskFault(error)) throw error;
+    if (!onRefused || error instanceof GitKilled || asDiskFault(error)) throw error;
     if (files.length === 1) return onRefused(Buffer.from(files.join(), 'latin1').toString(), messageOf(error));
     const middle = Math.ceil(files.length / 2);
     for (const half of [files.slice(0, middle), files.slice(middle)]) await addFiles(checkout, half, onRefused);
@@ -103,10 +106,12 @@ export function exactly(path: string): string {
 
 /** Tests and models leave read-only folders behind, which git cannot empty. */
 async function unlocking(checkout: Checkout, args: string[]): Promise<void> {
-  await git(checkout, args).catch(async () => {
-    await makeWritable(checkout.cwd);
-    await git(checkout, args);
-  });
+  await git(checkout, args).catch(
+    unlessKilled(async () => {
+      await makeWritable(checkout.cwd);
+      await git(checkout, args);
+    }),
+  );
 }
 
 export async function erase(folder: string): Promise<void> {

@@ -3,6 +3,7 @@ import { Fault, QueueFault } from '../system/errors.ts';
 import { absoluteFolders, capture, type Captured, findProgram } from '../system/process/capture.ts';
 import { rememberRecent } from '../system/recent.ts';
 import { shellQuote } from '../system/text.ts';
+import { withDeadline } from './deadline.ts';
 import { DRIVER_KEYS, overrideDrivers, type Overrides, requiredKey } from './drivers.ts';
 import { Launcher } from './launcher.ts';
 import type { Shelter } from './shelter.ts';
@@ -15,6 +16,8 @@ export interface GitPlace {
   settings?: string[];
   /** Where filters and merge drivers run. Without it, they fail. */
   shelter?: Shelter;
+  /** Once this aborts, a command has only a few seconds to finish. */
+  signal?: AbortSignal;
 }
 
 const asFlags = (settings: string[]): string[] => settings.flatMap((setting) => ['-c', setting]);
@@ -42,6 +45,9 @@ const IN_PRIVATE = asFlags([
 
 /** These never run a driver. Any other command is taken to, so that a new one is safe unless it is listed. */
 const DRIVERLESS = /^(--version|init|config|var|rev-parse|rev-list|merge-base|commit-tree|update-ref|for-each-ref)$/;
+/** A first checkout may download gigabytes through Git LFS. */
+const DEADLINE_SECONDS = 30 * 60;
+const DRIVERLESS_DEADLINE_SECONDS = 5 * 60;
 /** How long the config that names the drivers is taken to be the same. */
 const CONFIG_MS = 1000;
 
@@ -82,7 +88,8 @@ export async function gitBytes(place: GitPlace, args: readonly string[], options
 export async function tryGit(place: GitPlace, args: readonly string[], options: GitOptions = {}): Promise<Captured> {
   program ??= findProgram('git');
   if (!program) throw new QueueFault('missing_git', 'git is not on PATH', 'Install git 2.38 or later.');
-  const { settings, env } = await overridesFor(place, args[0] ?? '', program);
+  const [command = ''] = args;
+  const { settings, env } = await overridesFor(place, command, program);
   const variables = Object.entries({
     GIT_DIR: place.gitDir,
     GIT_WORK_TREE: place.gitDir && place.cwd,
@@ -104,16 +111,19 @@ export async function tryGit(place: GitPlace, args: readonly string[], options: 
     ...settings.map(([key], index) => `--config-env=${key}=INTRAY_SETTING_${index}`),
     ...args,
   ];
-  const command = [
+  const line = [
     ...variables.flatMap(([name, value]) => (value ? [`${name}=${shellQuote(value)}`] : [])),
     ...argv.map(shellQuote),
     ...(options.into ? ['>', shellQuote(options.into)] : []),
   ].join(' ');
   const input = typeof options.input === 'string' ? Buffer.from(options.input) : options.input;
   const isLarge = (input?.length ?? 0) > LARGEST_LAUNCHED_INPUT;
-  return isLarge
-    ? capture(['/bin/sh', '-c', command], { env: ENVIRONMENT, input })
-    : Launcher.run(command, ENVIRONMENT, input);
+  const seconds = DRIVERLESS.test(command) ? DRIVERLESS_DEADLINE_SECONDS : DEADLINE_SECONDS;
+  return withDeadline({ command, cwd: place.cwd, seconds, signal: place.signal }, (signal) =>
+    isLarge
+      ? capture(['/bin/sh', '-c', line], { env: ENVIRONMENT, input, signal })
+      : Launcher.run(line, { env: ENVIRONMENT, input, signal }),
+  );
 }
 
 /** The commands of the drivers that are configured, by key. */
@@ -127,9 +137,9 @@ export async function listDrivers(place: GitPlace): Promise<Map<string, string>>
 
 async function overridesFor(place: GitPlace, command: string, gitPath: string): Promise<Overrides> {
   if (DRIVERLESS.test(command)) return { settings: [], env: {} };
-  const { shelter } = place;
+  const { shelter, signal } = place;
   const exists = async (object: string): Promise<boolean> =>
-    (await tryGit({ cwd: '/', gitDir: shelter?.gitDir }, ['rev-parse', '--verify', object])).exitCode === 0;
+    (await tryGit({ cwd: '/', gitDir: shelter?.gitDir, signal }, ['rev-parse', '--verify', object])).exitCode === 0;
   const key = [place.gitDir ?? place.cwd, shelter, shelter?.isExposed(), Math.floor(Date.now() / CONFIG_MS)];
   const { settings, env } = await recentOverrides(JSON.stringify(key), async () =>
     overrideDrivers(await listDrivers(place), shelter, gitPath, exists),

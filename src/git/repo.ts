@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { listPaths, readText } from '../system/files.ts';
+import { unlessKilled } from './deadline.ts';
 import { git, gitBytes, type GitPlace, tryGit } from './git.ts';
 import type { Shelter } from './shelter.ts';
 
@@ -14,8 +15,15 @@ export interface Repo {
   /** The folder of this repository's workspaces. */
   pool: string;
   shelter: Shelter;
+  /** Aborts when the task or command that opened the repository is stopped. Every place in it carries this. */
+  signal: AbortSignal;
   /** Git's variables for who commits, where that is not this machine's user. */
   identity?: Record<string, string>;
+}
+
+/** The user's own work tree and index, for reading what git says there. */
+export function userPlace({ root, signal }: Repo): GitPlace {
+  return { cwd: root, signal };
 }
 
 export async function resolve(place: GitPlace, revision: string): Promise<string | undefined> {
@@ -42,8 +50,8 @@ export const STAND_IN = {
 export async function commitTree(repo: Repo, tree: string, parents: string[], message: string): Promise<string> {
   const args = ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree];
   const input = `${message.replaceAll('\0', '')}\n`;
-  return git(repo.store, args, { input, env: repo.identity }).catch(() =>
-    git(repo.store, args, { input, env: STAND_IN }),
+  return git(repo.store, args, { input, env: repo.identity }).catch(
+    unlessKilled(() => git(repo.store, args, { input, env: STAND_IN })),
   );
 }
 
@@ -90,7 +98,9 @@ export function isMidOperation({ gitDir }: Repo, branch: string): boolean {
 
 /** The folder of the work tree that has this branch checked out, if any has. */
 export async function findCheckout(repo: Repo, ref: string): Promise<string | undefined> {
-  const records = (await git({ cwd: repo.gitDir }, ['worktree', 'list', '--porcelain', '-z'])).split('\0\0');
+  const records = (
+    await git({ cwd: repo.gitDir, signal: repo.signal }, ['worktree', 'list', '--porcelain', '-z'])
+  ).split('\0\0');
   return records
     .map((record) => record.split('\0'))
     .find((fields) => fields.includes(`branch ${ref}`))?.[0]

@@ -4,7 +4,7 @@ import { isWithin, makeFolder, remove, statOf } from '../system/files.ts';
 import { SELF } from '../system/process/owner.ts';
 import { stage, type Staging, writeTree } from './checkout.ts';
 import { git } from './git.ts';
-import type { Repo } from './repo.ts';
+import { type Repo, userPlace } from './repo.ts';
 
 /** A folder without git has no `.gitignore` to keep these out of its snapshots. */
 const NEVER_SOURCE = ['node_modules/', '.venv/', '__pycache__/'];
@@ -13,10 +13,10 @@ let serial = 0;
 /** The tree of the user's folder as it is now, made without touching their index. `exclude` are ignore patterns. */
 export async function snapshot(repo: Repo, exclude: readonly string[], staging?: Staging): Promise<string> {
   const index = join(makeFolder(repo.pool), `.index-${SELF}-${++serial}`);
-  const checkout = { cwd: repo.root, gitDir: repo.gitDir, index, shelter: repo.shelter };
+  const checkout = { cwd: repo.root, gitDir: repo.gitDir, index, shelter: repo.shelter, signal: repo.signal };
   try {
     if (!isWithin(repo.gitDir, repo.pool)) {
-      const theirs = resolvePath(repo.root, await git({ cwd: repo.root }, ['rev-parse', '--git-path', 'index']));
+      const theirs = resolvePath(repo.root, await git(userPlace(repo), ['rev-parse', '--git-path', 'index']));
       // Git trusts an entry only if it is older than its index, so the copy must keep the index's time.
       if (statOf(theirs)) cpSync(theirs, index, { preserveTimestamps: true });
     }
@@ -35,7 +35,7 @@ export async function overlay(
   only?: readonly string[],
 ): Promise<string> {
   const index = join(repo.pool, `.index-${SELF}-${++serial}`);
-  const checkout = { ...repo.store, gitDir: repo.gitDir, index, shelter: repo.shelter };
+  const checkout = { ...repo.store, gitDir: repo.gitDir, index, shelter: repo.shelter, signal: repo.signal };
   try {
     const raw = await git(repo.store, ['diff-tree', '-r', '-z', '--no-renames', '--raw', before, after]);
     // oxlint-disable-next-line no-control-regex -- git separates the fields with NUL

@@ -62,7 +62,7 @@ export class TaskRun {
     this.folder = folder;
     this.task = task;
     this.state = state;
-    this.repo = repoAt(task.accepted.location, services.config.workspaces_dir);
+    this.repo = repoAt(task.accepted.location, services.config.workspaces_dir, signal);
     this.#claim = claim;
     this.signal = signal;
   }

@@ -1,7 +1,7 @@
 import { exactly } from '../git/checkout.ts';
 import { tryGit } from '../git/git.ts';
 import { mergeCommits } from '../git/merge.ts';
-import { commitTree, isAncestor, type Repo, resolve, treeOf } from '../git/repo.ts';
+import { commitTree, isAncestor, type Repo, resolve, treeOf, userPlace } from '../git/repo.ts';
 import { snapshot } from '../git/snapshot.ts';
 import type { Settings } from '../protocol/settings.ts';
 import { Base } from '../protocol/state.ts';
@@ -29,21 +29,20 @@ export async function surveyBase(repo: Repo, start: Start, settings: Settings): 
 }
 
 async function pinRef(repo: Repo, ref: string): Promise<Pinned> {
-  const theirs = { cwd: repo.root };
-  const commit = await resolve(theirs, `${ref}^{commit}`);
+  const commit = await resolve(userPlace(repo), `${ref}^{commit}`);
   if (!commit) {
     throw new Fault('base_not_found', `base: "${ref}" is not a commit in ${repo.root}`, 'Create or fetch it.');
   }
   const isFullName = ref.startsWith('refs/heads/') && !/[~^@]/.test(ref);
   const fullName = isFullName
     ? ref
-    : (await tryGit(theirs, ['rev-parse', '--symbolic-full-name', ref])).stdout.toString().trim();
+    : (await tryGit(userPlace(repo), ['rev-parse', '--symbolic-full-name', ref])).stdout.toString().trim();
   return { commit, branch: /^refs\/heads\/(.+)$/.exec(fullName)?.[1] ?? null };
 }
 
 /** The user's folder with its uncommitted work, as a commit on top of their HEAD. */
 async function pinWorkingTree(repo: Repo, hasGit: boolean, omit: readonly string[]): Promise<Pinned> {
-  const head = hasGit && (await resolve({ cwd: repo.root }, 'HEAD')) ? await pinRef(repo, 'HEAD') : undefined;
+  const head = hasGit && (await resolve(userPlace(repo), 'HEAD')) ? await pinRef(repo, 'HEAD') : undefined;
   const tree = await snapshot(repo, omit.map(exactly));
   if (head && tree === (await treeOf(repo, head.commit))) return head;
   const commit = await commitTree(repo, tree, head ? [head.commit] : [], 'Uncommitted work, as intray found it');

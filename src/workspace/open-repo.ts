@@ -8,7 +8,7 @@ import { isWithin, makeFolder, statOf } from '../system/files.ts';
 import { digest } from '../system/text.ts';
 import { isEditedInPlace } from './pool.ts';
 
-export function repoAt({ root, folder, git_dir }: Location, workspacesDir: string): Repo {
+export function repoAt({ root, folder, git_dir }: Location, workspacesDir: string, signal: AbortSignal): Repo {
   const pool = join(workspacesDir, `${safeName(basename(root))}-${digest([root, git_dir], 8)}`);
   const gitDir = git_dir ?? join(pool, 'git');
   const shelter = {
@@ -22,15 +22,16 @@ export function repoAt({ root, folder, git_dir }: Location, workspacesDir: strin
     root,
     folder,
     gitDir,
-    store: { cwd: gitDir, gitDir, index: join(pool, 'no-index'), shelter },
+    store: { cwd: gitDir, gitDir, index: join(pool, 'no-index'), shelter, signal },
     pool,
     shelter,
+    signal,
   };
 }
 
 /** Checks that work can start. A folder without git gets a private repository for its snapshots. */
-export async function openRepo(location: Location, workspacesDir: string): Promise<Repo> {
-  const repo = repoAt(location, workspacesDir);
+export async function openRepo(location: Location, workspacesDir: string, signal: AbortSignal): Promise<Repo> {
+  const repo = repoAt(location, workspacesDir, signal);
   if (!statOf(location.git_dir ?? repo.root)) {
     throw new Fault('repo_missing', `The repository ${repo.root} is gone`, 'Put it back.');
   }
@@ -42,7 +43,7 @@ export async function openRepo(location: Location, workspacesDir: string): Promi
     );
   }
   if (!location.git_dir && !statOf(join(repo.gitDir, 'HEAD'))) {
-    await git({ cwd: makeFolder(repo.gitDir) }, ['init', '--quiet', '--bare', '--template=']);
+    await git({ cwd: makeFolder(repo.gitDir), signal }, ['init', '--quiet', '--bare', '--template=']);
   }
   return repo;
 }

@@ -50,12 +50,17 @@ export async function takeInPlace(repo: Repo, task: string, signal: AbortSignal)
 /** Claims the lease where an earlier run of this task left edits that are in no commit yet. */
 export async function takeUnsaved(repo: Repo, task: string, signal: AbortSignal): Promise<Lease | undefined> {
   for (;;) {
-    const path = listPaths(repo.pool).find((lease) => readEditing(lease)?.task === task);
+    const path = findUnsaved(repo, task);
     const lease = path && (await tryLease(path, task));
     if (!path || lease) return lease || undefined;
     // Another task has claimed it only to find that it is reserved.
     await pause(signal);
   }
+}
+
+/** The path of the lease that holds edits of this task which are in no commit yet. */
+export function findUnsaved(repo: Repo, task: string): string | undefined {
+  return listPaths(repo.pool).find((lease) => readEditing(lease)?.task === task);
 }
 
 export async function tryLease(path: string, task?: string): Promise<Lease | undefined> {

@@ -25,7 +25,7 @@ export async function findSubmodules(
   for (const [path, commit] of commits) {
     const folder = join(root, path);
     const gitDir = await findGitDir(repo, folder);
-    const store = { cwd: gitDir, gitDir };
+    const store = { cwd: gitDir, gitDir, signal: repo.signal };
     if (!gitDir || !(await resolve(store, `${commit}^{commit}`))) {
       const cure = `Run: git -C ${shellQuote(root)} submodule update --init --recursive`;
       throw new Fault(
@@ -51,7 +51,8 @@ export async function findSubmodules(
 /** The git folder of the user's copy of a submodule; empty if there is none. */
 async function findGitDir(repo: Repo, folder: string): Promise<string> {
   if (!statOf(join(folder, '.git'))) return '';
-  const gitDir = (await tryGit({ cwd: folder }, ['rev-parse', '--absolute-git-dir'])).stdout.toString().trim();
+  const place = { cwd: folder, signal: repo.signal };
+  const gitDir = (await tryGit(place, ['rev-parse', '--absolute-git-dir'])).stdout.toString().trim();
   if (!gitDir || isWithin(gitDir, repo.gitDir) || !wasEditedInPlace(repo.pool)) return gitDir;
   throw new Fault(
     'setup_failed',

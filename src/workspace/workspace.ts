@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { type Checkout, clean, erase, listUntracked, restore } from '../git/checkout.ts';
+import { unlessKilled } from '../git/deadline.ts';
 import { tryGit } from '../git/git.ts';
 import type { Repo } from '../git/repo.ts';
 import type { Config } from '../protocol/config.ts';
@@ -52,6 +53,7 @@ export class Workspace {
       gitDir: repo.gitDir,
       index: join(lease.path, 'index'),
       shelter: repo.shelter,
+      signal: repo.signal,
       // The repository's own values describe the disk that it is on, which need not be this one.
       settings: [
         'core.fileMode=true',
@@ -88,7 +90,7 @@ export class Workspace {
     if (project.usesLfs) await requireLfs(this.checkout);
     const isTracked = this.#tracked === commit;
     this.touch();
-    if (!isTracked) await restore(this.checkout, commit).catch(() => this.#restoreAfresh(commit));
+    if (!isTracked) await restore(this.checkout, commit).catch(unlessKilled(() => this.#restoreAfresh(commit)));
     await clean(this.checkout, keep);
     this.submodules = await findSubmodules(repo, this.checkout, project.submodules);
     for (const submodule of this.submodules) {
@@ -171,9 +173,9 @@ export class Workspace {
 }
 
 /** Without its filter, git would check out pointers in place of the files, and say nothing. */
-async function requireLfs({ gitDir }: Checkout): Promise<void> {
+async function requireLfs({ gitDir, signal }: Checkout): Promise<void> {
   const filters = ['config', '--get-regexp', String.raw`^filter\.lfs\.(smudge|process)$`];
-  if ((await tryGit({ cwd: gitDir, gitDir }, filters)).exitCode === 0) return;
+  if ((await tryGit({ cwd: gitDir, gitDir, signal }, filters)).exitCode === 0) return;
   throw new Fault(
     'setup_failed',
     'The repository uses Git LFS, which is not set up',

@@ -13,7 +13,7 @@ import { readyWorkspace } from './execute.ts';
 /** Pins the base, and installs it before any model is paid for. */
 export async function prepare(run: TaskRun): Promise<TaskEvent> {
   const { config, delegate } = run.services;
-  await openRepo(run.task.accepted.location, config.workspaces_dir);
+  await openRepo(run.task.accepted.location, config.workspaces_dir, run.signal);
   // The folder is claimed first, so that the snapshot is not of another task's half-made edits.
   if (run.settings.workspace === 'in_place') await run.editable();
   const base = await surveyBase(run.repo, await findStart(run), run.settings);

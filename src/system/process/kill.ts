@@ -1,7 +1,8 @@
+import type { ChildProcess } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tolerating } from '../errors.ts';
 import { RUN_VARIABLE } from './owner.ts';
-import { listProcesses, type ProcessId } from './process-table.ts';
+import { findProcess, listProcesses, type ProcessId } from './process-table.ts';
 
 const GRACE_MS = 300;
 
@@ -24,6 +25,15 @@ export async function endProcesses(mark: string, leaders: readonly ProcessId[]):
     for (const pid of signalled) asked.add(pid);
     await sleep(10);
   }
+}
+
+/** Ends a detached child that was started with `mark`, with its group and descendants, and closes its pipes. */
+export async function endChild(child: ChildProcess, mark: string): Promise<void> {
+  // Once Node has reaped a child, its pid may be another process's.
+  const isReaped = child.exitCode !== null || child.signalCode !== null;
+  const leader = child.pid === undefined || isReaped ? undefined : findProcess(child.pid);
+  await endProcesses(mark, leader ? [leader] : []);
+  for (const pipe of child.stdio) pipe?.destroy();
 }
 
 export function signal(pid: number, name: NodeJS.Signals): boolean {

@@ -12,6 +12,13 @@ const place = digest([hostname(), HAS_PROC ? readlinkSync('/proc/self/ns/pid') :
 /** This process's name as the owner of claims, files and children. No other process will ever have it. */
 export const SELF = [process.pid, findProcess(process.pid)?.started, boot, place].join('-');
 
+let marks = 0;
+
+/** A value of the run variable for one child, by which its descendants are told from those of other children. */
+export function newMark(): string {
+  return `${SELF}/${++marks}/`;
+}
+
 /** An owner on another host, or in another container, is `elsewhere`: its pid means nothing here. */
 export function livenessOf(owner: string): 'alive' | 'dead' | 'elsewhere' {
   const [pid, started, itsBoot, itsPlace] = owner.split('-');

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { BoundedLog } from './bounded-log.ts';
 import { endProcesses, signal } from './kill.ts';
-import { RUN_VARIABLE, SELF } from './owner.ts';
+import { newMark, RUN_VARIABLE } from './owner.ts';
 import { findProcess, type ProcessId } from './process-table.ts';
 
 export interface Command {
@@ -38,13 +38,12 @@ export interface Exit {
 
 /** The first line of stdin is the go-ahead; if the agent dies first, `read` fails and nothing runs. */
 const HELD = 'read -r _ && exec "$@"';
-let serial = 0;
 
 /** Runs a command to its end and leaves none of its processes behind. Throws the signal's reason on abort. */
 export async function supervise(name: string, command: Command, supervisor: Supervisor): Promise<Exit> {
   supervisor.signal.throwIfAborted();
   const began = performance.now();
-  const mark = `${SELF}/${++serial}/`;
+  const mark = newMark();
   const logs = [command.log, command.errorLog].flatMap((path) => (path ? [new BoundedLog(path)] : []));
   const child = execa('/bin/sh', ['-c', command.errorLog ? HELD : `${HELD} 2>&1`, 'intray', ...command.argv], {
     cwd: command.cwd,
