@@ -59,7 +59,7 @@ test('a printed stack trace does too, wherever the package is installed', async 
   const bug = `require('node:fs').existsSync = () => { throw new TypeError('A bug'); };`;
   const argv = [process.execPath, join(dist, 'intray.js'), 'status'];
   const { code, stderr } = await quick.spawn(argv, preloading(quick, bug)).done;
-  expect([code, lineIn(stderr, 'src/system/files.ts')]).toEqual([1, expect.stringContaining('existsSync(')]);
+  expect([code, lineIn(stderr, 'src/store/home.ts')]).toEqual([1, expect.stringContaining('existsSync')]);
   expect(stderr).not.toContain(dist);
 });
 
