@@ -30,7 +30,7 @@ function expectFiltered(scratch, repo, id = 't') {
 /** The paths in the scratch folder that match. */
 const find = (scratch, pattern) =>
   fs.readdirSync(scratch.root, { recursive: true, encoding: 'utf8' }).filter((path) => pattern.test(path));
-const shelters = (scratch) => find(scratch, /shelters\/[^/]+$/);
+const trustedCopies = (scratch) => find(scratch, /trusted-copies\/[^/]+$/);
 
 function withSubmodule(scratch, inner) {
   const repo = scratch.repo();
@@ -176,16 +176,16 @@ test("a partial clone fetches what it lacks, and not from a task's folder", asyn
 test('a filter that is not used makes no copy, and an idle copy is pruned', async ({ quick }) => {
   const repo = filtered(quick, 'sh tools/strip.sh', { '.gitattributes': '' });
   await quick.run('unused', simple(repo));
-  expect(shelters(quick)).toEqual([]);
+  expect(trustedCopies(quick)).toEqual([]);
 
   quick.commit(repo, FILES);
   await quick.run('used', simple(repo));
   await quick.cli(['gc']);
-  const [copy, ...others] = shelters(quick);
+  const [copy, ...others] = trustedCopies(quick);
   expect(others).toEqual([]);
   for (const path of [join(copy, 'used'), copy]) fs.utimesSync(quick.path(path), 0, 0);
   await quick.cli(['gc']);
-  expect(shelters(quick)).toEqual([]);
+  expect(trustedCopies(quick)).toEqual([]);
 });
 
 test("a link in a submodule's place leads no read, checkout or clean elsewhere", async ({ quick }) => {

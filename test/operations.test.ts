@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
 import { launchd } from '../src/service/launchd.ts';
 import { systemd } from '../src/service/systemd.ts';
-import { findProgram } from '../src/system/process/capture.ts';
+import { findProgram } from '../src/system/process/programs.ts';
 import { CODEX, INSTANT_CODEX, MATH, simple, test } from './support/world.ts';
 
 const problemsOf = ({ checks }) => checks.filter(({ status }) => status === 'fail');

@@ -23,7 +23,7 @@ async function mergeInCheckout(repo: Repo, cwd: string, branch: string, commit: 
     cwd,
     settings: [`branch.${branch}.mergeOptions=`],
     // HEAD moves last, so a filter runs the user's script, and not the one that this merge has just written.
-    shelter: { ...repo.shelter, gitDir: join(cwd, '.git'), roots: [cwd, repo.root], incoming: commit },
+    trustedCopy: { ...repo.trustedCopy, gitDir: join(cwd, '.git'), roots: [cwd, repo.root], incoming: commit },
     signal: repo.signal,
   };
   // Git itself refuses to overwrite a local change or file, and is told to spare ignored files too.

@@ -23,7 +23,7 @@ export async function bisect(
   const leftOut: LandResult[] = [];
   for (let left = candidates; ;) {
     const [stack, trial] = [await stacker.stack(left), await tryOut(left)];
-    if (!trial.broken) return { stack, trial, leftOut: [...leftOut, ...(await describeLeftovers(stack, candidates))] };
+    if (!trial.broken) return { stack, trial, leftOut: [...leftOut, ...(await describeUnstacked(stack, candidates))] };
     const usable = left.filter((candidate) => stack.applied.includes(candidate) || stack.present.includes(candidate));
     const length = await leastWhere(1, usable.length, async (count) =>
       Boolean((await tryOut(usable.slice(0, count))).broken),
@@ -31,10 +31,10 @@ export async function bisect(
     const [culprit, earlier] = [usable[length - 1], usable.slice(0, length - 1)];
     if (!culprit) throw new Error('A red stack has at least one task');
 
-    // The shortest run of earlier tasks that it is red with ends in the one that it clashes with.
-    const under = closure(culprit, earlier);
+    // Find the fewest earlier tasks with which the culprit fails. The last of them is the one that it clashes with.
+    const dependencies = allDependencies(culprit, earlier);
     const withFirst = (count: number): Candidate[] => [
-      ...earlier.filter((other, index) => index < count || under.has(other.folder)),
+      ...earlier.filter((other, index) => index < count || dependencies.has(other.folder)),
       culprit,
     ];
     const count = await leastWhere(0, earlier.length, async (first) =>
@@ -59,7 +59,7 @@ async function leastWhere(low: number, high: number, holds: (number: number) => 
 }
 
 /** The folders of everything that a task is built on; `earlier` is in landing order. */
-function closure(candidate: Candidate, earlier: Candidate[]): Set<string> {
+function allDependencies(candidate: Candidate, earlier: Candidate[]): Set<string> {
   const needs = new Set(candidate.needs);
   for (const other of earlier.toReversed()) {
     if (needs.has(other.folder)) for (const need of other.needs) needs.add(need);
@@ -67,8 +67,8 @@ function closure(candidate: Candidate, earlier: Candidate[]): Set<string> {
   return needs;
 }
 
-async function describeLeftovers(
-  { conflicts, stranded, applied, present }: Stack,
+async function describeUnstacked(
+  { conflicts, missingDependency, applied, present }: Stack,
   all: Candidate[],
 ): Promise<LandResult[]> {
   const leftOut: LandResult[] = [];
@@ -85,7 +85,7 @@ async function describeLeftovers(
     });
   }
   const included = new Set([...applied, ...present].map(({ folder }) => folder));
-  for (const { id, needs } of stranded) {
+  for (const { id, needs } of missingDependency) {
     const missing = needs
       .filter((need) => !included.has(need))
       .map((need) => all.find(({ folder }) => folder === need)?.id ?? need);

@@ -10,7 +10,7 @@ export interface Stack {
   present: Candidate[];
   conflicts: { candidate: Candidate; files: string[] }[];
   /** Those that need a task which is not in the stack. */
-  stranded: Candidate[];
+  missingDependency: Candidate[];
 }
 
 type Step = { commit: string } | { conflicts: string[] };
@@ -27,11 +27,11 @@ export class Stacker {
   }
 
   async stack(candidates: readonly Candidate[]): Promise<Stack> {
-    const stack: Stack = { commit: this.tip, applied: [], present: [], conflicts: [], stranded: [] };
+    const stack: Stack = { commit: this.tip, applied: [], present: [], conflicts: [], missingDependency: [] };
     const included = new Set<string>();
     for (const candidate of candidates) {
       if (!candidate.needs.every((need) => included.has(need))) {
-        stack.stranded.push(candidate);
+        stack.missingDependency.push(candidate);
         continue;
       }
       const key = `${stack.commit} ${candidate.commit}`;
@@ -39,7 +39,7 @@ export class Stacker {
       this.#steps.set(key, step);
       if ('conflicts' in step) stack.conflicts.push({ candidate, files: step.conflicts });
       else {
-        // One that repeats another task of the stack still has its gates run, and lands only with that.
+        // A task whose change an earlier one has already made counts as applied, since the tip itself lacks it.
         (step.commit === this.tip ? stack.present : stack.applied).push(candidate);
         included.add(candidate.folder);
         stack.commit = step.commit;
@@ -50,7 +50,7 @@ export class Stacker {
 
   async #apply({ base, commit, landed }: Candidate, onto: string): Promise<Step> {
     const repo = this.#repo;
-    // The very commit that passed, where that is possible.
+    // A task that is already based on `onto` keeps the very commit that passed.
     if (base.commit === onto) return { commit };
     const change = landed ? await commitTree(repo, `${commit}^{tree}`, [landed], 'Follow-up') : commit;
     const [merged, current, message] = await Promise.all([

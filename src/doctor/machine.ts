@@ -7,7 +7,8 @@ import { isHeld, readPause } from '../store/queue/pause.ts';
 import { isAgentRunning } from '../store/queue/presence.ts';
 import { freeBytes, requireSpace } from '../system/disk.ts';
 import { makeFolder } from '../system/files.ts';
-import { capture, findProgram } from '../system/process/capture.ts';
+import { capture } from '../system/process/capture.ts';
+import { findProgram } from '../system/process/programs.ts';
 import { oneLine } from '../system/text.ts';
 import { type Check, checking, failure, ok, warning } from './check.ts';
 

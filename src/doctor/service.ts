@@ -3,7 +3,8 @@ import { namedVariables } from '../protocol/config.ts';
 import { installedService } from '../service/manager.ts';
 import { secretsPath } from '../service/service.ts';
 import { readText, statOf } from '../system/files.ts';
-import { capture, findProgram } from '../system/process/capture.ts';
+import { capture } from '../system/process/capture.ts';
+import { findProgram } from '../system/process/programs.ts';
 import { oneLine } from '../system/text.ts';
 import { type Check, failure, ok, warning } from './check.ts';
 

@@ -25,6 +25,7 @@ export async function publish(repo: Repo, folder: string, commit: string, writte
       const isOurs = current !== undefined && written.includes(current);
       const mayMove = isOurs && !isMidOperation(repo, name) && !(await findCheckout(repo, ref));
       if (mayMove && (await move(current)).exitCode === 0) return name;
+      // Another number helps only if this very name was in the way: locked, or the folder of other branches.
       if (!current && !/File exists|exists; cannot create 'refs\/heads\/intray\//.test(problem)) break;
       if (problem.includes("'refs/heads/intray' exists")) break;
     }

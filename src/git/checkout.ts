@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { asDiskFault } from '../system/disk.ts';
+import { makeWritable } from '../system/erase.ts';
 import { messageOf } from '../system/errors.ts';
-import { makeFolder, remove, statOf } from '../system/files.ts';
-import { capture, systemProgram } from '../system/process/capture.ts';
+import { makeFolder, remove } from '../system/files.ts';
 import { GitKilled, unlessKilled } from './deadline.ts';
 import { git, gitBytes, type GitPlace, splitNul } from './git.ts';
 
@@ -10,12 +10,12 @@ import { git, gitBytes, type GitPlace, splitNul } from './git.ts';
  * A folder of files, with an index that only intray can reach and the user's repository as its object store. What a
  * model does to a `.git` inside the folder (config, excludes, skip-worktree, HEAD) therefore changes nothing here.
  */
-export type Checkout = GitPlace & Required<Pick<GitPlace, 'gitDir' | 'index' | 'shelter' | 'signal'>>;
+export type Checkout = GitPlace & Required<Pick<GitPlace, 'gitDir' | 'index' | 'trustedCopy' | 'signal'>>;
 
 export interface Staging {
   /** A repository made inside the folder becomes plain files, since git would commit only its name. */
   unnest?: boolean;
-  /** Told of each file that git refuses, which then does not keep the others out. */
+  /** Called for each file that git refuses to stage. With it, the other files are still staged. */
   onRefused?: (path: string, why: string) => void;
 }
 
@@ -25,24 +25,27 @@ export async function restore(checkout: Checkout, commit: string): Promise<void>
   const args = ['read-tree', '--reset', '-u', commit];
   await git(checkout, args).catch(
     unlessKilled(async () => {
-      await fetchFiles(checkout, commit);
-      await unlocking(checkout, args);
+      await fetchMissingFiles(checkout, commit);
+      await gitMakingWritable(checkout, args);
     }),
   );
 }
 
-/** Git may not fetch from a work tree. A diff against nothing has a partial clone fetch what it lacks, in one go. */
-async function fetchFiles({ gitDir, index, shelter, signal }: Checkout, commit: string): Promise<void> {
-  const store = { cwd: gitDir, gitDir, index: `${index}.none`, shelter, signal };
+/**
+ * Fetches the files of `commit` that a partial clone lacks. intray forbids fetching from a work tree, so this diffs
+ * against the empty tree in the git folder, which makes git fetch them all in one request.
+ */
+async function fetchMissingFiles({ gitDir, index, trustedCopy, signal }: Checkout, commit: string): Promise<void> {
+  const store = { cwd: gitDir, gitDir, index: `${index}.none`, trustedCopy, signal };
   const objects = await git(store, ['rev-list', '--objects', '--missing=print', '--quiet', `${commit}^{tree}`]);
   if (!objects) return;
-  const nothing = await git(store, ['hash-object', '-t', 'tree', '--stdin']);
-  await git(store, ['diff-tree', '-r', '--shortstat', nothing, commit]);
+  const emptyTree = await git(store, ['hash-object', '-t', 'tree', '--stdin']);
+  await git(store, ['diff-tree', '-r', '--shortstat', emptyTree, commit]);
 }
 
 /** Removes every other file, ignored ones and nested repositories too, but for the paths in `keep`. */
 export async function clean(checkout: Checkout, keep: readonly string[]): Promise<void> {
-  await unlocking(checkout, ['clean', '-ffdxq', ...keep.flatMap((path) => ['-e', exactly(path)])]);
+  await gitMakingWritable(checkout, ['clean', '-ffdxq', ...keep.flatMap((path) => ['-e', exactly(path)])]);
 }
 
 /** The topmost untracked paths, ignored or not. */
@@ -78,6 +81,7 @@ export async function stage(
   return writeTree(checkout);
 }
 
+/** One bad file fails the whole command, so the list is halved until the bad ones are found. */
 async function addFiles(checkout: Checkout, files: string[], onRefused: Staging['onRefused']): Promise<void> {
   try {
     await git(checkout, ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], {
@@ -104,26 +108,12 @@ export function exactly(path: string): string {
   return `/${path.replace(/[\\*?[\] ]/g, '\\$&')}`;
 }
 
-/** Tests and models leave read-only folders behind, which git cannot empty. */
-async function unlocking(checkout: Checkout, args: string[]): Promise<void> {
+/** Tests and models leave read-only folders behind, which git cannot empty. So a failure is retried after a chmod. */
+async function gitMakingWritable(checkout: Checkout, args: string[]): Promise<void> {
   await git(checkout, args).catch(
     unlessKilled(async () => {
       await makeWritable(checkout.cwd);
       await git(checkout, args);
     }),
   );
-}
-
-export async function erase(folder: string): Promise<void> {
-  try {
-    remove(folder);
-  } catch {
-    await makeWritable(folder);
-    remove(folder);
-  }
-}
-
-async function makeWritable(folder: string): Promise<void> {
-  // chmod follows a link that it is given.
-  if (statOf(folder)?.isDirectory()) await capture([systemProgram('chmod'), '-R', 'u+rwX', folder]);
 }

@@ -1,12 +1,12 @@
-import { delimiter } from 'node:path';
 import { Fault, QueueFault } from '../system/errors.ts';
-import { absoluteFolders, capture, type Captured, findProgram } from '../system/process/capture.ts';
+import { capture, type Captured } from '../system/process/capture.ts';
+import { findProgram } from '../system/process/programs.ts';
 import { rememberRecent } from '../system/recent.ts';
-import { shellQuote } from '../system/text.ts';
+import { commandLine, ENVIRONMENT } from './command-line.ts';
 import { withDeadline } from './deadline.ts';
 import { DRIVER_KEYS, overrideDrivers, type Overrides, requiredKey } from './drivers.ts';
 import { Launcher } from './launcher.ts';
-import type { Shelter } from './shelter.ts';
+import type { TrustedCopy } from './trusted-copy.ts';
 
 /** Where git works. With `gitDir`, `cwd` and `index` stand in for the user's own work tree and index. */
 export interface GitPlace {
@@ -15,53 +15,10 @@ export interface GitPlace {
   index?: string;
   settings?: string[];
   /** Where filters and merge drivers run. Without it, they fail. */
-  shelter?: Shelter;
+  trustedCopy?: TrustedCopy;
   /** Once this aborts, a command has only a few seconds to finish. */
   signal?: AbortSignal;
 }
-
-const asFlags = (settings: string[]): string[] => settings.flatMap((setting) => ['-c', setting]);
-
-/** Whatever the user's settings are, no hook of theirs runs, and what is written is durable. */
-const ALWAYS = asFlags([
-  'core.hooksPath=/dev/null',
-  'core.fsmonitor=false',
-  'core.quotePath=false',
-  'core.fsync=committed',
-  'submodule.recurse=false',
-  'gc.auto=0',
-  'maintenance.auto=false',
-]);
-/** With intray's own index, no file is left out and no change goes unseen. */
-const IN_PRIVATE = asFlags([
-  'core.untrackedCache=false',
-  'core.sparseCheckout=false',
-  'core.splitIndex=false',
-  'core.ignoreStat=false',
-  'core.trustctime=true',
-  'core.checkStat=default',
-  'core.safecrlf=false',
-]);
-
-/** These never run a driver. Any other command is taken to, so that a new one is safe unless it is listed. */
-const DRIVERLESS = /^(--version|init|config|var|rev-parse|rev-list|merge-base|commit-tree|update-ref|for-each-ref)$/;
-/** A first checkout may download gigabytes through Git LFS. */
-const DEADLINE_SECONDS = 30 * 60;
-const DRIVERLESS_DEADLINE_SECONDS = 5 * 60;
-/** How long the config that names the drivers is taken to be the same. */
-const CONFIG_MS = 1000;
-
-/** Set when intray is started from a git hook, where they would point every command at that repository. */
-const LOCATION = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|NAMESPACE)$/;
-const ENVIRONMENT = {
-  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !LOCATION.test(name))),
-  PATH: absoluteFolders().join(delimiter),
-  LC_ALL: 'C',
-  GIT_TERMINAL_PROMPT: '0',
-  GIT_OPTIONAL_LOCKS: '0',
-};
-/** More input than this is not worth spelling out for a shell. */
-const LARGEST_LAUNCHED_INPUT = 64 * 1024;
 
 export interface GitOptions {
   env?: Record<string, string>;
@@ -69,6 +26,17 @@ export interface GitOptions {
   /** The path of a file that takes stdout, for output of any size. */
   into?: string;
 }
+
+/** Commands that never run a filter or other driver. Every other command has the drivers overridden. */
+const DRIVERLESS = /^(--version|init|config|var|rev-parse|rev-list|merge-base|commit-tree|update-ref|for-each-ref)$/;
+/** A first checkout may download gigabytes through Git LFS. */
+const DEADLINE_SECONDS = 30 * 60;
+const DRIVERLESS_DEADLINE_SECONDS = 5 * 60;
+/** How long the list of configured drivers is cached. */
+const DRIVER_CACHE_MS = 1000;
+
+/** The launcher passes input as escaped shell text. Larger input goes through a pipe to a process of its own. */
+const LARGEST_LAUNCHED_INPUT = 64 * 1024;
 
 let program: string | undefined;
 const recentOverrides = rememberRecent<Overrides>(16);
@@ -89,33 +57,8 @@ export async function tryGit(place: GitPlace, args: readonly string[], options: 
   program ??= findProgram('git');
   if (!program) throw new QueueFault('missing_git', 'git is not on PATH', 'Install git 2.38 or later.');
   const [command = ''] = args;
-  const { settings, env } = await overridesFor(place, command, program);
-  const variables = Object.entries({
-    GIT_DIR: place.gitDir,
-    GIT_WORK_TREE: place.gitDir && place.cwd,
-    GIT_INDEX_FILE: place.index,
-    // A partial clone fetches what it lacks, and would run ssh or a credential helper in the work tree.
-    GIT_ALLOW_PROTOCOL: place.cwd === place.gitDir ? undefined : 'none',
-    ...env,
-    ...Object.fromEntries(settings.map(([, value], index) => [`INTRAY_SETTING_${index}`, value])),
-    ...options.env,
-  });
-  const argv = [
-    program,
-    '-C',
-    place.cwd,
-    ...ALWAYS,
-    ...(place.index ? IN_PRIVATE : []),
-    ...asFlags(place.settings ?? []),
-    // Unlike -c, this takes a key with an equals sign in it.
-    ...settings.map(([key], index) => `--config-env=${key}=INTRAY_SETTING_${index}`),
-    ...args,
-  ];
-  const line = [
-    ...variables.flatMap(([name, value]) => (value ? [`${name}=${shellQuote(value)}`] : [])),
-    ...argv.map(shellQuote),
-    ...(options.into ? ['>', shellQuote(options.into)] : []),
-  ].join(' ');
+  const overrides = await overridesFor(place, command, program);
+  const line = commandLine(program, place, args, overrides, options);
   const input = typeof options.input === 'string' ? Buffer.from(options.input) : options.input;
   const isLarge = (input?.length ?? 0) > LARGEST_LAUNCHED_INPUT;
   const seconds = DRIVERLESS.test(command) ? DRIVERLESS_DEADLINE_SECONDS : DEADLINE_SECONDS;
@@ -137,14 +80,19 @@ export async function listDrivers(place: GitPlace): Promise<Map<string, string>>
 
 async function overridesFor(place: GitPlace, command: string, gitPath: string): Promise<Overrides> {
   if (DRIVERLESS.test(command)) return { settings: [], env: {} };
-  const { shelter, signal } = place;
+  const { trustedCopy, signal } = place;
   const exists = async (object: string): Promise<boolean> =>
-    (await tryGit({ cwd: '/', gitDir: shelter?.gitDir, signal }, ['rev-parse', '--verify', object])).exitCode === 0;
-  const key = [place.gitDir ?? place.cwd, shelter, shelter?.isExposed(), Math.floor(Date.now() / CONFIG_MS)];
+    (await tryGit({ cwd: '/', gitDir: trustedCopy?.gitDir, signal }, ['rev-parse', '--verify', object])).exitCode === 0;
+  const key = [
+    place.gitDir ?? place.cwd,
+    trustedCopy,
+    trustedCopy?.isExposed(),
+    Math.floor(Date.now() / DRIVER_CACHE_MS),
+  ];
   const { settings, env } = await recentOverrides(JSON.stringify(key), async () =>
-    overrideDrivers(await listDrivers(place), shelter, gitPath, exists),
+    overrideDrivers(await listDrivers(place), trustedCopy, gitPath, exists),
   );
-  // A filter may fail in the shelter though it works for the user, and git would then stage the file unfiltered.
+  // A filter may fail in the trusted copy though it works for the user. Unless it is required, git stages the raw file.
   const cleaners = command === 'update-index' ? settings.filter(([name]) => /\.(clean|process)$/.test(name)) : [];
   return { settings: [...settings, ...cleaners.map(([name]): [string, string] => [requiredKey(name), 'true'])], env };
 }

@@ -2,19 +2,19 @@ import { join } from 'node:path';
 import { listPaths, readText } from '../system/files.ts';
 import { unlessKilled } from './deadline.ts';
 import { git, gitBytes, type GitPlace, tryGit } from './git.ts';
-import type { Shelter } from './shelter.ts';
+import type { TrustedCopy } from './trusted-copy.ts';
 
 /** The user's repository. intray adds objects and its own branches to it, and nothing else. */
 export interface Repo {
   root: string;
-  /** From the root to where the work happens. */
+  /** The task's folder, relative to the root. */
   folder: string;
   gitDir: string;
   /** For commands on objects and refs: with no work tree or index, no `.gitattributes` can hide a diff. */
   store: GitPlace;
   /** The folder of this repository's workspaces. */
   pool: string;
-  shelter: Shelter;
+  trustedCopy: TrustedCopy;
   /** Aborts when the task or command that opened the repository is stopped. Every place in it carries this. */
   signal: AbortSignal;
   /** Git's variables for who commits, where that is not this machine's user. */
@@ -39,6 +39,7 @@ export async function isAncestor(repo: Repo, ancestor: string, commit: string): 
   return (await tryGit(repo.store, ['merge-base', '--is-ancestor', ancestor, commit])).exitCode === 0;
 }
 
+/** The author and committer where git knows no user. */
 export const STAND_IN = {
   GIT_AUTHOR_NAME: 'intray',
   GIT_AUTHOR_EMAIL: 'intray@localhost',

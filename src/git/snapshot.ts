@@ -13,12 +13,12 @@ let serial = 0;
 /** The tree of the user's folder as it is now, made without touching their index. `exclude` are ignore patterns. */
 export async function snapshot(repo: Repo, exclude: readonly string[], staging?: Staging): Promise<string> {
   const index = join(makeFolder(repo.pool), `.index-${SELF}-${++serial}`);
-  const checkout = { cwd: repo.root, gitDir: repo.gitDir, index, shelter: repo.shelter, signal: repo.signal };
+  const checkout = { cwd: repo.root, gitDir: repo.gitDir, index, trustedCopy: repo.trustedCopy, signal: repo.signal };
   try {
     if (!isWithin(repo.gitDir, repo.pool)) {
-      const theirs = resolvePath(repo.root, await git(userPlace(repo), ['rev-parse', '--git-path', 'index']));
+      const usersIndex = resolvePath(repo.root, await git(userPlace(repo), ['rev-parse', '--git-path', 'index']));
       // Git trusts an entry only if it is older than its index, so the copy must keep the index's time.
-      if (statOf(theirs)) cpSync(theirs, index, { preserveTimestamps: true });
+      if (statOf(usersIndex)) cpSync(usersIndex, index, { preserveTimestamps: true });
     }
     return (await stage(checkout, [...NEVER_SOURCE, ...exclude], staging)) ?? (await writeTree(checkout));
   } finally {
@@ -26,7 +26,7 @@ export async function snapshot(repo: Repo, exclude: readonly string[], staging?:
   }
 }
 
-/** The tree of `commit` with every path that differs between two snapshots as it is in the later. */
+/** The tree of `commit`, with the changes from the snapshot `before` to `after` applied as whole files. */
 export async function overlay(
   repo: Repo,
   commit: string,
@@ -35,7 +35,7 @@ export async function overlay(
   only?: readonly string[],
 ): Promise<string> {
   const index = join(repo.pool, `.index-${SELF}-${++serial}`);
-  const checkout = { ...repo.store, gitDir: repo.gitDir, index, shelter: repo.shelter, signal: repo.signal };
+  const checkout = { ...repo.store, gitDir: repo.gitDir, index, trustedCopy: repo.trustedCopy, signal: repo.signal };
   try {
     const raw = await git(repo.store, ['diff-tree', '-r', '-z', '--no-renames', '--raw', before, after]);
     // oxlint-disable-next-line no-control-regex -- git separates the fields with NUL

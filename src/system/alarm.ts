@@ -1,4 +1,4 @@
-/** A sleep that a ring cuts short. A ring while nobody sleeps cuts the next one short, so none is missed. */
+/** A sleep that `ring()` ends early. A ring between two sleeps ends the second at once, so no wake-up is missed. */
 export class Alarm {
   #hasRung = false;
   #wake: (() => void) | undefined;

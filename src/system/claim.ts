@@ -28,13 +28,13 @@ export async function tryClaim(folder: string): Promise<Claim | undefined> {
   const last = lastNumber(folder);
   const previous = readClaim(join(folder, String(last)));
   if (previous && isHeld(previous.owner, join(folder, String(last)))) return undefined;
-  // Before the takeover, so that dying here leaves the record of the orphans in place.
+  // The dead owner's children are ended first: the takeover deletes their record, and a crash could then lose them.
   if (previous && isOfThisBoot(previous.owner)) await endProcesses(`${previous.owner}/`, previous.children);
 
   const name = String(last + 1);
   const path = join(makeFolder(folder), name);
   if (!linkOwner(path)) return undefined;
-  // While this process was held up, others may have used this number and cleared it away.
+  // If this process was suspended, others may have claimed this number, moved on and deleted its file.
   if (lastNumber(folder) !== last + 1) return undefined;
   for (const other of listFolder(folder)) {
     if (other !== name && Number.parseInt(other) <= last + 1) remove(join(folder, other));
@@ -81,7 +81,7 @@ function linkOwner(path: string): boolean {
 function isHeld(owner: string, path: string): boolean {
   const liveness = livenessOf(owner);
   if (liveness !== 'elsewhere') return liveness === 'alive';
-  // Only the lock's heartbeat can speak for a process that this machine cannot see.
+  // The owner is on another host or in another container, so only its lock's heartbeat shows whether it lives.
   return lockfile.checkSync(path, LOCK) || ageMs(path) < LOCK.stale;
 }
 

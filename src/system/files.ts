@@ -86,7 +86,7 @@ export function readTail(path: string, length: number): string {
 }
 
 export function listFolder(path: string): string[] {
-  // Many are asked for and absent, and an exception costs more than a look.
+  // The folder is often missing, and checking first is cheaper than an exception.
   return (fs.existsSync(path) && tolerating(ABSENT, () => fs.readdirSync(path))) || [];
 }
 
@@ -95,7 +95,7 @@ export function listPaths(folder: string, names?: RegExp): string[] {
   return listFolder(folder).flatMap((name) => (names?.test(name) === false ? [] : join(folder, name)));
 }
 
-/** How long ago a file was modified. What is absent is older than any limit. */
+/** How long ago a file was modified. A missing file counts as modified in 1970. */
 export function ageMs(path: string): number {
   return Date.now() - (statOf(path)?.mtimeMs ?? 0);
 }

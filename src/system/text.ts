@@ -6,7 +6,7 @@ export function digest(value: unknown, length = 12): string {
   return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, length);
 }
 
-/** Text that a terminal shows and does not obey: no escapes, controls or direction overrides. */
+/** Makes text safe to print, by removing terminal escapes, control characters and direction overrides. */
 export function plain(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '');
 }
@@ -52,7 +52,7 @@ export function describeExit(exitCode: number | null, timedOut: boolean): string
   return exitCode === null ? 'was killed' : `exited with ${exitCode}`;
 }
 
-/** A Markdown code block that its content cannot close. */
+/** A Markdown code block, with a fence longer than any in its content. */
 export function fenced(text: string, language = ''): string {
   const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = '`'.repeat(longest + 1);

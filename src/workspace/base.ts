@@ -21,7 +21,7 @@ export function pinBase(repo: Repo, { head, git_dir }: Location, settings: Setti
     : pinRef(repo, settings.base ?? head ?? 'HEAD');
 }
 
-/** Where work starts, with what that commit says about itself. */
+/** Adds the options and the gates that are found in the starting commit. */
 export async function surveyBase(repo: Repo, start: Start, settings: Settings): Promise<Base> {
   const project = await surveyProject(repo, start.commit);
   const in_place = settings.workspace === 'in_place';
@@ -49,7 +49,7 @@ async function pinWorkingTree(repo: Repo, hasGit: boolean, omit: readonly string
   return { commit, branch: head?.branch ?? null };
 }
 
-/** One commit that holds all of `parts`. */
+/** Merges `rest` into `first`, and returns the commit that holds them all. */
 export async function combine(
   repo: Repo,
   first: { name: string; commit: string },

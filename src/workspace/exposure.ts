@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { git } from '../git/git.ts';
 import type { Repo } from '../git/repo.ts';
-import { pathsIn } from '../git/shelter.ts';
+import { pathsIn } from '../git/trusted-copy.ts';
 import { invalidTask } from '../protocol/task.ts';
 import { tolerating } from '../system/errors.ts';
 import { expandPath, isWithin } from '../system/files.ts';

@@ -11,8 +11,8 @@ import { isEditedInPlace } from './pool.ts';
 export function repoAt({ root, folder, git_dir }: Location, workspacesDir: string, signal: AbortSignal): Repo {
   const pool = join(workspacesDir, `${safeName(basename(root))}-${digest([root, git_dir], 8)}`);
   const gitDir = git_dir ?? join(pool, 'git');
-  const shelter = {
-    copies: join(pool, 'shelters'),
+  const trustedCopy = {
+    copies: join(pool, 'trusted-copies'),
     // A linked work tree has a HEAD of its own.
     gitDir: git_dir && git_dir !== root ? join(root, '.git') : gitDir,
     roots: [root],
@@ -22,9 +22,9 @@ export function repoAt({ root, folder, git_dir }: Location, workspacesDir: strin
     root,
     folder,
     gitDir,
-    store: { cwd: gitDir, gitDir, index: join(pool, 'no-index'), shelter, signal },
+    store: { cwd: gitDir, gitDir, index: join(pool, 'no-index'), trustedCopy, signal },
     pool,
-    shelter,
+    trustedCopy,
     signal,
   };
 }

@@ -6,13 +6,13 @@ import { type Claim, isClaimed, tryClaim } from '../system/claim.ts';
 import { listPaths, readCache, remove, statOf, writeJson } from '../system/files.ts';
 import { refuseExposedConfig } from './exposure.ts';
 
-/** A folder of the pool that this process has claimed. */
+/** A workspace's folder in the pool, with this process's claim on it. */
 export interface Lease {
   path: string;
   claim: Claim;
 }
 
-/** Written before a model may edit, and removed once its edits are in a commit. Until then the lease is its task's. */
+/** Written before a model may edit, and removed once its edits are in a commit. While it exists, no other task gets the workspace. */
 export interface Editing {
   /** The path of the task's folder. */
   task: string;
@@ -36,7 +36,7 @@ export async function takeInPlace(repo: Repo, task: string, signal: AbortSignal)
   await refuseExposedConfig(repo);
   for (;;) {
     const path = join(repo.pool, IN_PLACE);
-    // Its edits are safe in the user's folder, so a task that has ended without saving them need not keep others out.
+    // A task that ended with unsaved edits loses its reservation, since those edits stay in the user's folder anyway.
     const editor = readEditing(path)?.task;
     if (editor && editor !== task && readCache<{ finished_at?: string }>(join(editor, 'state.json'))?.finished_at) {
       endEditing(path);
@@ -53,7 +53,7 @@ export async function takeUnsaved(repo: Repo, task: string, signal: AbortSignal)
     const path = findUnsaved(repo, task);
     const lease = path && (await tryLease(path, task));
     if (!path || lease) return lease || undefined;
-    // Another task has claimed it only to find that it is reserved.
+    // Another task holds the claim for a moment, and will release it on seeing the reservation.
     await pause(signal);
   }
 }

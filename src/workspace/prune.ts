@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { erase } from '../git/checkout.ts';
+import { erase } from '../system/erase.ts';
 import { ageMs, listFolder, listPaths, remove, statOf, tryRename } from '../system/files.ts';
 import { tryLease } from './pool.ts';
 
@@ -30,7 +30,7 @@ export async function pruneWorkspaces(workspacesDir: string, keep: number): Prom
   }
   for (const pool of pools) {
     for (const path of listPaths(join(pool, 'baselines'))) if (ageMs(path) > DAY_MS) remove(path);
-    for (const path of listPaths(join(pool, 'shelters'))) {
+    for (const path of listPaths(join(pool, 'trusted-copies'))) {
       // Renamed first, so that no driver finds half a copy.
       const isIdle = Math.min(ageMs(path), ageMs(join(path, 'used'))) > DAY_MS;
       if (isIdle && tryRename(path, `${path}.old`)) await erase(`${path}.old`);

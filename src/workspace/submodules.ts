@@ -34,12 +34,12 @@ export async function findSubmodules(
         cure,
       );
     }
-    const shelter = { ...parent.shelter, gitDir, roots: [folder, ...parent.shelter.roots] };
+    const trustedCopy = { ...parent.trustedCopy, gitDir, roots: [folder, ...parent.trustedCopy.roots] };
     const checkout = {
       ...parent,
       cwd: join(parent.cwd, path),
       gitDir,
-      shelter,
+      trustedCopy,
       index: `${parent.index}-${digest(path, 6)}`,
     };
     const inner = await findSubmodules(repo, checkout, (await listTree(store, commit)).submodules, folder);

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type Checkout, clean, erase, listUntracked, restore } from '../git/checkout.ts';
+import { type Checkout, clean, listUntracked, restore } from '../git/checkout.ts';
 import { unlessKilled } from '../git/deadline.ts';
 import { tryGit } from '../git/git.ts';
 import type { Repo } from '../git/repo.ts';
@@ -8,6 +8,7 @@ import type { Settings } from '../protocol/settings.ts';
 import type { Access } from '../sandbox/access.ts';
 import type { Script } from '../sandbox/codex/sandbox.ts';
 import { findHiddenPaths } from '../sandbox/hidden-paths.ts';
+import { erase } from '../system/erase.ts';
 import { Fault } from '../system/errors.ts';
 import { isWithin, listFolder, makeFolder, remove, statOf } from '../system/files.ts';
 import type { Exit, Supervisor } from '../system/process/supervise.ts';
@@ -52,7 +53,7 @@ export class Workspace {
       cwd: isInPlace(lease) ? repo.root : join(lease.path, 'tree'),
       gitDir: repo.gitDir,
       index: join(lease.path, 'index'),
-      shelter: repo.shelter,
+      trustedCopy: repo.trustedCopy,
       signal: repo.signal,
       // The repository's own values describe the disk that it is on, which need not be this one.
       settings: [

@@ -4,7 +4,7 @@ import { get } from 'node:http';
 import { join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
-import { findProgram } from '../../src/system/process/capture.ts';
+import { findProgram } from '../../src/system/process/programs.ts';
 import { CLI, DONE, simple, test } from '../support/world.ts';
 
 let browser;

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Backend } from '../../protocol/config.ts';
 import { Fault } from '../../system/errors.ts';
 import { readTail, remove } from '../../system/files.ts';
-import { findProgram } from '../../system/process/capture.ts';
+import { findProgram } from '../../system/process/programs.ts';
 import { supervise } from '../../system/process/supervise.ts';
 import { describeExit, fenced, oneLine } from '../../system/text.ts';
 import { distrustGitView } from '../../workspace/git-view.ts';

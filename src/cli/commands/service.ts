@@ -3,7 +3,8 @@ import { manager } from '../../service/manager.ts';
 import { type Part, secretsPath, serviceFor, serviceName } from '../../service/service.ts';
 import { createHome, findHome } from '../../store/home.ts';
 import { makeFolder, remove, statOf, writeAtomic } from '../../system/files.ts';
-import { capture, findProgram } from '../../system/process/capture.ts';
+import { capture } from '../../system/process/capture.ts';
+import { findProgram } from '../../system/process/programs.ts';
 import { oneLine, shellQuote } from '../../system/text.ts';
 import { type Common, present, warn } from '../output.ts';
 

@@ -1,4 +1,4 @@
-import { findProgram } from '../../system/process/capture.ts';
+import { findProgram } from '../../system/process/programs.ts';
 
 export interface Manager {
   program: string;

@@ -3,7 +3,8 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { Fault, tolerating } from '../../system/errors.ts';
 import { listFolder, statOf } from '../../system/files.ts';
-import { capture, findProgram } from '../../system/process/capture.ts';
+import { capture } from '../../system/process/capture.ts';
+import { findProgram } from '../../system/process/programs.ts';
 import type { Environment } from '../environment.ts';
 
 /** The Codex binary that `codex_bin` means. */

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { makeFolder, readText } from '../../system/files.ts';
-import { findProgram } from '../../system/process/capture.ts';
+import { findProgram } from '../../system/process/programs.ts';
 import { digest, shellQuote } from '../../system/text.ts';
 import type { Access } from '../access.ts';
 import { isMounted, realPathOf } from '../view.ts';

@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
 
-/** An agent runs for weeks and holds little, and each process that it starts costs more the larger it has grown. */
+/** Has V8 collect garbage rather than grow the heap, since the cost of a fork rises with the agent's memory. */
 export function keepHeapSmall(): void {
   setFlagsFromString('--semi-space-growth-factor=1');
   setFlagsFromString('--heap-growing-percent=50');

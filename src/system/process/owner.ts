@@ -7,10 +7,10 @@ import { findProcess, HAS_PROC } from './process-table.ts';
 export const RUN_VARIABLE = 'INTRAY_RUN';
 
 const boot = digest(HAS_PROC ? readFileSync('/proc/sys/kernel/random/boot_id', 'utf8') : '', 6);
-const place = digest([hostname(), HAS_PROC ? readlinkSync('/proc/self/ns/pid') : ''], 6);
+const pidNamespace = digest([hostname(), HAS_PROC ? readlinkSync('/proc/self/ns/pid') : ''], 6);
 
 /** This process's name as the owner of claims, files and children. No other process will ever have it. */
-export const SELF = [process.pid, findProcess(process.pid)?.started, boot, place].join('-');
+export const SELF = [process.pid, findProcess(process.pid)?.started, boot, pidNamespace].join('-');
 
 let marks = 0;
 
@@ -21,13 +21,13 @@ export function newMark(): string {
 
 /** An owner on another host, or in another container, is `elsewhere`: its pid means nothing here. */
 export function livenessOf(owner: string): 'alive' | 'dead' | 'elsewhere' {
-  const [pid, started, itsBoot, itsPlace] = owner.split('-');
-  if (itsPlace !== place) return 'elsewhere';
+  const [pid, started, itsBoot, itsNamespace] = owner.split('-');
+  if (itsNamespace !== pidNamespace) return 'elsewhere';
   return itsBoot === boot && findProcess(Number(pid))?.started === started ? 'alive' : 'dead';
 }
 
 export function isOfThisBoot(owner: string): boolean {
-  return owner.endsWith(`-${boot}-${place}`);
+  return owner.endsWith(`-${boot}-${pidNamespace}`);
 }
 
 /** Whether a file that `owner` last touched at `touchedMs` may be taken over. */

@@ -22,7 +22,7 @@ export interface Command {
   onOutput?: (chunk: Buffer) => void;
 }
 
-/** Whoever a command runs for. */
+/** The task or CLI command on whose behalf a command runs. */
 export interface Supervisor {
   signal: AbortSignal;
   /** The command is held back until this returns, so that its pid is on disk before it does anything. */
@@ -37,7 +37,7 @@ export interface Exit {
 }
 
 /** The first line of stdin is the go-ahead; if the agent dies first, `read` fails and nothing runs. */
-const HELD = 'read -r _ && exec "$@"';
+const WAIT_THEN_EXEC = 'read -r _ && exec "$@"';
 
 /** Runs a command to its end and leaves none of its processes behind. Throws the signal's reason on abort. */
 export async function supervise(name: string, command: Command, supervisor: Supervisor): Promise<Exit> {
@@ -45,15 +45,19 @@ export async function supervise(name: string, command: Command, supervisor: Supe
   const began = performance.now();
   const mark = newMark();
   const logs = [command.log, command.errorLog].flatMap((path) => (path ? [new BoundedLog(path)] : []));
-  const child = execa('/bin/sh', ['-c', command.errorLog ? HELD : `${HELD} 2>&1`, 'intray', ...command.argv], {
-    cwd: command.cwd,
-    env: { ...command.env, [RUN_VARIABLE]: mark },
-    extendEnv: false,
-    stderr: command.errorLog ? 'pipe' : 'ignore',
-    detached: true,
-    buffer: false,
-    reject: false,
-  });
+  const child = execa(
+    '/bin/sh',
+    ['-c', command.errorLog ? WAIT_THEN_EXEC : `${WAIT_THEN_EXEC} 2>&1`, 'intray', ...command.argv],
+    {
+      cwd: command.cwd,
+      env: { ...command.env, [RUN_VARIABLE]: mark },
+      extendEnv: false,
+      stderr: command.errorLog ? 'pipe' : 'ignore',
+      detached: true,
+      buffer: false,
+      reject: false,
+    },
+  );
 
   const stop = new AbortController();
   const onAbort = (): void => stop.abort(supervisor.signal.reason);

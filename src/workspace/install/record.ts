@@ -1,9 +1,10 @@
 import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { erase } from '../../git/checkout.ts';
 import { SCHEMA_VERSION } from '../../protocol/format.ts';
+import { erase } from '../../system/erase.ts';
 import { listFolder, readCache, remove, statOf, toJson } from '../../system/files.ts';
-import { capture, findProgram, systemProgram } from '../../system/process/capture.ts';
+import { capture } from '../../system/process/capture.ts';
+import { findProgram, systemProgram } from '../../system/process/programs.ts';
 import { digest } from '../../system/text.ts';
 import { isLinked } from '../links.ts';
 import type { Workspace } from '../workspace.ts';
