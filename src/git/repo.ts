@@ -1,21 +1,29 @@
 import { join } from 'node:path';
 import { listPaths, readText } from '../system/files.ts';
+import { unlessKilled } from './deadline.ts';
 import { git, gitBytes, type GitPlace, tryGit } from './git.ts';
-import type { Shelter } from './shelter.ts';
+import type { TrustedCopy } from './trusted-copy.ts';
 
 /** The user's repository. intray adds objects and its own branches to it, and nothing else. */
 export interface Repo {
   root: string;
-  /** From the root to where the work happens. */
+  /** The task's folder, relative to the root. */
   folder: string;
   gitDir: string;
   /** For commands on objects and refs: with no work tree or index, no `.gitattributes` can hide a diff. */
   store: GitPlace;
   /** The folder of this repository's workspaces. */
   pool: string;
-  shelter: Shelter;
+  trustedCopy: TrustedCopy;
+  /** Aborts when the task or command that opened the repository is stopped. Every place in it carries this. */
+  signal: AbortSignal;
   /** Git's variables for who commits, where that is not this machine's user. */
   identity?: Record<string, string>;
+}
+
+/** The user's own work tree and index, for reading what git says there. */
+export function userPlace({ root, signal }: Repo): GitPlace {
+  return { cwd: root, signal };
 }
 
 export async function resolve(place: GitPlace, revision: string): Promise<string | undefined> {
@@ -31,6 +39,7 @@ export async function isAncestor(repo: Repo, ancestor: string, commit: string): 
   return (await tryGit(repo.store, ['merge-base', '--is-ancestor', ancestor, commit])).exitCode === 0;
 }
 
+/** The author and committer where git knows no user. */
 export const STAND_IN = {
   GIT_AUTHOR_NAME: 'intray',
   GIT_AUTHOR_EMAIL: 'intray@localhost',
@@ -42,8 +51,8 @@ export const STAND_IN = {
 export async function commitTree(repo: Repo, tree: string, parents: string[], message: string): Promise<string> {
   const args = ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree];
   const input = `${message.replaceAll('\0', '')}\n`;
-  return git(repo.store, args, { input, env: repo.identity }).catch(() =>
-    git(repo.store, args, { input, env: STAND_IN }),
+  return git(repo.store, args, { input, env: repo.identity }).catch(
+    unlessKilled(() => git(repo.store, args, { input, env: STAND_IN })),
   );
 }
 
@@ -90,7 +99,9 @@ export function isMidOperation({ gitDir }: Repo, branch: string): boolean {
 
 /** The folder of the work tree that has this branch checked out, if any has. */
 export async function findCheckout(repo: Repo, ref: string): Promise<string | undefined> {
-  const records = (await git({ cwd: repo.gitDir }, ['worktree', 'list', '--porcelain', '-z'])).split('\0\0');
+  const records = (
+    await git({ cwd: repo.gitDir, signal: repo.signal }, ['worktree', 'list', '--porcelain', '-z'])
+  ).split('\0\0');
   return records
     .map((record) => record.split('\0'))
     .find((fields) => fields.includes(`branch ${ref}`))?.[0]

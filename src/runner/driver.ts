@@ -69,7 +69,6 @@ export class Driver {
       }
       return true;
     } finally {
-      this.#run = undefined;
       claim.release();
     }
   }
@@ -82,8 +81,7 @@ export class Driver {
   /** A reply has come while the task is at work. A cancel stops it; no other reply can fit. */
   offer(mail: Mail): void {
     const run = this.#run;
-    const isAtWork = run?.state.state === 'running' && run.state.phase !== 'report';
-    if (isAtWork && !this.#stop.signal.aborted && screenMail(run, mail)) this.interrupt();
+    if (run && !this.#stop.signal.aborted && screenMail(run, mail)) this.interrupt();
   }
 
   async #advance(run: TaskRun, damage: string | undefined): Promise<void> {
@@ -91,7 +89,7 @@ export class Driver {
     const { hasSlot, generation, dueEvent } = this.order;
     // Without room to record anything, each try would count as a death of the agent.
     if (hasSlot) requireSpace(home.state);
-    if (isActive(run.state)) await guarded(run, () => rescueEdits(run));
+    if (isActive(run.state)) await this.#cancelably(run, () => guarded(run, () => rescueEdits(run)));
     else this.#deliver(run);
     const event = dueEvent?.(run.state);
     if (event) {
@@ -110,12 +108,20 @@ export class Driver {
       run.record({ type: 'stopped', reason });
     } else if (isActive(run.state) && isItsTurn) {
       run.record({ type: 'started', owner: { pid: process.pid, host: hostname() } });
-      this.#run = run;
-      await takeSteps(run);
-      this.#run = undefined;
+      await this.#cancelably(run, () => takeSteps(run));
     }
     await this.#doBookkeeping(run);
     this.#updateMarkers(run);
+  }
+
+  /** Does work that may take long, during which `offer` can stop it. */
+  async #cancelably(run: TaskRun, work: () => Promise<void>): Promise<void> {
+    this.#run = run.state.phase === 'report' ? undefined : run;
+    try {
+      await work();
+    } finally {
+      this.#run = undefined;
+    }
   }
 
   /** Writes the outcome if one is due, and applies the replies that are waiting, each of which may make one due. */

@@ -52,7 +52,7 @@ export class TaskRun {
     this.folder = folder;
     this.path = taskPath(services.home, folder);
     this.task = task;
-    this.repo = repoAt(task.accepted.location, services.config.workspaces_dir);
+    this.repo = repoAt(task.accepted.location, services.config.workspaces_dir, signal);
     this.signal = signal;
     this.#claim = claim;
     this.workspaces = new Workspaces(this.path);

@@ -1,7 +1,7 @@
 import { exactly } from '../git/checkout.ts';
 import { tryGit } from '../git/git.ts';
 import { mergeCommits } from '../git/merge.ts';
-import { commitTree, isAncestor, type Repo, resolve, treeOf } from '../git/repo.ts';
+import { commitTree, isAncestor, type Repo, resolve, treeOf, userPlace } from '../git/repo.ts';
 import { snapshot } from '../git/snapshot.ts';
 import type { Settings } from '../protocol/settings.ts';
 import { Base } from '../protocol/state.ts';
@@ -21,7 +21,7 @@ export function pinBase(repo: Repo, { head, git_dir }: Location, settings: Setti
     : pinRef(repo, settings.base ?? head ?? 'HEAD');
 }
 
-/** Where work starts, with what that commit says about itself. */
+/** Adds the options and the gates that are found in the starting commit. */
 export async function surveyBase(repo: Repo, start: Start, settings: Settings): Promise<Base> {
   const project = await surveyProject(repo, start.commit);
   const in_place = settings.workspace === 'in_place';
@@ -29,28 +29,27 @@ export async function surveyBase(repo: Repo, start: Start, settings: Settings): 
 }
 
 async function pinRef(repo: Repo, ref: string): Promise<Pinned> {
-  const theirs = { cwd: repo.root };
-  const commit = await resolve(theirs, `${ref}^{commit}`);
+  const commit = await resolve(userPlace(repo), `${ref}^{commit}`);
   if (!commit) {
     throw new Fault('base_not_found', `base: "${ref}" is not a commit in ${repo.root}`, 'Create or fetch it.');
   }
   const isFullName = ref.startsWith('refs/heads/') && !/[~^@]/.test(ref);
   const fullName = isFullName
     ? ref
-    : (await tryGit(theirs, ['rev-parse', '--symbolic-full-name', ref])).stdout.toString().trim();
+    : (await tryGit(userPlace(repo), ['rev-parse', '--symbolic-full-name', ref])).stdout.toString().trim();
   return { commit, branch: /^refs\/heads\/(.+)$/.exec(fullName)?.[1] ?? null };
 }
 
 /** The user's folder with its uncommitted work, as a commit on top of their HEAD. */
 async function pinWorkingTree(repo: Repo, hasGit: boolean, omit: readonly string[]): Promise<Pinned> {
-  const head = hasGit && (await resolve({ cwd: repo.root }, 'HEAD')) ? await pinRef(repo, 'HEAD') : undefined;
+  const head = hasGit && (await resolve(userPlace(repo), 'HEAD')) ? await pinRef(repo, 'HEAD') : undefined;
   const tree = await snapshot(repo, omit.map(exactly));
   if (head && tree === (await treeOf(repo, head.commit))) return head;
   const commit = await commitTree(repo, tree, head ? [head.commit] : [], 'Uncommitted work, as intray found it');
   return { commit, branch: head?.branch ?? null };
 }
 
-/** One commit that holds all of `parts`. */
+/** Merges `rest` into `first`, and returns the commit that holds them all. */
 export async function combine(
   repo: Repo,
   first: { name: string; commit: string },

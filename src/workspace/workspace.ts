@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { type Checkout, clean, erase, listUntracked, restore } from '../git/checkout.ts';
+import { type Checkout, clean, listUntracked, restore } from '../git/checkout.ts';
+import { unlessKilled } from '../git/deadline.ts';
 import { tryGit } from '../git/git.ts';
 import type { Repo } from '../git/repo.ts';
 import type { Config } from '../protocol/config.ts';
@@ -8,6 +9,7 @@ import type { Access } from '../sandbox/access.ts';
 import type { Environment } from '../sandbox/environment.ts';
 import { findHiddenPaths } from '../sandbox/hidden-paths.ts';
 import { NO_SANDBOX, type Script } from '../sandbox/sandbox.ts';
+import { erase } from '../system/erase.ts';
 import { Fault } from '../system/errors.ts';
 import { isWithin, listFolder, makeFolder, remove, statOf } from '../system/files.ts';
 import type { Exit, Supervisor } from '../system/process/supervise.ts';
@@ -52,7 +54,8 @@ export class Workspace {
       cwd: isInPlace(lease) ? repo.root : join(lease.path, 'tree'),
       gitDir: repo.gitDir,
       index: join(lease.path, 'index'),
-      shelter: repo.shelter,
+      trustedCopy: repo.trustedCopy,
+      signal: repo.signal,
       // The repository's own values describe the disk that it is on, which need not be this one.
       settings: [
         'core.fileMode=true',
@@ -89,7 +92,7 @@ export class Workspace {
     if (project.usesLfs) await requireLfs(this.checkout);
     const isTracked = this.#tracked === commit;
     this.touch();
-    if (!isTracked) await restore(this.checkout, commit).catch(() => this.#restoreAfresh(commit));
+    if (!isTracked) await restore(this.checkout, commit).catch(unlessKilled(() => this.#restoreAfresh(commit)));
     await clean(this.checkout, keep);
     this.submodules = await findSubmodules(repo, this.checkout, project.submodules);
     for (const submodule of this.submodules) {
@@ -178,9 +181,9 @@ export class Workspace {
 }
 
 /** Without its filter, git would check out pointers in place of the files, and say nothing. */
-async function requireLfs({ gitDir }: Checkout): Promise<void> {
+async function requireLfs({ gitDir, signal }: Checkout): Promise<void> {
   const filters = ['config', '--get-regexp', String.raw`^filter\.lfs\.(smudge|process)$`];
-  if ((await tryGit({ cwd: gitDir, gitDir }, filters)).exitCode === 0) return;
+  if ((await tryGit({ cwd: gitDir, gitDir, signal }, filters)).exitCode === 0) return;
   throw new Fault(
     'setup_failed',
     'The repository uses Git LFS, which is not set up',

@@ -8,6 +8,7 @@ import { cureForHidden } from '../../sandbox/hidden-paths.ts';
 import { paragraphs } from '../../system/text.ts';
 import { criteriaInForce, findingsOf, weakenedChecks } from '../../task/contract.ts';
 import { withJudgement } from '../../task/evidence.ts';
+import { findUnsaved } from '../../workspace/pool.ts';
 import type { Question } from '../requests.ts';
 import type { TaskRun } from '../run.ts';
 import { nextSteps } from './next-steps.ts';
@@ -24,8 +25,9 @@ export function outcomeOf(run: TaskRun, final: State, question: Question | undef
     state: state.state,
     verdict: state.verdict,
     summary:
-      (reason ? paragraphs(reason.message, 'cure' in reason && reason.cure) : state.evidence?.result?.summary) ||
-      'Passed',
+      (reason
+        ? paragraphs(reason.message, 'cure' in reason && reason.cure, describeUnsaved(run))
+        : state.evidence?.result?.summary) || 'Passed',
     metadata: task.metadata,
     repo: task.repo,
     base_commit: state.work.base?.commit,
@@ -61,6 +63,12 @@ export function outcomeOf(run: TaskRun, final: State, question: Question | undef
       reply_schema: jsonSchemaNamed('reply'),
     }),
   });
+}
+
+/** Edits stay in their workspace when git was stopped before it could commit them. */
+function describeUnsaved({ repo, path }: TaskRun): string | undefined {
+  const folder = findUnsaved(repo, path);
+  return folder && `Some edits are in no commit yet. They are kept in ${folder}, and a retry commits them.`;
 }
 
 /** What the verdict does not rest on. */

@@ -31,7 +31,7 @@ async function gather(run: TaskRun): Promise<Question | undefined> {
       ? await composeQuestion(run, request.subject)
       : undefined;
   } catch (error) {
-    if (!(error instanceof Fault) || asDiskFault(error)) throw error;
+    if (!(error instanceof Fault) || error.code === 'interrupted' || asDiskFault(error)) throw error;
     if (verdict === 'PASS' || verdict === null) {
       run.record({ type: 'stopped', reason: endingOf(run, error) });
     }

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { BoundedLog } from './bounded-log.ts';
 import { endProcesses, signal } from './kill.ts';
-import { RUN_VARIABLE, SELF } from './owner.ts';
+import { newMark, RUN_VARIABLE } from './owner.ts';
 import { findProcess, type ProcessId } from './process-table.ts';
 
 export interface Command {
@@ -22,7 +22,7 @@ export interface Command {
   onOutput?: (chunk: Buffer) => void;
 }
 
-/** Whoever a command runs for. */
+/** The task or CLI command on whose behalf a command runs. */
 export interface Supervisor {
   signal: AbortSignal;
   /** The command is held back until this returns, so that its pid is on disk before it does anything. */
@@ -37,24 +37,27 @@ export interface Exit {
 }
 
 /** The first line of stdin is the go-ahead; if the agent dies first, `read` fails and nothing runs. */
-const HELD = 'read -r _ && exec "$@"';
-let serial = 0;
+const WAIT_THEN_EXEC = 'read -r _ && exec "$@"';
 
 /** Runs a command to its end and leaves none of its processes behind. Throws the signal's reason on abort. */
 export async function supervise(name: string, command: Command, supervisor: Supervisor): Promise<Exit> {
   supervisor.signal.throwIfAborted();
   const began = performance.now();
-  const mark = `${SELF}/${++serial}/`;
+  const mark = newMark();
   const logs = [command.log, command.errorLog].flatMap((path) => (path ? [new BoundedLog(path)] : []));
-  const child = execa('/bin/sh', ['-c', command.errorLog ? HELD : `${HELD} 2>&1`, 'intray', ...command.argv], {
-    cwd: command.cwd,
-    env: { ...command.env, [RUN_VARIABLE]: mark },
-    extendEnv: false,
-    stderr: command.errorLog ? 'pipe' : 'ignore',
-    detached: true,
-    buffer: false,
-    reject: false,
-  });
+  const child = execa(
+    '/bin/sh',
+    ['-c', command.errorLog ? WAIT_THEN_EXEC : `${WAIT_THEN_EXEC} 2>&1`, 'intray', ...command.argv],
+    {
+      cwd: command.cwd,
+      env: { ...command.env, [RUN_VARIABLE]: mark },
+      extendEnv: false,
+      stderr: command.errorLog ? 'pipe' : 'ignore',
+      detached: true,
+      buffer: false,
+      reject: false,
+    },
+  );
 
   const stop = new AbortController();
   const onAbort = (): void => stop.abort(supervisor.signal.reason);
