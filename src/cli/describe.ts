@@ -1,5 +1,6 @@
 import type { TaskStatus } from '../client/lookup.ts';
-import { describeFinding, tokensOf } from '../protocol/evidence.ts';
+import { tokensOf } from '../protocol/evidence.ts';
+import { describeFinding } from '../protocol/findings.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import type { State } from '../protocol/state.ts';
 import { compact, duration } from '../system/figures.ts';

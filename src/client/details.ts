@@ -1,6 +1,7 @@
 import { relative } from 'node:path';
 import { narrate } from '../backends/codex/narrate.ts';
-import type { Finding, GateResult, SignedPlan } from '../protocol/evidence.ts';
+import type { GateResult, SignedPlan } from '../protocol/evidence.ts';
+import type { Finding } from '../protocol/findings.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import type { Reply } from '../protocol/reply.ts';
 import { settingsAt } from '../protocol/settings.ts';

@@ -1,13 +1,14 @@
 import { listChanges } from '../git/diff.ts';
 import { commitTree } from '../git/repo.ts';
 import { overlay } from '../git/snapshot.ts';
-import type { Finding, Gate, GateResult, Tally, Verification } from '../protocol/evidence.ts';
+import type { Gate, GateResult, Tally, Verification } from '../protocol/evidence.ts';
+import type { Finding } from '../protocol/findings.ts';
 import { cureForHidden } from '../sandbox/hidden-paths.ts';
 import { Fault } from '../system/errors.ts';
 import { plural, someOf } from '../system/text.ts';
 import type { Provisioned } from '../workspace/install/provision.ts';
 import { isTestPath, languageOf } from './integrity/languages.ts';
-import { installResult, isNewFailure, runGates, type Comparison } from './judge.ts';
+import { type Comparison, installResult, isNewFailure, runGates } from './judge.ts';
 
 const BARE = "A package's install script failed, so the packages were installed without theirs.";
 

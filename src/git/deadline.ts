@@ -1,4 +1,4 @@
-import { Fault } from '../system/errors.ts';
+import { Fault, type FaultCode } from '../system/errors.ts';
 import { duration } from '../system/figures.ts';
 
 /** A task that is being stopped still needs git to commit its edits, so each call gets this long after an abort. */
@@ -21,7 +21,7 @@ export async function withDeadline<T>(
   call: (kill: AbortSignal) => Promise<T>,
 ): Promise<T> {
   const kill = new AbortController();
-  const killAfter = (delay: number, code: string, what: string): NodeJS.Timeout =>
+  const killAfter = (delay: number, code: FaultCode, what: string): NodeJS.Timeout =>
     setTimeout(() => {
       const message = `git ${command} ${what} in ${cwd}. A filter, Git LFS, a merge driver, a fetch or the disk may be hanging.`;
       const cure =

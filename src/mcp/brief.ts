@@ -1,6 +1,6 @@
 import type { TaskStatus } from '../client/lookup.ts';
 import type { Row } from '../client/overview.ts';
-import { describeFinding } from '../protocol/evidence.ts';
+import { describeFinding } from '../protocol/findings.ts';
 import { clip } from '../system/text.ts';
 
 // What a model needs of a task, short enough for its context. The files have the rest.

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { shellQuote } from '../system/text.ts';
 import { Plan, Review } from './answers.ts';
+import { Finding } from './findings.ts';
 import { GateKind } from './options.ts';
 
 const names = z.array(z.string());
@@ -51,24 +52,6 @@ export const Gates = z.object({
 });
 export type Gates = z.output<typeof Gates>;
 
-export const Finding = z.object({
-  kind: z.enum([
-    'test_removed',
-    'test_disabled',
-    'tests_not_run',
-    'gate_changed',
-    'config_changed',
-    'assertion_edited',
-    'suppression_added',
-    'flaky',
-    'proof',
-  ]),
-  file: z.string().nullable(),
-  line: z.number().nullable(),
-  message: z.string(),
-});
-export type Finding = z.output<typeof Finding>;
-
 /** What the gates showed of one commit. */
 export const Verification = Gates.extend({
   findings: z.array(Finding),
@@ -91,18 +74,10 @@ export type SignedPlan = z.output<typeof SignedPlan>;
 export const SignedReview = Review.extend({ by: z.string(), unseen: names });
 export type SignedReview = z.output<typeof SignedReview>;
 
-export function weakensChecks({ kind }: Finding): boolean {
-  return ['test_removed', 'test_disabled', 'tests_not_run', 'gate_changed', 'config_changed'].includes(kind);
-}
-
 /** A gate's command for a prompt, with the folder and the variables that it runs with. */
 export function describeCommand({ command, cwd, env = {} }: Pick<Gate, 'command' | 'cwd' | 'env'>): string {
   const variables = Object.entries(env).map(([name, value]) => `${name}=${shellQuote(value)}`);
   return `\`${command}\`${cwd ? ` in ${cwd}` : ''}${variables.length > 0 ? ` with ${variables.join(' ')}` : ''}`;
-}
-
-export function describeFinding({ file, line, message }: Finding): string {
-  return file ? `${file}${line ? `:${line}` : ''}: ${message}` : message;
 }
 
 export function sumUsage(parts: Iterable<Usage>): Usage {

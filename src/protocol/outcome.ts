@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { Result, Verdict } from './answers.ts';
-import { Diffstat, Finding, Gates, Reason, SignedPlan, SignedReview, Usage } from './evidence.ts';
+import { Diffstat, Gates, Reason, SignedPlan, SignedReview, Usage } from './evidence.ts';
+import { Finding } from './findings.ts';
 import { StateName } from './lifecycle.ts';
 import { Criterion } from './options.ts';
 

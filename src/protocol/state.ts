@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { Result } from './answers.ts';
-import { Diffstat, Finding, Gate, SignedPlan, SignedReview, tokensOf, Usage, Verification } from './evidence.ts';
+import { Diffstat, Gate, SignedPlan, SignedReview, tokensOf, Usage, Verification } from './evidence.ts';
+import { Finding } from './findings.ts';
 import { type Active, codesWhere, Lifecycle, Request, type StateName } from './lifecycle.ts';
 import { Options, ProjectFile } from './options.ts';
 import { isDismissed, isProblemCode } from './reasons.ts';

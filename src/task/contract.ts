@@ -1,7 +1,8 @@
 import { isInstallInput, isLockfile } from '../ecosystems/index.ts';
 import { nameGates } from '../gates/names.ts';
 import type { Review } from '../protocol/answers.ts';
-import { type Finding, type Gate, weakensChecks } from '../protocol/evidence.ts';
+import type { Gate } from '../protocol/evidence.ts';
+import { type Finding, weightOf } from '../protocol/findings.ts';
 import type { Criterion, Scope } from '../protocol/options.ts';
 import { numberCriteria, type Settings } from '../protocol/settings.ts';
 import type { Base, State } from '../protocol/state.ts';
@@ -53,7 +54,7 @@ export function findingsOf({ work, evidence }: State): Finding[] {
 }
 
 export function weakenedChecks(state: State): Finding[] {
-  return findingsOf(state).filter(weakensChecks);
+  return findingsOf(state).filter((finding) => weightOf(finding) === 'weakening');
 }
 
 /** Who reviews, or null. */

@@ -1,5 +1,6 @@
 import { isNewFailure } from '../gates/judge.ts';
-import { describeFinding, type GateResult } from '../protocol/evidence.ts';
+import type { GateResult } from '../protocol/evidence.ts';
+import { describeFinding } from '../protocol/findings.ts';
 import type { Request } from '../protocol/lifecycle.ts';
 import type { EndingCode, ProblemCode } from '../protocol/reasons.ts';
 import type { Settings } from '../protocol/settings.ts';

@@ -19,6 +19,6 @@ export type Checks = [
   Fits<keyof Plan, keyof Api.Plan>,
   Fits<keyof Review, keyof Api.Review>,
   Fits<Outcome, Api.OutcomeFields>,
-  Fits<Api.Outcome, Outcome>,
+  Fits<Omit<Api.Outcome, 'findings'>, Omit<Outcome, 'findings'>>,
   Fits<keyof Outcome, keyof Api.Escalation | keyof Api.Request | Undocumented>,
 ];

@@ -270,16 +270,8 @@ export interface GateResult {
 }
 
 export interface Finding {
-  kind:
-    | 'test_removed'
-    | 'test_disabled'
-    | 'tests_not_run'
-    | 'gate_changed'
-    | 'config_changed'
-    | 'assertion_edited'
-    | 'suppression_added'
-    | 'flaky'
-    | 'proof';
+  /** Such as `test_removed` or `stub`; docs/verification.md lists them. Later releases may add more. */
+  kind: string;
   file: string | null;
   line: number | null;
   message: string;

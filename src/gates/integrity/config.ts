@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { ConfigFile } from '../../ecosystems/ecosystem.ts';
 import { gather, isInstallerConfig } from '../../ecosystems/index.ts';
 import { wholeFile } from '../../ecosystems/settings-files.ts';
-import type { Finding } from '../../protocol/evidence.ts';
+import type { Finding } from '../../protocol/findings.ts';
 import { type Edit, findingAt, firstChangedLine, lineWith } from './edits.ts';
 
 const CONFIGS = gather(({ checks }) => checks?.configs);

@@ -1,4 +1,4 @@
-import type { Finding } from '../../protocol/evidence.ts';
+import type { Finding } from '../../protocol/findings.ts';
 import { groupBy } from '../../system/collections.ts';
 
 /** A changed file's text on both sides; empty where it does not exist. */

@@ -1,5 +1,5 @@
 import { type Language, unformatted } from '../../ecosystems/language.ts';
-import type { Finding } from '../../protocol/evidence.ts';
+import type { Finding } from '../../protocol/findings.ts';
 import { oneLine } from '../../system/text.ts';
 import { type Edit, findingAt, type Occurrence, occurrences, pairUp } from './edits.ts';
 import { isFixture, languageOf, withoutComments } from './languages.ts';

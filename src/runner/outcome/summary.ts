@@ -1,5 +1,5 @@
 import { Plan, Review } from '../../protocol/answers.ts';
-import { describeFinding } from '../../protocol/evidence.ts';
+import { describeFinding } from '../../protocol/findings.ts';
 import { strictSchema } from '../../protocol/json-schema.ts';
 import type { Outcome } from '../../protocol/outcome.ts';
 import { clip, fenced, oneLine, paragraphs, plain, plural, section } from '../../system/text.ts';

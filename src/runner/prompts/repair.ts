@@ -1,5 +1,6 @@
 import { isNewFailure } from '../../gates/judge.ts';
-import { describeCommand, describeFinding, type GateResult } from '../../protocol/evidence.ts';
+import { describeCommand, type GateResult } from '../../protocol/evidence.ts';
+import { describeFinding } from '../../protocol/findings.ts';
 import type { ProblemCode } from '../../protocol/reasons.ts';
 import type { Instruction } from '../../protocol/state.ts';
 import { clipBytes, describeExit, fenced, paragraphs, someOf } from '../../system/text.ts';

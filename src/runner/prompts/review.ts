@@ -1,7 +1,7 @@
-import { describeFinding } from '../../protocol/evidence.ts';
+import { describeFinding } from '../../protocol/findings.ts';
 import { clip, paragraphs, section, someOf } from '../../system/text.ts';
 import { findingsOf } from '../../task/contract.ts';
-import { type PromptContext, evidence, gateLine, terms } from './parts.ts';
+import { evidence, gateLine, type PromptContext, terms } from './parts.ts';
 
 export function reviewPrompt(context: PromptContext, diff: { text: string; unseen: string[] }): string {
   const { state } = context;
