@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-export const trivial = (repo, more) => ({ repo, prompt: 'Write a file', gates: ['true'], ...more });
+export const trivial = (repo, more) => ({ repo, prompt: 'Write a file', gates: ['true'], review: 'none', ...more });
 
 export function row(measure, unit, ours, peer, theirs) {
   const figure = (value) => `${value.toLocaleString('en', { maximumSignificantDigits: 3 })} ${unit}`;

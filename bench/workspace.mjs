@@ -85,7 +85,9 @@ export async function real(create) {
   await startAgent(scratch);
 
   const task = (round) =>
-    timed(() => (scratch.drop(`t${round}`, { repo, prompt: 'Leave a note' }), passed(scratch, `t${round}`)));
+    timed(
+      () => (scratch.drop(`t${round}`, { repo, prompt: 'Leave a note', review: 'none' }), passed(scratch, `t${round}`)),
+    );
   const cold = await task('warm');
   const gates = scratch
     .outcome('twarm')

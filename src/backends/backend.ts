@@ -3,6 +3,7 @@ import type { JsonSchema } from '../protocol/json-schema.ts';
 import type { Settings } from '../protocol/settings.ts';
 import type { Redact } from '../sandbox/redact.ts';
 import type { FaultCode } from '../system/errors.ts';
+import type { ToRead } from '../workspace/install/provision.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** What plays a role: a model behind a CLI or an API. */
@@ -10,7 +11,7 @@ export interface Backend {
   /** Whether a later turn can go on in an earlier one's thread, and so be told only what is new. */
   keepsThreads: boolean;
   /** Puts the work where a planner or reviewer will find it. Returns what its prompt should add about that. */
-  showWork(workspace: Workspace, work: { commit: string; trusted: string }): Promise<string | void>;
+  showWork(workspace: Workspace, work: ToRead): Promise<string | void>;
   /** Takes one turn. The answer is on disk before this returns, for `recall`. */
   ask(turn: Turn): Promise<Answer>;
   /** What is on disk of a turn that has run: its answer if it finished, and its tokens either way. */
@@ -40,6 +41,9 @@ export interface Turn {
   onActivity(words: string): void;
   onCommandFailed(output: string): void;
 }
+
+/** Whose rules a turn's commands run under. */
+export const SANDBOX_ROLES = { plan: 'planner', execute: 'model', review: 'reviewer' } as const;
 
 /** The running total of the thread, or the cost of the one response, that `key` names. */
 export interface Spending {

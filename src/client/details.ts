@@ -14,7 +14,8 @@ import { readHistory, readTask, requireTask, type Transition } from '../store/ta
 import { Fault } from '../system/errors.ts';
 import { readTail, readText, statOf } from '../system/files.ts';
 import { clip, plain } from '../system/text.ts';
-import { criteriaInForce, findingsOf, judgeCriteria } from '../task/contract.ts';
+import { criteriaInForce, judgeCriteria } from '../task/contract.ts';
+import { findingsOf } from '../task/doubts.ts';
 import { actionsFor, refusalOf } from '../task/replies.ts';
 import { markHandled } from './branches.ts';
 import { lookUp } from './lookup.ts';

@@ -44,7 +44,7 @@ export function diffstatOf(changes: ChangedFile[]): Diffstat {
   return { files: changes.length, insertions: sum('insertions'), deletions: sum('deletions') };
 }
 
-/** Writes a patch that `git apply` takes, of any size. Without `binary` it is for reading. */
+/** Writes a patch that `git apply` takes, of any size. Without `binary` it is for reading, and has more context. */
 export async function writePatch(
   repo: Pick<Repo, 'store'>,
   from: string,
@@ -52,5 +52,5 @@ export async function writePatch(
   path: string,
   { binary = true } = {},
 ): Promise<void> {
-  await git(repo.store, ['diff-tree', '-p', '-M', ...(binary ? ['--binary'] : []), from, to], { into: path });
+  await git(repo.store, ['diff-tree', '-p', '-M', ...(binary ? ['--binary'] : ['-U12']), from, to], { into: path });
 }

@@ -27,14 +27,18 @@ export type Plan = z.output<typeof Plan>;
 /** The executor's claim about its own work. It can lower a verdict, never raise one. */
 export const Result = z.object({
   status: z.enum(['DONE', 'PARTIAL', 'BLOCKED', 'NEEDS_HUMAN']),
-  summary: z.string().default(''),
-  tests: list,
-  evidence: list,
-  unresolved_issues: list,
+  summary: z.string().default('').describe('What changed and why, for a person who has not seen your work'),
+  tests: list.describe('Each check that you ran, and how it ended'),
+  evidence: list.describe('What you saw that shows the objective is met'),
+  unresolved_issues: list.describe('What is left undone, or what blocks you; none if DONE'),
   questions: list.describe('Only what must be answered before the work can go on; usually none'),
   approval_needed: list.describe('High-risk actions that you need approved; usually none'),
 });
 export type Result = z.output<typeof Result>;
+
+/** Whether the executor gave a result; or only `prose`, as a program may; or none though it was asked again. */
+export const ResultForm = z.enum(['given', 'prose', 'missing']);
+export type ResultForm = z.output<typeof ResultForm>;
 
 export const Review = z.object({
   verdict: Verdict,

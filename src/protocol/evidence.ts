@@ -58,6 +58,7 @@ export const Verification = Gates.extend({
   not_verified: names,
   /** The gates behind `results`, in the order in which they ran. `land` runs these again, so they are never redacted. */
   ran: z.array(Gate).optional(),
+  base_checks: z.enum(['green', 'red', 'red_without_config']).optional(),
 });
 export type Verification = z.output<typeof Verification>;
 

@@ -29,6 +29,7 @@ export const Request = z.object({
     'plan_approval',
     'action',
     'check_changes',
+    'content',
     'result',
     'plan_questions',
     'executor_questions',

@@ -75,7 +75,7 @@ export const Options = z
     setup: z.array(word).describe('Commands that install dependencies. Default: detected'),
     copy: z.array(relativePath).describe('Ignored files that the gates need; never committed'),
     gates: z.array(GateSpec).describe('Shell commands that must pass. Default: detected'),
-    max_repairs: z.int().min(0).max(100).describe('Default: 2, or 3 when reviewed'),
+    max_repairs: z.int().min(0).max(100).describe('Default: 3, or 2 when not reviewed'),
     acceptance_criteria: z
       .array(z.union([text, Criterion.partial({ id: true })]))
       .refine(hasDistinctIds, 'two criteria have the same id')
@@ -84,7 +84,7 @@ export const Options = z
     non_goals: z.array(text),
     scope: Scope.describe("Globs from the repository's root, enforced on the diff"),
     plan: word.describe('"none" (default), "codex", "lead" or a backend'),
-    review: word.describe('"auto" (default), "none", "codex", "lead" or a backend'),
+    review: word.describe('"auto" (default; Codex reviews every change), "none", "codex", "lead" or a backend'),
     executor: word.describe('"codex" (default) or a backend'),
     reply_timeout_seconds: seconds.describe('How long a plan or review may take. Default: 600; none for the lead'),
     require_approval: z.array(z.enum(['start', 'plan', 'result'])),

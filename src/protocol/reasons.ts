@@ -38,6 +38,7 @@ const TABLE = {
   needs_answer: ASKING,
   needs_approval: ASKING,
   check_changes: ASKING,
+  risky_content: ASKING,
   needs_plan: { ...ASKING, verdict: null },
   needs_review: { ...ASKING, verdict: null },
 
@@ -85,7 +86,7 @@ type CodesWith<Traits> = { [Code in ReasonCode]: (typeof TABLE)[Code] extends Tr
 export type AskingCode = CodesWith<{ next: 'reply' }>;
 export type EndingCode = Exclude<ReasonCode, AskingCode>;
 /** What the executor can be asked to put right. */
-export type ProblemCode = CodesWith<{ retry: 'work' }> | 'check_changes';
+export type ProblemCode = CodesWith<{ retry: 'work' }> | 'risky_content';
 
 /** These would strike any task alike, so they pause the queue and fail none. */
 export type PauseCode =
@@ -108,7 +109,7 @@ export function isEndingCode(code: unknown): code is EndingCode {
 }
 
 export function isProblemCode(code: unknown): code is ProblemCode {
-  return code === 'check_changes' || (isReasonCode(code) && REASONS[code].retry === 'work');
+  return code === 'risky_content' || (isReasonCode(code) && REASONS[code].retry === 'work');
 }
 
 export function verdictOf(code: EndingCode): 'FAIL' | 'PARTIAL' | 'BLOCKED' {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Result } from './answers.ts';
+import { Result, ResultForm } from './answers.ts';
 import { Diffstat, Gate, SignedPlan, SignedReview, tokensOf, Usage, Verification } from './evidence.ts';
 import { Finding } from './findings.ts';
 import { type Active, codesWhere, Lifecycle, Request, type StateName } from './lifecycle.ts';
@@ -41,6 +41,7 @@ export type Base = z.output<typeof Base>;
 export const Evidence = z.object({
   commit: z.string(),
   result: Result,
+  result_form: ResultForm.default('given'),
   output: z.unknown(),
   output_problem: optionalText,
   gates: Verification.nullable(),

@@ -1,5 +1,5 @@
 import { writeFileSync } from 'node:fs';
-import type { Answer, Backend, Spending, Turn } from '../backends/backend.ts';
+import { type Answer, type Backend, SANDBOX_ROLES, type Spending, type Turn } from '../backends/backend.ts';
 import { openBackend } from '../backends/index.ts';
 import { tokensOf } from '../protocol/evidence.ts';
 import { backendNamed, needsSandbox } from '../protocol/settings.ts';
@@ -29,7 +29,7 @@ export async function askModel(run: TaskRun, backend: Backend, question: Asking)
       trusted: baseOf(run.state).trusted,
       redact: readRedactor(run),
       onCommandFailed(output) {
-        const paths = question.workspace.hiddenIn(question.role === 'execute' ? 'model' : 'reader', output);
+        const paths = question.workspace.hiddenIn(SANDBOX_ROLES[question.role], output);
         if (paths.length > 0) run.record({ type: 'paths_hidden', paths });
       },
       onThread(thread) {

@@ -2,10 +2,10 @@ import { isInstallInput, isLockfile } from '../ecosystems/index.ts';
 import { nameGates } from '../gates/names.ts';
 import type { Review } from '../protocol/answers.ts';
 import type { Gate } from '../protocol/evidence.ts';
-import { type Finding, weightOf } from '../protocol/findings.ts';
 import type { Criterion, Scope } from '../protocol/options.ts';
 import { numberCriteria, type Settings } from '../protocol/settings.ts';
 import type { Base, State } from '../protocol/state.ts';
+import { doubtsOf } from './doubts.ts';
 import { outOfScope } from './scope.ts';
 
 // What the work is held to. A plan may add to it or narrow it, and never take from it.
@@ -20,9 +20,21 @@ export function criteriaOf(settings: Settings, { work: { plan } }: State): Crite
   return numberCriteria(isPlanEnough ? added : [...own, ...added]);
 }
 
+/** What a reviewer judges: the criteria, then the doubts. */
+export function criteriaToJudge(settings: Settings, state: State): Criterion[] {
+  const own = criteriaOf(settings, state);
+  return [...own, ...doubtsOf(state, own)];
+}
+
+/** What a review must have judged. The lead has the last word, so its review accepts any doubt that it leaves out. */
+export function criteriaFor(by: string, settings: Settings, state: State): Criterion[] {
+  return by === 'lead' ? criteriaOf(settings, state) : criteriaToJudge(settings, state);
+}
+
 /** The criteria to show a lead: none, unless the task has some or is reviewed. */
 export function criteriaInForce(settings: Settings, state: State): Criterion[] {
-  return settings.acceptance_criteria.length > 0 || reviewerOf(settings, state) ? criteriaOf(settings, state) : [];
+  if (reviewerOf(settings, state)) return criteriaToJudge(settings, state);
+  return settings.acceptance_criteria.length > 0 ? criteriaOf(settings, state) : [];
 }
 
 export function scopesOf(settings: Settings, { work: { plan } }: State): Scope[] {
@@ -49,20 +61,10 @@ export function gatesOf(settings: Settings, base: Base | null): Gate[] {
   return settings.gates ? nameGates(settings.gates) : (base?.detected_gates ?? []);
 }
 
-export function findingsOf({ work, evidence }: State): Finding[] {
-  return [...(work.change?.findings ?? []), ...(evidence?.gates?.findings ?? [])];
-}
-
-export function weakenedChecks(state: State): Finding[] {
-  return findingsOf(state).filter((finding) => weightOf(finding) === 'weakening');
-}
-
-/** Who reviews, or null. */
-export function reviewerOf(settings: Settings, state: State): string | null {
-  if (settings.review !== 'auto') return settings.review === 'none' ? null : settings.review;
-  const isUngated = state.evidence?.gates?.overall === 'SKIP' && Boolean(state.work.change?.files.length);
-  const isSuspect = findingsOf(state).some(({ kind }) => kind === 'assertion_edited' || kind === 'suppression_added');
-  return settings.acceptance_criteria.length > 0 || state.work.plan || isUngated || isSuspect ? 'codex' : null;
+/** Who reviews, or null. By default every change is reviewed, and an answer if it has criteria or a plan. */
+export function reviewerOf({ review, acceptance_criteria }: Settings, { work }: State): string | null {
+  if (review !== 'auto') return review === 'none' ? null : review;
+  return work.change?.files.length || acceptance_criteria.length > 0 || work.plan ? 'codex' : null;
 }
 
 export function repairBudget(settings: Settings, state: State): number {
@@ -89,8 +91,12 @@ export function judgeCriteria(criteria: Criterion[], review: Review): JudgedCrit
 
 export function unmetCriteria(settings: Settings, state: State): JudgedCriterion[] {
   const review = state.evidence?.review;
-  const judged = review ? judgeCriteria(criteriaOf(settings, state), review) : [];
-  return judged.filter(({ status }) => status !== 'PASS');
+  if (!review) return [];
+  const required = criteriaFor(review.by, settings, state);
+  return judgeCriteria(criteriaToJudge(settings, state), review).filter(
+    ({ id, status }) =>
+      status !== 'PASS' && (status !== 'MISSING' || required.some((criterion) => criterion.id === id)),
+  );
 }
 
 /** What makes a review unusable, as opposed to unfavourable. */

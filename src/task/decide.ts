@@ -6,7 +6,8 @@ import type { EndingCode, ProblemCode } from '../protocol/reasons.ts';
 import type { Settings } from '../protocol/settings.ts';
 import { type ActiveState, commitOf, type Evidence, evidenceOf, type State, tokensUsed } from '../protocol/state.ts';
 import { describeExit, oneLine, plural, someOf } from '../system/text.ts';
-import { repairBudget, reviewerOf, strayFiles, unmetCriteria, weakenedChecks } from './contract.ts';
+import { criteriaFor, flawIn, repairBudget, reviewerOf, strayFiles, unmetCriteria } from './contract.ts';
+import { findingsWeighing } from './doubts.ts';
 import { amend } from './facts.ts';
 import { askLead, consult, enter, instruct, pass, stop } from './moves.ts';
 
@@ -96,9 +97,18 @@ function checkGates(state: ActiveState, evidence: Evidence, settings: Settings):
   const mayAsk = (code: ProblemCode): boolean =>
     repairs.length < repairBudget(settings, state) && !repairs.includes(code);
   const stillRed = settings.allow.includes('preexisting_failures') ? [] : gates.results.filter(({ passed }) => !passed);
-  if (unapprovedChanges(state, settings).length > 0 && mayAsk('check_changes')) return repair(state, 'check_changes');
+  const content = isApproved(state, 'content', commitOf(state)) ? [] : findingsWeighing('content', state);
+  if (content.length > 0) {
+    // Before the review, whose prompt would carry a secret further.
+    if (mayAsk('risky_content')) return repair(state, 'risky_content');
+    return askLead(state, 'content', 'The commit holds a secret or a very large file', content.map(describeFinding));
+  }
   if (stillRed.length > 0 && mayAsk('preexisting_failures')) return repair(state, 'preexisting_failures');
 
+  if (evidence.result_form === 'missing') {
+    const message = `The executor gave no result, also when asked again. It said: ${oneLine(result.summary, 1000) || 'nothing'}`;
+    return stop(state, { code: 'executor_partial', message });
+  }
   if (result.status === 'PARTIAL') {
     return repairOrStop(state, settings, 'executor_partial', `The executor did not finish: ${whatIsLeft(evidence)}`);
   }
@@ -114,7 +124,10 @@ function checkGates(state: ActiveState, evidence: Evidence, settings: Settings):
 function checkReview(state: ActiveState, evidence: Evidence, settings: Settings): ActiveState | undefined {
   const reviewer = reviewerOf(settings, state);
   if (!reviewer) return undefined;
-  if (!evidence.review) return consult(state, 'review', reviewer, settings.reply_timeout_seconds);
+  // A review that has not judged each doubt was given before they were known.
+  if (!evidence.review || flawIn(criteriaFor(evidence.review.by, settings, state), evidence.review)) {
+    return consult(state, 'review', reviewer, settings.reply_timeout_seconds);
+  }
   const { verdict, criteria, questions, repair_request, unseen } = evidence.review;
   const unmet = unmetCriteria(settings, state).map(({ id, status, evidence: seen }) =>
     `${id} ${status} ${seen}`.trim(),
@@ -143,7 +156,9 @@ function checkReview(state: ActiveState, evidence: Evidence, settings: Settings)
 
 function checkApprovals(state: ActiveState, settings: Settings): ActiveState | undefined {
   const changes = unapprovedChanges(state, settings);
-  if (changes.length > 0) return askLead(state, 'check_changes', 'The checks are weaker than on the base', changes);
+  if (changes.length > 0) {
+    return askLead(state, 'check_changes', 'The checks were changed in a way that only the lead can accept', changes);
+  }
   if (settings.require_approval.includes('result') && !isApproved(state, 'result', commitOf(state))) {
     return askLead(state, 'result', 'The result needs approval', []);
   }
@@ -176,7 +191,7 @@ function isApproved(
 /** The ways in which the checks are weaker, unless the lead has accepted them. */
 function unapprovedChanges(state: State, settings: Settings): string[] {
   const isAccepted = settings.allow.includes('check_changes') || isApproved(state, 'check_changes', commitOf(state));
-  return isAccepted ? [] : weakenedChecks(state).map(describeFinding);
+  return isAccepted ? [] : findingsWeighing('weakening', state).map(describeFinding);
 }
 
 function whatIsLeft({ result }: Evidence): string {

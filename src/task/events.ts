@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Result } from '../protocol/answers.ts';
+import { Result, ResultForm } from '../protocol/answers.ts';
 import { SignedPlan, SignedReview, Usage, Verification } from '../protocol/evidence.ts';
 import { Ending, type Owner } from '../protocol/lifecycle.ts';
 import type { Reply } from '../protocol/reply.ts';
@@ -9,7 +9,13 @@ import { type Base, Change } from '../protocol/state.ts';
 export const WorkEvent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('planned'), plan: SignedPlan }),
   z.object({ type: z.literal('committed'), commit: z.string(), change: Change, isLockfileUpdate: z.boolean() }),
-  z.object({ type: z.literal('executed'), result: Result, output: z.unknown(), outputProblem: z.string().nullable() }),
+  z.object({
+    type: z.literal('executed'),
+    result: Result,
+    resultForm: ResultForm,
+    output: z.unknown(),
+    outputProblem: z.string().nullable(),
+  }),
   z.object({ type: z.literal('gated'), commit: z.string(), gates: Verification }),
   z.object({ type: z.literal('reviewed'), commit: z.string(), review: SignedReview }),
   z.object({ type: z.literal('stopped'), reason: Ending }),

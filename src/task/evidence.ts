@@ -11,7 +11,10 @@ export const GATE_OPTIONS = ['gates', 'setup', 'copy', 'network', 'sandbox', 'pr
 export const REVIEW_OPTIONS = ['acceptance_criteria', 'review', 'constraints', 'non_goals'] as const;
 
 /** The executor's turn starts the evidence about its commit. A repair that changed nothing keeps what was known. */
-export function withExecution<S extends Facts>(state: S, { result, output, outputProblem }: EventOf<'executed'>): S {
+export function withExecution<S extends Facts>(
+  state: S,
+  { result, resultForm, output, outputProblem }: EventOf<'executed'>,
+): S {
   const { instruction } = state.executor;
   const before = instruction?.kind === 'repair' ? state.evidence : null;
   const same = before && evidenceOf(state);
@@ -24,12 +27,13 @@ export function withExecution<S extends Facts>(state: S, { result, output, outpu
     (isSameAnswer || (Boolean(state.work.change?.files.length) && output === null && outputProblem === null));
   const isSameBlocker = before !== null && blockerOf(result) !== null && blockerOf(result) === blockerOf(before.result);
   // These two repairs may rightly be answered by changing nothing.
-  const wasOptional = instruction?.problem === 'check_changes' || instruction?.problem === 'preexisting_failures';
+  const wasOptional = instruction?.problem === 'risky_content' || instruction?.problem === 'preexisting_failures';
   const hasMovedOn = result.status !== before?.result.status || wasOptional;
   const stuck = isSameBlocker || (same !== null && result.status === 'BLOCKED') || (isSameWork && !hasMovedOn);
   const evidence: Evidence = {
     commit: headOf(state),
     result,
+    result_form: resultForm,
     output,
     output_problem: outputProblem,
     gates: same?.gates ?? null,

@@ -38,7 +38,10 @@ export function askLead(
   questions: string[],
 ): ActiveState {
   const need = subject.endsWith('_questions') ? 'needs_answer' : 'needs_approval';
-  const reason = { code: subject === 'check_changes' ? subject : need, message } as const;
+  const reason = {
+    code: subject === 'check_changes' ? subject : subject === 'content' ? 'risky_content' : need,
+    message,
+  } as const;
   return {
     ...state,
     ...arrival(state, 'report'),

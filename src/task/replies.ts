@@ -30,6 +30,7 @@ const ANSWERED_BY: Record<Request['subject'], Reply['action'][]> = {
   plan_approval: [...APPROVAL, 'plan'],
   action: APPROVAL,
   check_changes: APPROVAL,
+  content: APPROVAL,
   result: APPROVAL,
   plan_questions: ['answer', 'plan'],
   executor_questions: ['answer'],

@@ -6,7 +6,7 @@ import type { Access } from '../sandbox/access.ts';
 import { isContained } from '../sandbox/codex/sandbox.ts';
 import type { Environment } from '../sandbox/environment.ts';
 import { makeFolder } from '../system/files.ts';
-import type { Job, Role } from './job.ts';
+import { isModelRole, type Job, type Role } from './job.ts';
 import { inheritedFor, viewFor } from './view.ts';
 
 export function packageCaches(config: Config): string {
@@ -25,13 +25,14 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
   const { config, settings, repo } = job;
   const { lease, tree, toolchains } = place;
   const isSetup = role === 'setup';
-  const isReadOnly = role === 'reader' || (role === 'model' && settings.sandbox === 'read-only');
-  const mode = isReadOnly ? 'read-only' : settings.sandbox === 'danger-full-access' ? 'none' : 'workspace-write';
+  const isReadOnly = role === 'planner' || (isModelRole(role) && settings.sandbox === 'read-only');
+  const isUnlimited = settings.sandbox === 'danger-full-access' && role !== 'reviewer';
+  const mode = isReadOnly ? 'read-only' : isUnlimited ? 'none' : 'workspace-write';
   const packages = makeFolder(packageCaches(config));
   const temp = makeFolder(join(lease, 'tmp'));
   const tempInside = isContained({ mode }) ? '/tmp' : temp;
   // What the model compiles can never stand in for what the gates compile.
-  const builds = makeFolder(join(lease, 'builds', role === 'model' || role === 'reader' ? 'model' : 'gates'));
+  const builds = makeFolder(join(lease, 'builds', isModelRole(role) ? 'model' : 'gates'));
 
   const caches = {
     tree,
@@ -65,7 +66,7 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
     temp,
     scratch: makeFolder(join(lease, 'sandbox')),
     view: viewFor(job, role, { tree, packages, write }),
-    network: isSetup || (role !== 'build' && role !== 'reader' && settings.network),
+    network: isSetup || ((role === 'model' || role === 'gate') && settings.network),
     inherited: inheritedFor(job, isSetup ? config.setup_env : config.pass_env, isSetup),
     env,
     bin: usable.flatMap(({ bin = [] }) => bin).map((path) => join(tree, path)),

@@ -16,5 +16,10 @@ export interface Job {
   supervisor: Supervisor;
 }
 
-/** `setup` installs with the network; `build` runs install scripts without it; a `reader` plans or reviews. */
-export type Role = 'setup' | 'build' | 'model' | 'gate' | 'reader';
+/** Whether the commands are those of a model's turn. */
+export function isModelRole(role: Role): boolean {
+  return role === 'model' || role === 'planner' || role === 'reviewer';
+}
+
+/** `setup` installs with the network; `build` runs install scripts without it; a `reviewer` has a copy that is thrown away. */
+export type Role = 'setup' | 'build' | 'model' | 'gate' | 'planner' | 'reviewer';

@@ -12,7 +12,7 @@ import { codexHome } from '../sandbox/user-folders.ts';
 import { gitSections, harmlessSettings, registrySettings } from '../sandbox/user-settings.ts';
 import { composeView, realPathOf } from '../sandbox/view.ts';
 import { isWithin, listPaths, readText } from '../system/files.ts';
-import type { Job, Role } from './job.ts';
+import { isModelRole, type Job, type Role } from './job.ts';
 
 interface Folders {
   tree: string;
@@ -53,7 +53,7 @@ export function viewFor(job: Job, role: Role, { tree, packages, write }: Folders
       packages,
       ...(isInPlace ? [repo.gitDir] : objectStores(join(repo.gitDir, 'objects'))),
       ...(isSetup ? [...registrySettings(settingsFiles), ...localRegistries()] : []),
-      ...(role === 'model' || role === 'reader' ? skills : []),
+      ...(isModelRole(role) ? skills : []),
       ...(Array.isArray(settings.network) ? [process.execPath, HOST_FILTER] : []),
       ...allowed,
     ],

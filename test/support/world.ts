@@ -41,9 +41,15 @@ test('halves a number', () => {
 export const BREAK_ADD = "sed -i.bak 's/a + b/a - b/' src/math.js && rm src/math.js.bak";
 export const MEND_ADD = "sed -i.bak 's/a - b/b + a/' src/math.js && rm src/math.js.bak";
 
-/** A task that writes one file and has a gate that passes. */
-export function simple(repo, more = {}) {
-  return { repo, prompt: 'run: echo done > "$INTRAY_TASK_ID.txt"', gates: ['true'], ...more };
+/** A task that writes one file and has a gate that passes. It is reviewed only if it has criteria or a plan. */
+export function simple(repo, more: any = {}) {
+  return {
+    repo,
+    prompt: 'run: echo done > "$INTRAY_TASK_ID.txt"',
+    gates: ['true'],
+    review: more.acceptance_criteria || more.plan ? 'auto' : 'none',
+    ...more,
+  };
 }
 
 /** A shell command that writes these files; null deletes one. */

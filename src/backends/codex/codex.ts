@@ -10,7 +10,7 @@ import { type Exit, supervise } from '../../system/process/supervise.ts';
 import { describeExit, oneLine, paragraphs, shellQuote } from '../../system/text.ts';
 import { checkOut } from '../../workspace/install/provision.ts';
 import { writeInstructions } from '../../workspace/instructions.ts';
-import type { Answer, Backend, Turn } from '../backend.ts';
+import { type Answer, type Backend, SANDBOX_ROLES, type Turn } from '../backend.ts';
 import { queueFault } from '../provider-faults.ts';
 import { type CodexSetup, readCodexSetup } from './config.ts';
 import { describeEvent, failedOutput, LONGEST_EVENT, parseEvent, readEvents, Transcript } from './events.ts';
@@ -35,7 +35,7 @@ export function codexBackend(config: CodexConfig, sandbox: CodexSandbox): Backen
 async function askCodex(backend: CodexConfig, sandbox: CodexSandbox, turn: Turn): Promise<Answer> {
   const { workspace, files, settings, taskId } = turn;
   const { config } = workspace;
-  const access = workspace.access(turn.role === 'execute' ? 'model' : 'reader');
+  const access = workspace.access(SANDBOX_ROLES[turn.role]);
   const setup = readCodexSetup(config.mcp_servers, { mayBrowse: access.network === true });
   const start: Start =
     turn.role === 'review' ? await reviewersStart(access, turn, setup) : { access, folder: access.cwd };
@@ -137,7 +137,7 @@ async function reviewersStart(access: Access, { workspace, trusted }: Turn, setu
     access: { ...access, view: { ...access.view, paths: { ...access.view.paths, [folder]: 'read' } } },
     folder,
     entry: [`[ "$PWD" != ${shellQuote(folder)} ] || cd ${shellQuote(access.cwd)}`],
-    note: `The work is checked out in ${access.cwd}. Run your commands there.`,
+    note: `The work is checked out in ${access.cwd}. Run your commands there. Whatever you change there is thrown away.`,
   };
 }
 

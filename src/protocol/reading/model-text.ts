@@ -24,13 +24,13 @@ export function readAnswer<Schema extends z.ZodType>(schema: Schema, text: strin
   return readAs(schema, value);
 }
 
-/** The executor's last message. Prose is kept as the summary; a result that cannot be read is never DONE. */
-export function readResult(text: string): { result: Result; output: unknown } {
+/** The executor's last message. Without a status that can be read it is prose: the summary of a PARTIAL result. */
+export function readResult(text: string): { result: Result; output: unknown; isProse: boolean } {
   const value = findJson(text);
-  const asProse = (status: Result['status']): Result => Result.parse({ status, summary: text.trim() });
+  const partial = Result.parse({ status: 'PARTIAL', summary: text.trim() });
   if (!isObject(value) || !Object.keys(value).some((key) => fold(key) === 'status')) {
     const isBrokenResult = value === undefined && /^\W*(json\W*)?\{\s*"status"/i.test(text);
-    return { result: asProse(isBrokenResult ? 'PARTIAL' : 'DONE'), output: value };
+    return { result: partial, output: value, isProse: !isBrokenResult };
   }
   const { output } = value;
   try {
@@ -39,10 +39,11 @@ export function readResult(text: string): { result: Result; output: unknown } {
     return {
       result: { ...result, questions: said(result.questions), approval_needed: said(result.approval_needed) },
       output,
+      isProse: false,
     };
   } catch (error) {
     if (!(error instanceof Fault)) throw error;
-    return { result: asProse('PARTIAL'), output };
+    return { result: partial, output, isProse: false };
   }
 }
 

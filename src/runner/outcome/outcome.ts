@@ -5,8 +5,9 @@ import { Outcome } from '../../protocol/outcome.ts';
 import type { Settings } from '../../protocol/settings.ts';
 import { attemptsMade, commitOf, evidenceOf, secondsRun, type State } from '../../protocol/state.ts';
 import { cureForHidden } from '../../sandbox/hidden-paths.ts';
-import { paragraphs } from '../../system/text.ts';
-import { criteriaInForce, findingsOf, weakenedChecks } from '../../task/contract.ts';
+import { paragraphs, plural } from '../../system/text.ts';
+import { criteriaInForce } from '../../task/contract.ts';
+import { findingsOf, findingsWeighing } from '../../task/doubts.ts';
 import { withJudgement } from '../../task/evidence.ts';
 import { findUnsaved } from '../../workspace/pool.ts';
 import type { Question } from '../requests.ts';
@@ -74,7 +75,8 @@ function describeUnsaved({ repo, path }: TaskRun): string | undefined {
 /** What the verdict does not rest on. */
 function notVerified(settings: Settings, state: State): string[] {
   const { gates, review } = state.evidence ?? {};
-  const weakened = weakenedChecks(state).length > 0 && state.verdict === 'PASS';
+  const weakened = findingsWeighing('weakening', state).length > 0 && state.verdict === 'PASS';
+  const doubts = findingsWeighing('doubt', state).length;
   const notes = [
     !gates && 'The gates have not judged this work.',
     gates?.overall === 'SKIP' && 'No gate ran.',
@@ -83,6 +85,7 @@ function notVerified(settings: Settings, state: State): string[] {
       'No gate reported a passing test.',
     !review &&
       `Nobody reviewed the work against ${settings.acceptance_criteria.length > 0 ? 'its criteria' : 'the objective'}.`,
+    !review && doubts > 0 && `Nobody judged ${plural(doubts, 'doubt')} among the findings.`,
     review?.unseen.length && `The reviewer did not see: ${review.unseen.join(', ')}.`,
     settings.allow.includes('no_changes') &&
       !state.work.change?.files.length &&

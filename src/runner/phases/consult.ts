@@ -8,7 +8,7 @@ import { baseOf, commitOf, headOf } from '../../protocol/state.ts';
 import { archive } from '../../store/tasks/attempts.ts';
 import { codeOf, Fault, messageOf } from '../../system/errors.ts';
 import { oneLine, paragraphs } from '../../system/text.ts';
-import { criteriaOf, flawIn, reviewerOf } from '../../task/contract.ts';
+import { criteriaToJudge, flawIn, reviewerOf } from '../../task/contract.ts';
 import type { TaskEvent } from '../../task/events.ts';
 import { askModel, backendFor, recallAnswer } from '../ask-model.ts';
 import { composeQuestion } from '../requests.ts';
@@ -29,7 +29,7 @@ export async function plan(run: TaskRun): Promise<TaskEvent> {
 export async function review(run: TaskRun): Promise<TaskEvent> {
   const by = reviewerOf(run.settings, run.state) ?? 'codex';
   const { answer, unseen } = await consult(run, 'review', by, Review, (given) =>
-    flawIn(criteriaOf(run.settings, run.state), given),
+    flawIn(criteriaToJudge(run.settings, run.state), given),
   );
   archive(attemptFolder(run), 'review.json', { ...answer, by, unseen });
   return { type: 'reviewed', commit: headOf(run.state), review: { ...answer, by, unseen } };
@@ -95,7 +95,14 @@ async function askOnce(
   const recalled = await recallAnswer(run, backend, question.files);
   if (recalled) return recalled;
   const workspace = await run.workspaces.pooled(run.job);
-  const note = await backend.showWork(workspace, { commit: headOf(run.state), trusted: baseOf(run.state).trusted });
+  // A reviewer can run whatever the gates ran.
+  const log =
+    role === 'review' && run.state.evidence?.gates?.results.length ? `${question.files}install.log` : undefined;
+  const note = await backend.showWork(workspace, {
+    commit: headOf(run.state),
+    trusted: baseOf(run.state).trusted,
+    log,
+  });
   return askModel(run, backend, {
     ...question,
     prompt: paragraphs(question.prompt, note ?? null),

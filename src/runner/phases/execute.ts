@@ -16,6 +16,7 @@ import { beginEditing } from '../../workspace/pool.ts';
 import { surveyProject } from '../../workspace/project.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { askModel, backendFor, recallAnswer, requireBudget, requireSandbox } from '../ask-model.ts';
+import { RESULT_AGAIN } from '../prompts/handoff.ts';
 import { executorPrompt } from '../prompts/repair.ts';
 import { attemptFolder, readRedactor, type TaskRun } from '../run.ts';
 import { saveEdits } from '../save.ts';
@@ -30,12 +31,18 @@ const RESULT_WITH_OUTPUT_SCHEMA = strictSchema(
 export async function execute(run: TaskRun): Promise<TaskEvent> {
   const files = `${attemptFolder(run)}/`;
   const backend = await backendFor(run, run.settings.executor, 'executor');
-  const answer = (await recallAnswer(run, backend, files)) ?? (await runExecutor(run, backend, files));
+  const turn = async (prefix: string, prompt?: string): Promise<ReturnType<typeof readResult>> =>
+    readResult(((await recallAnswer(run, backend, prefix)) ?? (await runExecutor(run, backend, prefix, prompt))).text);
 
-  const read = await readExecution(run, answer.text);
-  const result = redactAll(readRedactor(run), read.result, ['status']);
+  const first = await turn(files);
+  const last = first.isProse && backend.keepsThreads ? await turn(`${files}again-`, RESULT_AGAIN) : first;
+  const resultForm = !last.isProse ? 'given' : backend.keepsThreads ? 'missing' : 'prose';
+  // A program cannot be asked again, and may know of no result. Its prose becomes a doubt for the reviewer.
+  const status = resultForm === 'prose' ? 'DONE' : last.result.status;
+  const summary = last.result.summary || first.result.summary;
+  const result = { ...redactAll(readRedactor(run), { ...last.result, summary }), status };
   archive(attemptFolder(run), 'result.json', result);
-  return { type: 'executed', ...read, result };
+  return { type: 'executed', result, resultForm, ...(await checkOutput(run, last.output)) };
 }
 
 /** The executor's workspace, holding the work so far. Returns the patterns of what must stay out of a commit. */
@@ -55,11 +62,12 @@ export async function readyWorkspace(run: TaskRun): Promise<{ workspace: Workspa
   if (settings.sandbox !== 'read-only' || settings.setup) {
     return { workspace, exclude: (await provisionForModel(workspace, target)).map(exactly) };
   }
-  await checkOut(workspace, target);
+  await checkOut(workspace, { ...target, log: undefined });
   return { workspace, exclude: [] };
 }
 
-async function runExecutor(run: TaskRun, backend: Backend, files: string): Promise<Answer> {
+/** `followUp` takes the place of the instruction in a thread that has had it. */
+async function runExecutor(run: TaskRun, backend: Backend, files: string, followUp?: string): Promise<Answer> {
   requireBudget(run);
   await requireSandbox(run);
   const { settings, repo } = run;
@@ -76,7 +84,9 @@ async function runExecutor(run: TaskRun, backend: Backend, files: string): Promi
   try {
     for (let threads = 1; ; threads++) {
       const thread = backend.keepsThreads ? run.state.executor.thread_id : null;
-      const prompt = executorPrompt(run.promptContext, instruction, { hasThread: thread !== null, wasInterrupted });
+      const prompt =
+        (thread && followUp) ||
+        executorPrompt(run.promptContext, instruction, { hasThread: thread !== null, wasInterrupted });
       const schema = settings.output_schema ? RESULT_WITH_OUTPUT_SCHEMA : RESULT_SCHEMA;
       try {
         return await askModel(run, backend, {
@@ -101,15 +111,17 @@ async function runExecutor(run: TaskRun, backend: Backend, files: string): Promi
   }
 }
 
-async function readExecution(run: TaskRun, text: string): Promise<Omit<EventOf<'executed'>, 'type'>> {
-  const { result, output } = readResult(text);
+async function checkOutput(
+  run: TaskRun,
+  output: unknown,
+): Promise<Pick<EventOf<'executed'>, 'output' | 'outputProblem'>> {
   const schema = run.settings.output_schema;
-  if (!schema) return { result, output: null, outputProblem: null };
+  if (!schema) return { output: null, outputProblem: null };
   const check = (await import('../../protocol/reading/output-schema.ts')).compileOutputSchema(schema);
   // The answer is JSON text inside the result; a string that merely looks like JSON stays a string if the schema wants one.
   const candidates = typeof output === 'string' ? [findJson(output), output] : [output];
   const fitting = candidates.find((candidate) => candidate !== undefined && check(candidate) === null);
-  if (fitting !== undefined) return { result, output: fitting, outputProblem: null };
+  if (fitting !== undefined) return { output: fitting, outputProblem: null };
   const given = candidates.find((candidate) => candidate !== undefined);
-  return { result, output: null, outputProblem: given === undefined ? 'there is no output' : check(given) };
+  return { output: null, outputProblem: given === undefined ? 'there is no output' : check(given) };
 }

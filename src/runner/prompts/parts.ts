@@ -1,8 +1,9 @@
 import { describeCommand, type GateResult } from '../../protocol/evidence.ts';
+import type { Criterion } from '../../protocol/options.ts';
 import type { Settings } from '../../protocol/settings.ts';
 import type { State } from '../../protocol/state.ts';
 import { fenced, paragraphs, section } from '../../system/text.ts';
-import { criteriaOf, scopesOf } from '../../task/contract.ts';
+import { scopesOf } from '../../task/contract.ts';
 
 /** What every prompt is written from. */
 export interface PromptContext {
@@ -19,7 +20,7 @@ export function evidence(title: string, text: string, language = ''): string {
 }
 
 /** The task as the lead set it, in the same words for planner, executor and reviewer. */
-export function terms({ objective, folder, settings, state }: PromptContext, { withCriteria = true } = {}): string {
+export function terms({ objective, folder, settings, state }: PromptContext, criteria: readonly Criterion[]): string {
   const scope = scopesOf(settings, state).flatMap(({ allow = [], deny = [] }) => [
     ...(allow.length > 0 ? [`Change only: ${allow.join(', ')}`] : []),
     ...(deny.length > 0 ? [`Never change: ${deny.join(', ')}`] : []),
@@ -28,14 +29,13 @@ export function terms({ objective, folder, settings, state }: PromptContext, { w
     section('Objective', objective),
     section('Working area', folder && `The folder ${folder} of the repository.`),
     section("Scope, from the repository's root", scope),
-    withCriteria &&
-      section(
-        'Acceptance criteria',
-        criteriaOf(settings, state).map(({ id, text }) => `${id}: ${text}`),
-      ),
+    section(
+      'Acceptance criteria',
+      criteria.map(({ id, text }) => `${id}: ${text}`),
+    ),
     section('Constraints', [...settings.constraints, ...(state.work.plan?.constraints ?? [])]),
     section('Not goals', [...settings.non_goals, ...(state.work.plan?.non_goals ?? [])]),
-    section('What the lead has said since', state.lead.notes),
+    section('What the lead has said since, which may add to the objective or change it', state.lead.notes),
   );
 }
 

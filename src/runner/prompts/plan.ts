@@ -1,7 +1,7 @@
 import { describeCommand } from '../../protocol/evidence.ts';
 import { paragraphs, section } from '../../system/text.ts';
-import { gatesOf } from '../../task/contract.ts';
-import { type PromptContext, evidence, terms } from './parts.ts';
+import { criteriaOf, gatesOf } from '../../task/contract.ts';
+import { evidence, type PromptContext, terms } from './parts.ts';
 
 const MOST_FILES = 400;
 
@@ -9,7 +9,7 @@ export function planPrompt(context: PromptContext, files: readonly string[]): st
   const more = files.length > MOST_FILES ? `\n[and ${files.length - MOST_FILES} more]` : '';
   return paragraphs(
     'You are the planner. Write a plan that another engineer will carry out unattended. Change nothing yourself.',
-    terms(context, { withCriteria: context.settings.acceptance_criteria.length > 0 }),
+    terms(context, context.settings.acceptance_criteria.length > 0 ? criteriaOf(context.settings, context.state) : []),
     section('Gates that the work must pass', gatesOf(context.settings, context.state.work.base).map(describeCommand)),
     evidence("The repository's files", files.slice(0, MOST_FILES).join('\n') + more),
     section('Your plan', [

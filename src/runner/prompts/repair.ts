@@ -4,7 +4,8 @@ import { describeFinding } from '../../protocol/findings.ts';
 import type { ProblemCode } from '../../protocol/reasons.ts';
 import type { Instruction } from '../../protocol/state.ts';
 import { clipBytes, describeExit, fenced, paragraphs, someOf } from '../../system/text.ts';
-import { repairBudget, strayFiles, unmetCriteria, weakenedChecks } from '../../task/contract.ts';
+import { repairBudget, strayFiles, unmetCriteria } from '../../task/contract.ts';
+import { findingsWeighing } from '../../task/doubts.ts';
 import { handoffPrompt } from './handoff.ts';
 import { evidence, type PromptContext } from './parts.ts';
 
@@ -25,7 +26,11 @@ export function executorPrompt(
       `This is repair ${state.executor.repairs.length} of ${repairBudget(settings, state)}.`,
     instruction.problem && PROBLEMS[instruction.problem](context),
     instruction.text && !isHandoff && `From the lead:\n${instruction.text}`,
-    !isHandoff &&
+    instruction.text &&
+      !isHandoff &&
+      'Where that adds to the objective or changes it, follow it. The rules still hold. End with the result as JSON.',
+    !instruction.text &&
+      !isHandoff &&
       'The objective, scope and criteria are unchanged. Change only what this calls for, keep the tests and gates as strong as they are, and end with the result as JSON.',
   );
 }
@@ -64,10 +69,10 @@ const PROBLEMS: Record<ProblemCode, (context: PromptContext) => string> = {
       ...shortened.map(gateFailure),
     );
   },
-  check_changes: ({ state }) =>
+  risky_content: ({ state }) =>
     paragraphs(
-      'Your work makes the checks weaker than they were. Restore them unless the objective requires it; if it does, change nothing and say why.',
-      evidence('What changed', clipBytes(weakenedChecks(state).map(describeFinding).join('\n'), 6000)),
+      'Your work would commit a secret or a very large file. Take it out: read a secret from the environment, and generate or fetch large data. If the objective requires it as it is, change nothing and say why.',
+      evidence('What was found', clipBytes(findingsWeighing('content', state).map(describeFinding).join('\n'), 6000)),
     ),
   out_of_scope: ({ settings, state }) =>
     paragraphs(

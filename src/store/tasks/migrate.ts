@@ -1,6 +1,7 @@
 import { STATE_VERSION } from '../../protocol/format.ts';
 import { isObject } from '../../protocol/reading/lenient.ts';
 import { isReasonCode } from '../../protocol/reasons.ts';
+import { paragraphs } from '../../system/text.ts';
 
 type Stored = Record<string, unknown>;
 
@@ -36,13 +37,30 @@ function fromVersion1(old: Stored): Stored {
       ? { ...pick('result', 'output', 'output_problem', 'gates', 'review'), commit: old.evidence_for }
       : null,
     executor: {
-      ...pick('instruction', 'thread_id', 'repairs', 'stuck'),
+      ...pick('thread_id', 'stuck'),
+      ...withoutRestoring(old),
       has_begun: old.attempt_began_at !== null,
       hidden_paths: [],
     },
     lead: pick('requests_made', 'approvals', 'notes', 'replies', 'options'),
     // A worker of that version sends what this hub cannot read. No task has -1 replies, so its job is withdrawn.
     job: isObject(job) ? { ...job, replies: -1 } : null,
+  };
+}
+
+/** Version 1 had a repair of its own for weakened checks. One that is under way goes on as a note from the lead. */
+function withoutRestoring({ instruction, repairs }: Stored): Stored {
+  const isRestoring = isObject(instruction) && instruction.problem === 'check_changes';
+  const text = 'Your work changes the checks. Restore them unless the objective requires it.';
+  return {
+    instruction: isRestoring
+      ? {
+          kind: 'reply',
+          problem: null,
+          text: paragraphs(text, typeof instruction.text === 'string' && instruction.text),
+        }
+      : instruction,
+    repairs: [repairs].flat().map((code) => (code === 'check_changes' ? 'review_failed' : code)),
   };
 }
 

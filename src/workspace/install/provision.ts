@@ -19,6 +19,9 @@ export interface Target {
   log: string;
 }
 
+/** A commit for a planner or reviewer. With a `log` it is installed too, so that its code can be run. */
+export type ToRead = Omit<Target, 'log'> & { log?: string };
+
 export interface Provisioned extends Installed {
   /** Installing the commit's own manifests, or running its install scripts, failed. */
   failed?: FailedCommand;
@@ -30,7 +33,7 @@ export interface Provisioned extends Installed {
 export async function provision(
   workspace: Workspace,
   target: Target,
-  purpose: 'model' | 'gates',
+  purpose: 'model' | 'gates' | 'review',
 ): Promise<Provisioned> {
   const { repo, settings } = workspace;
   // Checked before the install, so that no model is paid for work whose gates cannot run.
@@ -39,8 +42,8 @@ export async function provision(
   const isChanged = settings.setup?.length !== 0 && (await changesInstall(repo, target));
   const installed = await ensureInstalled(workspace, target, project, isChanged);
   await workspace.reset(target.commit, isChanged ? await surveyProject(repo, target.commit) : project, installed.kept);
-  await workspace.copyIn(target.commit);
-  if (installed.failed || installed.updatedTree || (purpose === 'model' && !installed.generates)) return installed;
+  if (purpose !== 'review') await workspace.copyIn(target.commit);
+  if (installed.failed || installed.updatedTree || (purpose !== 'gates' && !installed.generates)) return installed;
   return { ...installed, failed: await runAll(workspace, 'build', installed.scripts, target.log) };
 }
 
@@ -59,9 +62,10 @@ export async function provisionForModel(workspace: Workspace, target: Target): P
   return untracked;
 }
 
-/** Checks a commit out for reading. Whatever is installed stays, unchecked, for the next task that needs it. */
-export async function checkOut(workspace: Workspace, { commit, trusted }: Omit<Target, 'log'>): Promise<void> {
-  await workspace.reset(commit, await surveyProject(workspace.repo, trusted), readInstall(workspace)?.kept ?? []);
+/** Checks a commit out with no `copy` file. If it needs no install, whatever is installed stays for the next task. */
+export async function checkOut(workspace: Workspace, { commit, trusted, log }: ToRead): Promise<void> {
+  if (log) await provision(workspace, { commit, trusted, log }, 'review');
+  else await workspace.reset(commit, await surveyProject(workspace.repo, trusted), readInstall(workspace)?.kept ?? []);
 }
 
 /** Changes whenever the same commit could be installed differently. */

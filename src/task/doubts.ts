@@ -1,0 +1,57 @@
+import { describeFinding, type Finding, type Weight, weightOf } from '../protocol/findings.ts';
+import type { Criterion } from '../protocol/options.ts';
+import type { State } from '../protocol/state.ts';
+import { groupBy } from '../system/collections.ts';
+import { oneLine, someOf } from '../system/text.ts';
+
+/** More than this, and a reviewer stops reading them. */
+const MOST_DOUBTS = 15;
+
+const PROSE: Finding = {
+  kind: 'unclear_result',
+  file: null,
+  line: null,
+  message: 'The executor gave no status, so its account does not say that it finished',
+};
+
+/** What the diff and the gates showed, weighed by how the base's own checks took the new source. */
+export function findingsOf({ work, evidence }: State): Finding[] {
+  const baseChecks = evidence?.gates?.base_checks;
+  const reweigh = (finding: Finding): Finding => {
+    const { kind } = finding;
+    if (baseChecks === 'green' && (kind === 'assertion_edited' || kind === 'support_edited')) {
+      return { ...finding, kind: 'tests_edited' };
+    }
+    const isConfigSpare = baseChecks === 'green' || baseChecks === 'red';
+    return kind === 'config_changed' && isConfigSpare ? { ...finding, kind: 'config_edited' } : finding;
+  };
+  return [
+    ...(evidence?.result_form === 'prose' ? [PROSE] : []),
+    ...(work.change?.findings ?? []).map(reweigh),
+    ...(evidence?.gates?.findings ?? []),
+  ];
+}
+
+export function findingsWeighing(weight: Weight, state: State): Finding[] {
+  return findingsOf(state).filter((finding) => weightOf(finding) === weight);
+}
+
+/**
+ * What a reviewer must judge besides the task's own criteria, whose ids are `taken`. Alike findings make one doubt.
+ * Their words come from the repository, and so are quoted.
+ */
+export function doubtsOf(state: State, taken: readonly Criterion[]): Criterion[] {
+  const suspect = [...findingsWeighing('weakening', state), ...findingsWeighing('doubt', state)];
+  const byFile = groupBy(suspect, ({ kind, file }) => `${kind} ${file}`);
+  const groups = byFile.size <= MOST_DOUBTS ? byFile : groupBy(suspect, ({ kind }) => kind);
+  let number = 0;
+  return [...groups.values()].map((alike) => {
+    do number++;
+    while (taken.some(({ id }) => id.toUpperCase() === `D${number}`));
+    const seen = someOf(
+      alike.map((finding) => JSON.stringify(oneLine(describeFinding(finding), 500))),
+      8,
+    );
+    return { id: `D${number}`, text: `This is harmless, or the objective calls for it: ${seen}` };
+  });
+}
