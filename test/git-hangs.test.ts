@@ -80,7 +80,7 @@ test('SIGTERM stops an agent whose commit hangs, and the next agent rescues the 
   await expect.poll(() => quick.has('working')).toBe(true);
   expect((await agent.stop()).code).toBe(0);
   expectEnded(quick);
-  expect(quick.state('t')).toMatchObject({ state: 'pending', commits: [] });
+  expect(quick.state('t')).toMatchObject({ state: 'pending', work: { commits: [] } });
 
   // As a git that had to be ended with SIGKILL leaves it.
   const marker = fs

@@ -1,12 +1,75 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { DONE, obedient, reviewOf, simple, test } from './support/world.ts';
+import { DONE, MATH, obedient, reviewOf, simple, test } from './support/world.ts';
 
 const reviewed = (repo, more = {}) => simple(repo, { acceptance_criteria: ['It works', 'It is small'], ...more });
 const judging =
   (verdict, status = verdict) =>
   ({ prompt }) => ({ say: reviewOf(prompt, verdict, status) });
 const APPEND = 'echo more >> work.txt';
+
+const SUPPRESS = "sed -i.bak 's|^export const half|// @ts-ignore\\n&|' src/math.js && rm src/math.js.bak";
+
+test('a two-field task is reviewed, by one who can run the code in a copy that is thrown away', async ({ world }) => {
+  const repo = world.repo(MATH);
+  const tryIt = `node -e "import('./src/math.js').then((math) => console.log('got', math.twice(21)))" > mine && cat mine`;
+  world.script({
+    execute: ["echo 'export const twice = (a) => a * 2;' >> src/math.js"],
+    review: [[{ shell: `${tryIt}; echo broken >> src/math.js` }, obedient]],
+  });
+  const report = await world.run('t', { repo, prompt: 'Add twice()' });
+  expect(report).toMatchObject({ verdict: 'PASS', review: { by: 'codex' }, files_modified: ['src/math.js'] });
+  expect(world.requests.at(-1).lastOutput).toContain('got 42');
+  expect(world.git(repo, 'show', 'intray/t:src/math.js')).not.toContain('broken');
+  expect(world.turns('review')[0].prompt).toContain('Do not fail work over taste');
+
+  world.script({ execute: ['ls > seen.txt; cat src/math.js >> seen.txt'] });
+  const next = await world.run('u', { repo, prompt: 'Look', review: 'none' });
+  expect([next.review, world.turns('review').length]).toEqual([null, 1]);
+  expect(world.git(repo, 'show', 'intray/u:seen.txt')).not.toMatch(/mine|broken/);
+});
+
+test('a doubt is a criterion: left unjudged it spoils the review, and failed it gets a repair', async ({ world }) => {
+  const repo = world.repo(MATH);
+  const saying = (...criteria) => ({
+    say: { verdict: 'PASS', criteria: [{ id: 'AC1', status: 'PASS' }, ...criteria] },
+  });
+  world.script({ execute: [SUPPRESS], review: [saying()] });
+  expect((await world.run('a', { repo, prompt: 'Tidy' })).reason.code).toBe('review_invalid');
+  expect(world.turns('review')[0].prompt).toMatch(/^- D1: .*src\/math\.js:2/m);
+
+  world.script({
+    execute: [SUPPRESS, 'sed -i /ts-ignore/d src/math.js; echo Notes > NOTES.md'],
+    review: [
+      ({ prompt }) => ({ say: { ...reviewOf(prompt, 'FAIL'), repair_request: 'It hides a type error' } }),
+      obedient,
+    ],
+  });
+  expect(await world.run('b', { repo, prompt: 'Tidy' })).toMatchObject({ verdict: 'PASS', attempts: 2 });
+  expect(world.turns().at(-1).prompt).toMatch(/D1 .*src\/math\.js:2[^]*It hides a type error/);
+});
+
+test("the lead's PASS accepts the doubts that it leaves out", async ({ quick }) => {
+  const request = await quick.run('t', { repo: quick.repo(MATH), prompt: `run: ${SUPPRESS}`, review: 'lead' });
+  expect(request.acceptance_criteria.map(({ id }) => id)).toContain('D1');
+  const review = { verdict: 'PASS', criteria: [{ id: 'AC1', status: 'PASS' }] };
+  quick.drop('reply', { reply_to: 't', request_id: request.request_id, action: 'review', review });
+  await quick.drain();
+  expect(quick.outcome('t').verdict).toBe('PASS');
+});
+
+test('an executor that ends in prose is asked for its result, and spends no repair', async ({ world }) => {
+  world.script({ execute: [[{ shell: APPEND }, { say: 'All done.' }], { say: DONE }] });
+  expect(await world.run('t', simple(world.repo()))).toMatchObject({ verdict: 'PASS', attempts: 1 });
+  expect(world.turns().map(({ thread }) => thread)).toEqual(Array(2).fill(world.turns()[0].thread));
+});
+
+test('a huge lockfile or deletion keeps nothing else from the reviewer', async ({ world }) => {
+  const repo = world.repo({ 'old.txt': 'gone\n'.repeat(100_000) });
+  const prompt = 'run: rm old.txt; seq 90000 > Cargo.lock; echo seen > z.txt';
+  expect(await world.run('t', reviewed(repo, { prompt, setup: [] }))).toMatchObject({ review: { unseen: [] } });
+  expect(world.turns('review')[0].prompt).toMatch(/\+seen[^]*Left out for their size.*old\.txt/);
+});
 
 test('a plan is a proposal: it adds criteria and narrows the scope, in a read-only thread of its own', async ({
   world,
@@ -38,7 +101,7 @@ test('a plan is a proposal: it adds criteria and narrows the scope, in a read-on
   ]);
   expect(world.turns()[0].prompt).toMatch(/AC3: Planned[^]*Speed[^]*Step one[^]*`true`[^]*never deploy/);
   expect(world.turns()[1].prompt).toMatch(/outside the scope[^]*docs\/c\nsrc\/b/);
-  expect(world.requests.at(-1).lastOutput).toMatch(/Read-only|not permitted/);
+  expect(world.requests.findLast(({ role }) => role === 'plan').lastOutput).toMatch(/Read-only|not permitted/);
   expect(new Set(world.requests.map(({ thread }) => thread)).size).toBe(3);
   expect([
     world.read('state/t/attempt-0/plan.json').steps,
@@ -110,7 +173,8 @@ test.for<any>([
   [{ status: 'PARTIAL', unresolved_issues: ['The rest'] }, 'PARTIAL', 'executor_partial', 3],
   [{ status: 'BLOCKED', unresolved_issues: ['No key'] }, 'BLOCKED', 'executor_blocked', 2],
   [{ status: 'FAILED' }, 'PARTIAL', 'executor_partial', 3],
-  ['All done, in prose.', 'PASS', undefined, 1],
+  ['I changed half of it, and could not finish.', 'PARTIAL', 'executor_partial', 1],
+  ['', 'PARTIAL', 'executor_partial', 1],
 ])("the executor's %j can lower the verdict, and never raise it", async ([say, verdict, code, attempts], { world }) => {
   world.script({ execute: [[{ shell: APPEND }, { say }]] });
   const outcome = await world.run('t', simple(world.repo()));
@@ -181,7 +245,7 @@ test.for<any>([
 test('a diff too large to send is cut visibly, and cannot pass', async ({ world }) => {
   const outcome = await world.run(
     't',
-    reviewed(world.repo(), { prompt: 'run: echo seen > a.txt; seq 200000 > z.txt' }),
+    reviewed(world.repo(), { prompt: 'run: echo seen > a.txt; seq 100000 > z.txt' }),
   );
   expect(outcome).toMatchObject({
     verdict: 'PARTIAL',

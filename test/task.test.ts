@@ -10,6 +10,7 @@ import { REASONS } from '../src/protocol/reasons.ts';
 import { settingsAt } from '../src/protocol/settings.ts';
 import { State } from '../src/protocol/state.ts';
 import { initialState } from '../src/store/tasks/records.ts';
+import { criteriaToJudge } from '../src/task/contract.ts';
 import { next } from '../src/task/next.ts';
 import { refusalOf } from '../src/task/replies.ts';
 import { PROJECT } from './support/world.ts';
@@ -105,13 +106,15 @@ class Play {
     this.apply({ type: 'attempt_begun' });
     if (!this.oneIn(3)) {
       this.truth.files = this.roll(['a'], ['a'], ['a'], ['a'], ['secret'], []);
-      this.truth.kind = this.roll(null, null, null, 'test_removed', 'assertion_edited');
+      this.truth.kind = this.roll(null, null, null, null, 'test_removed', 'assertion_edited', 'secret');
       this.commit(false);
     }
     if (this.oneIn(4)) return;
     this.truth.status = this.roll('DONE', 'DONE', 'DONE', 'DONE', 'DONE', 'PARTIAL', 'BLOCKED', 'NEEDS_HUMAN');
+    this.truth.form = this.roll('missing', ...Array(9).fill('given'));
     this.apply({
       type: 'executed',
+      resultForm: this.truth.form,
       result: Result.parse({ status: this.truth.status }),
       output: null,
       outputProblem: null,
@@ -143,7 +146,7 @@ class Play {
     this.apply({
       type: 'reviewed',
       commit: this.truth.commit,
-      review: { ...this.judge(this.anyReview()), by: 'codex', unseen: [] },
+      review: { ...this.judge(this.anyReview(), 'codex'), by: 'codex', unseen: [] },
     });
   }
 
@@ -164,14 +167,20 @@ class Play {
 
   anyReview() {
     const status = this.roll('PASS', 'PASS', 'PASS', 'UNCLEAR');
+    const doubts = criteriaToJudge(this.settingsFor(this.state), this.state)
+      .slice(1)
+      .filter(() => !this.oneIn(6))
+      .map(({ id }) => ({ id, status: this.roll('PASS', 'PASS', 'PASS', 'FAIL') }));
     return Review.parse({
       verdict: this.roll('PASS', 'PASS', 'PASS', 'FAIL', 'NEEDS_HUMAN'),
-      criteria: [{ id: 'AC1', status }],
+      criteria: [{ id: 'AC1', status }, ...doubts],
     });
   }
 
-  judge(review) {
-    this.truth.reviewed = review.verdict === 'PASS' && review.criteria[0].status === 'PASS' ? this.truth.commit : null;
+  judge(review, by) {
+    const isFavourable = review.verdict === 'PASS' && review.criteria.every(({ status }) => status === 'PASS');
+    this.truth.reviewed = isFavourable ? this.truth.commit : null;
+    this.truth.doubtJudged = by === 'lead' || review.criteria.length > 1;
     return review;
   }
 
@@ -192,7 +201,7 @@ class Play {
     this.truth.replies = (this.truth.replies ?? 0) + 1;
     if (refusalOf(this.state, reply, this.settingsFor(this.state))) return;
     if (options) Object.assign(this.truth, { gated: null, reviewed: null });
-    if (action === 'review') this.judge(reply.review);
+    if (action === 'review') this.judge(reply.review, 'lead');
     if (action === 'approve') this.truth.approved[request.subject] = this.truth.commit;
     this.apply({ type: 'replied', key: String(++this.#serial), reply, unseen: [] });
   }
@@ -207,7 +216,7 @@ test('whatever happens to a task, it stops, keeps to its budget, and passes only
     allow: fc.subarray(['check_changes', 'preexisting_failures']),
     scope: fc.constant({ deny: ['secret'] }),
   });
-  const passes = { plain: 0, weakened: 0, redOnBase: 0, suspect: 0 };
+  const passes = { plain: 0, weakened: 0, redOnBase: 0, suspect: 0, secret: 0 };
   const property = fc.property(anyOptions, fc.infiniteStream(fc.noBias(fc.nat(9999))), (options: any, dice) => {
     const play = new Play(options, (...choices) => choices[dice.next().value % choices.length]);
     const { truth } = play;
@@ -221,18 +230,26 @@ test('whatever happens to a task, it stops, keeps to its budget, and passes only
         truth.kind === 'test_removed' || truth.lostTests,
         truth.colour === 'as on the base',
       ];
-      const suspect = truth.kind === 'assertion_edited' && options.review === 'auto';
-      expect([truth.files, truth.status, truth.gated]).toEqual([['a'], 'DONE', truth.commit]);
+      const suspect = truth.kind === 'assertion_edited' && options.review !== 'none';
+      expect([truth.files, truth.status, truth.form, truth.gated]).toEqual([['a'], 'DONE', 'given', truth.commit]);
       expect(truth.colour).toBe(redOnBase && options.allow.includes('preexisting_failures') ? truth.colour : 'green');
       if (weakened && !options.allow.includes('check_changes')) expect(truth.approved.check_changes).toBe(truth.commit);
-      if (suspect || ['codex', 'lead'].includes(options.review)) expect(truth.reviewed).toBe(truth.commit);
+      if (options.review !== 'none') expect(truth.reviewed).toBe(truth.commit);
+      if (suspect) expect(truth.doubtJudged).toBe(true);
+      if (truth.kind === 'secret') expect(truth.approved.content).toBe(truth.commit);
       if (options.require_approval.includes('result')) expect(truth.approved.result).toBe(truth.commit);
-      for (const [name, holds] of Object.entries({ plain: true, weakened, redOnBase, suspect })) {
+      for (const [name, holds] of Object.entries({
+        plain: true,
+        weakened,
+        redOnBase,
+        suspect,
+        secret: truth.kind === 'secret',
+      })) {
         if (holds) passes[name]++;
       }
     }
   });
-  fc.assert(property, { seed: 20270102, numRuns: 1000 });
+  fc.assert(property, { seed: 20270102, numRuns: 1500 });
   expect(Math.min(...Object.values(passes))).toBeGreaterThan(20);
 });
 

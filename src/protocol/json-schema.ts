@@ -30,9 +30,10 @@ export const SCHEMA_NAMES = Object.keys(SCHEMAS);
 
 export function jsonSchemaNamed(name: string): JsonSchema {
   const schema = SCHEMAS[name] ?? z.never();
+  const title = `intray ${name}`;
   // The parts of an intersection must each allow the others' fields, which only their input forms do.
-  const io = name in WRITTEN_BY_USERS || name === 'state' ? 'input' : 'output';
-  return { title: `intray ${name}`, ...z.toJSONSchema(schema, { io }) };
+  if (name === 'state') return { title, ...z.toJSONSchema(schema, { io: 'input' }), unevaluatedProperties: false };
+  return { title, ...z.toJSONSchema(schema, { io: name in WRITTEN_BY_USERS ? 'input' : 'output' }) };
 }
 
 /** The form that OpenAI's strict mode takes: every property required, no others, and no defaults. */

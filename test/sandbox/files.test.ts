@@ -320,7 +320,9 @@ test('full access runs setup, the executor and the gates directly, and the repor
 });
 
 test('a path that a failing gate only prints is not blamed', async ({ world }) => {
-  const gates = [`echo 'expected GET ${world.write('user/notes', '')} to give 404; /home not found'; test ! -e x`];
+  const gates = [
+    `echo 'expected GET ${world.write('user/notes', '')} to give 404'; echo '/home not found'; test ! -e x`,
+  ];
   const report = await world.run('t', simple(world.repo(), { prompt: 'run: touch x', gates, max_repairs: 0 }));
   expect([report.reason.code, JSON.stringify(report)]).toEqual([
     'gates_failed',
