@@ -61,6 +61,8 @@ export interface Install {
   configFolder?: string;
   /** The part of a manifest that an install depends on, where that is less than all of it. */
   essence?(path: string, text: string): string;
+  /** The names of the packages that a manifest asks for itself, without those that are in the repository. */
+  dependencies?: (path: string, text: string) => string[];
   /** What an install makes that is packages, and not output made from the project's source. */
   packages?: RegExp;
   /** Files of installed packages, which a commit must not hold. */

@@ -19,6 +19,11 @@ export function partOfToml(text: string, names: readonly string[]): string {
   return table ? JSON.stringify(names.map((name) => valueAt(table, name) ?? null)) : text;
 }
 
+/** The entries of a table. Any other value has none. */
+export function entriesOf(table: unknown): [string, unknown][] {
+  return isObject(table) ? Object.entries(table) : [];
+}
+
 /** The sections of an INI file whose heading matches, without comments or blank lines. */
 export function sectionsOfIni(text: string, heading: RegExp): string {
   return text

@@ -5,6 +5,7 @@ import { type Settings, settingsOf } from '../protocol/settings.ts';
 import type { State } from '../protocol/state.ts';
 import type { AcceptedTask } from '../protocol/task.ts';
 import type { CodexSandbox } from '../sandbox/codex/sandbox.ts';
+import { type KnownSecret, knownSecrets } from '../sandbox/known-secrets.ts';
 import { type Redact, redactor } from '../sandbox/redact.ts';
 import { type Home, taskPath } from '../store/home.ts';
 import { attemptPath } from '../store/tasks/attempts.ts';
@@ -120,4 +121,9 @@ export function readRedactor({ services, repo, settings, task, state }: TaskRun)
     state.lead.notes,
   ]);
   return redactor(namedVariables(services.config), readCopies(repo, copyPaths(repo, settings.copy)), leadsWords);
+}
+
+/** The credentials in the agent's variables and the task's `copy` files, which a commit must not hold. */
+export function readKnownSecrets({ services, repo, settings }: TaskRun): KnownSecret[] {
+  return knownSecrets(namedVariables(services.config), readCopies(repo, copyPaths(repo, settings.copy)));
 }

@@ -1,5 +1,6 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
+import { inspectContent } from '../gates/content/inspect.ts';
 import { inspectChange } from '../gates/integrity/inspect.ts';
 import { publish } from '../git/branch.ts';
 import { stage, type Staging, writeTree } from '../git/checkout.ts';
@@ -15,7 +16,7 @@ import { gatesOf } from '../task/contract.ts';
 import { isLinked } from '../workspace/links.ts';
 import { type Editing, endEditing, isInPlace, readEditing } from '../workspace/pool.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import { attemptFolder, type TaskRun } from './run.ts';
+import { attemptFolder, readKnownSecrets, type TaskRun } from './run.ts';
 
 /** Commits whatever the executor has edited, finished or not, and frees the workspace of it. */
 export async function saveEdits(run: TaskRun, workspace: Workspace, { isRescue = false } = {}): Promise<void> {
@@ -92,7 +93,12 @@ export async function describeChange(run: TaskRun, commit: string): Promise<Chan
     changes,
     gatesOf(run.settings, run.state.work.base),
   );
-  return { files: changes.map(({ path }) => path), diffstat: diffstatOf(changes), findings };
+  const content = await inspectContent(
+    run.repo,
+    { base: baseOf(run.state).commit, commit, changes },
+    readKnownSecrets(run),
+  );
+  return { files: changes.map(({ path }) => path), diffstat: diffstatOf(changes), findings: [...findings, ...content] };
 }
 
 async function editedTree(

@@ -26,6 +26,13 @@ export const install: Install = {
     /^npm (error|ERR!) path .*node_modules|node_modules\S* (pre|post)?install: Failed|^error .*node_modules.*: Command failed|couldn't be built|install script from /m,
   unreachable: /ENOTFOUND|EAI_AGAIN|ETIMEDOUT|ECONNRE(FUSED|SET)|\bE5\d\d\b/i,
 
+  dependencies(_path, text) {
+    const manifest = readManifest(text);
+    return DEPENDENCY_FIELDS.flatMap((field) => Object.entries(textsOf(manifest[field])))
+      .filter(([, version]) => !/^(workspace|file|link):/.test(version))
+      .map(([name]) => name);
+  },
+
   essence(path, text) {
     if (!path.endsWith('package.json')) return text;
     const manifest = readManifest(text);
