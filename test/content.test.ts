@@ -3,12 +3,13 @@ import { createHash, generateKeyPairSync } from 'node:crypto';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { inspectContent } from '../src/gates/content/inspect.ts';
 import { listChanges } from '../src/git/diff.ts';
 import { describeFinding } from '../src/protocol/findings.ts';
 import { knownSecrets } from '../src/sandbox/known-secrets.ts';
 import { repoAt } from '../src/workspace/open-repo.ts';
+import { simple, test } from './support/world.ts';
 
 /** Contents by path. Null deletes a file. */
 type Files = Record<string, string | Buffer | null>;
@@ -174,3 +175,13 @@ table('ignore rules', [
   ['an ordinary rule', ...edit('.gitignore', 'dist\n', 'dist\n*.log\n')],
   ['source that is deleted with it', { 'gen/b.js': 'b' }, { '.gitignore': 'gen', 'gen/b.js': null }],
 ]);
+
+test("a task's report names a copied value and a token that it committed, and shows neither", async ({ quick }) => {
+  const repo = quick.repo({ '.gitignore': '.env\n' });
+  fs.writeFileSync(join(repo, '.env'), `${ENV}# ${TOKEN}\n`);
+  const report = await quick.run('t', simple(repo, { copy: '.env', prompt: 'run: cp .env settings.txt' }));
+  const text = JSON.stringify(report);
+  expect(text).toContain('A secret was added: a value from a');
+  expect(text).toContain('A secret was added: GitHub Token');
+  for (const secret of [PASSWORD, TOKEN]) expect(text).not.toContain(secret);
+});
