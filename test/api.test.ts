@@ -43,7 +43,7 @@ test('the packed package type-checks without other packages, and its example pla
     'app/strict.ts',
     `import { IntrayError, openHome } from 'intray';
     const home = openHome();
-    export const code: string = new IntrayError('a', 'b').code;
+    export const codeOf = (error: unknown): string => (error instanceof IntrayError ? error.code : '');
     export const ids: string[] = await home.submit([{ repo: '.', prompt: 'Do it' }]);
     // @ts-expect-error A task needs a prompt.
     await home.submit({ repo: '.' });

@@ -86,6 +86,7 @@ class Play {
     if (state === 'pending' || (state === 'running' && this.oneIn(16))) {
       this.apply({ type: 'started', owner: { pid: 1, host: 'h' } });
     } else if (state !== 'running') this.reply();
+    else if (this.state.verdict === 'PASS' && this.oneIn(10)) this.commit(false);
     else if (phase === 'report') this.apply({ type: 'reported' });
     else if (this.oneIn(30)) this.apply({ type: 'interrupted', waitingFor: 'x' });
     else if (this.oneIn(25)) this.apply({ type: 'stopped', reason: { code: 'timed_out', message: 'x' } });

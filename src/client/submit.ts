@@ -19,7 +19,7 @@ export type { Acceptance };
  * whether or not an agent is running.
  */
 export async function submitTasks(home: Home, name: string, value: unknown): Promise<Acceptance[]> {
-  const drop = readDrop(readJsonc(Buffer.from(JSON.stringify(value))));
+  const drop = readDrop(readJsonc(Buffer.from(JSON.stringify(value, refuseLossy))));
   if (!('tasks' in drop)) throw invalidTask('This is a reply, not a task');
   const tasks = await validateTasks(home, loadConfig(home), drop.tasks);
   await ensureIndexes(createHome(home));
@@ -33,6 +33,13 @@ export async function submitTasks(home: Home, name: string, value: unknown): Pro
   await acceptTasks(home, tasks, file, { isRetaken: false, onAccepted: (acceptance) => accepted.push(acceptance) });
   remove(file.path);
   return accepted;
+}
+
+/** JSON would turn NaN into null, and so a limit into none. */
+function refuseLossy(key: string, value: unknown): unknown {
+  const isLossy = typeof value === 'bigint' || (typeof value === 'number' && !Number.isFinite(value));
+  if (isLossy) throw invalidTask(`${key} is ${value}, which JSON cannot hold`);
+  return value;
 }
 
 /** The names in a task's `depends_on` that no task has yet. */

@@ -6,7 +6,7 @@ import { decide } from './decide.ts';
 import type { TaskEvent } from './events.ts';
 import { withCommit, withExecution, withJudgement } from './evidence.ts';
 import { amend, isFact, withFact } from './facts.ts';
-import { phaseOf, reopen, stop } from './moves.ts';
+import { enter, phaseOf, reopen, stop } from './moves.ts';
 import { recordReply } from './replies.ts';
 
 const MOST_DEATHS = 10;
@@ -28,7 +28,10 @@ export function next(before: State, event: TaskEvent, settingsFor: (state: State
     case 'planned':
       return after('plan', (active) => amend(active, 'work', { plan: event.plan }));
     case 'committed':
-      return withCommit(state, event);
+      // A worker may have gone on under other settings than its hub's. A PASS not yet reported is then taken back.
+      return isActive(state) && state.verdict === 'PASS'
+        ? onward(enter(withCommit(state, event), 'execute'))
+        : withCommit(state, event);
     case 'executed':
       return after('execute', (active) => withExecution(active, event));
     case 'gated':

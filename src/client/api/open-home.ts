@@ -34,7 +34,7 @@ export function openHome(dir?: string): Client {
     },
     diff: async (id) => readDiff(home, id),
     overview: () => readOverview(home),
-    land: (ids, options = {}) => landByIds(home, ids, options),
+    land: (ids, options = {}) => landByIds(home, ids === 'all' ? ids : [ids].flat(), options),
   };
 }
 

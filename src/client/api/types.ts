@@ -58,7 +58,7 @@ export interface TaskOptions {
   timeout_seconds?: number;
   setup?: string[];
   copy?: string[];
-  gates?: (string | { name?: string; command: string; timeout_seconds?: number })[];
+  gates?: (string | Gate)[];
   max_repairs?: number;
   acceptance_criteria?: (string | { id?: string; text: string })[];
   constraints?: string[];
@@ -109,6 +109,15 @@ export interface Plan {
   risks?: string[];
   approval_gates?: string[];
   questions?: string[];
+}
+
+export interface Gate {
+  command: string;
+  name?: string;
+  kind?: 'typecheck' | 'build' | 'test' | 'lint' | 'other';
+  cwd?: string;
+  env?: Record<string, string>;
+  timeout_seconds?: number;
 }
 
 export interface Review {
@@ -250,6 +259,8 @@ export interface ExecutorResult {
 export interface GateResult {
   name: string;
   command: string;
+  cwd?: string;
+  env?: Record<string, string>;
   passed: boolean;
   exit_code: number | null;
   timed_out: boolean;
