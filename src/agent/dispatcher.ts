@@ -1,13 +1,17 @@
 import type { Logger } from 'pino';
 import type { Config } from '../protocol/config.ts';
+import { SetAside } from '../runner/breaker.ts';
 import { Driver, type DriveOrder } from '../runner/driver.ts';
 import type { Services } from '../runner/run.ts';
 import { type Home, taskPath } from '../store/home.ts';
 import { listMail } from '../store/intake/mailbox.ts';
 import { reject } from '../store/intake/reject.ts';
+import { isHeld } from '../store/queue/pause.ts';
+import { WakeLock } from '../system/awake.ts';
 import { asDiskFault } from '../system/disk.ts';
 import { codeOf, QueueFault } from '../system/errors.ts';
 import { statOf } from '../system/files.ts';
+import { findProgram } from '../system/process/programs.ts';
 import type { OpenTask } from './open-task.ts';
 import { OpenTasks } from './open-tasks.ts';
 import { Scheduler } from './schedule.ts';
@@ -20,7 +24,7 @@ interface Parts {
   services: () => Omit<Services, 'onModelHeard'>;
   /** How long to leave a task alone after an error. */
   restMs: number;
-  /** `mustLook` says that the files may hold news which the openTasks does not. */
+  /** `mustLook` says that the files may hold news which `openTasks` does not. */
   onFinished(mustLook: boolean): void;
 }
 
@@ -48,12 +52,15 @@ export class Dispatcher {
   readonly #driving = new Map<string, Driving>();
   /** Tasks that another process holds, or that just met an error, and when to look again. */
   readonly #resting = new Map<string, number>();
+  /** Tasks that failed at the provider. They wait until another task has had its run, or there is no other. */
+  readonly #setAside = new Set<string>();
+  readonly #wakeLock = new WakeLock();
   #isStopped = false;
 
   constructor(parts: Parts) {
     this.#parts = parts;
     this.openTasks = new OpenTasks(parts.home, parts.config);
-    this.#scheduler = new Scheduler(this.openTasks);
+    this.#scheduler = new Scheduler(this.openTasks, () => findProgram(parts.config().codex_bin) !== undefined);
     this.#throttle = new Throttle(parts.home, parts.log);
   }
 
@@ -74,8 +81,12 @@ export class Dispatcher {
 
   /** Starts the bookkeeping that is due, and as many tasks as `slots` and any pause allow. */
   dispatch(slots: number): void {
-    const { bookkeeping, ready } = this.#scheduler.agenda((folder) => this.#isBusy(folder));
+    const { bookkeeping, ready: due } = this.#scheduler.agenda((folder) => this.#isBusy(folder));
     const running = [...this.#driving.values()].flatMap(({ task }) => task ?? []);
+    const others = due.filter(({ folder }) => !this.#setAside.has(folder));
+    const ready = others.length + running.length > 0 ? others : due;
+    // Also while they wait for a limit to reset, since a sleeping machine would miss it.
+    this.#wakeLock.set(running.length > 0 || (due.length > 0 && !isHeld(this.#parts.home)));
     const room = Math.max(0, BOOKKEEPING_AT_ONCE - (this.#driving.size - running.length));
     for (const order of bookkeeping.slice(0, room)) this.#start(order);
 
@@ -100,6 +111,7 @@ export class Dispatcher {
 
   async drained(): Promise<void> {
     await Promise.all([...this.#driving.values()].map(({ done }) => done));
+    this.#wakeLock.set(false);
   }
 
   #isBusy(folder: string): boolean {
@@ -126,9 +138,12 @@ export class Dispatcher {
     try {
       if (!(await driver.drive())) rest(WHILE_HELD_MS);
       else if (isProbe && !this.#isStopped) this.#throttle.lift();
+      if (hasSlot) this.#setAside.clear();
     } catch (caught) {
       const error = asDiskFault(caught) ?? caught;
       if (error instanceof QueueFault) {
+        if (error instanceof SetAside) this.#setAside.add(folder);
+        else this.#setAside.clear();
         this.#throttle.pause(error);
         // A pause holds back only what needs a slot.
         if (!hasSlot) rest(this.#parts.restMs);

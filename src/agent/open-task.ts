@@ -12,8 +12,8 @@ import { statOf } from '../system/files.ts';
 
 /** The little that the scheduler remembers of an open task. */
 export interface OpenTask extends Marker {
-  /** What the task needs: a slot, only bookkeeping, its failed dependency to pass, or its deadline to come. */
-  need: 'slot' | 'bookkeeping' | 'dependency' | 'deadline';
+  /** What the task needs: a slot, only bookkeeping, its failed dependency to pass, Codex, or its deadline to come. */
+  need: 'slot' | 'bookkeeping' | 'dependency' | 'codex' | 'deadline';
   /** The names by which other tasks may depend on it. */
   names: string[];
   repo: string;
@@ -52,7 +52,7 @@ export function readOpenTask(home: Home, config: Config, marker: Marker): OpenTa
     const deadline = state.state === 'waiting' ? state.request?.deadline : undefined;
     return {
       ...marker,
-      need: isActive(state) ? 'slot' : deadline ? 'deadline' : 'dependency',
+      need: isActive(state) ? 'slot' : deadline ? 'deadline' : state.state === 'missing_cli' ? 'codex' : 'dependency',
       names: [task.task_id, task.accepted.series],
       repo: task.accepted.location.root,
       isInPlace: settings.workspace === 'in_place',

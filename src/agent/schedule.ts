@@ -13,18 +13,22 @@ export interface Agenda {
   ready: OpenTask[];
 }
 
+const CODEX_LOOK_MS = 1000;
+
 /** Decides what is due, and whose turn it is. */
 export class Scheduler {
   readonly #openTasks: OpenTasks;
+  readonly #hasCodex: () => boolean;
   readonly #cycles = new Map<string, string>();
   /** When each repository last had a turn. */
   readonly #turns = new Map<string, number>();
   #turn = 0;
-  /** While every task waits and the openTasks stays as it is, nothing is due before this time. */
+  /** While every task waits and the open tasks stay as they are, nothing is due before this time. */
   #quiet = { version: -1, until: 0 };
 
-  constructor(openTasks: OpenTasks) {
+  constructor(openTasks: OpenTasks, hasCodex: () => boolean) {
     this.#openTasks = openTasks;
+    this.#hasCodex = hasCodex;
   }
 
   agenda(isBusy: (folder: string) => boolean): Agenda {
@@ -34,7 +38,12 @@ export class Scheduler {
     if (this.#quiet.version === version && now < this.#quiet.until) return agenda;
     if (hasNewEdges) this.#findCycles();
     let until = Infinity;
+    let hasCodex: boolean | undefined;
     for (const task of tasks.values()) {
+      if (task.need === 'codex' && !(hasCodex ??= this.#hasCodex())) {
+        until = Math.min(until, now + CODEX_LOOK_MS);
+        continue;
+      }
       const due = isBusy(task.folder) ? 'busy' : this.#assess(task, now);
       if (due === 'ready') agenda.ready.push(task);
       else if (due !== 'later' && due !== 'busy') {
@@ -74,6 +83,7 @@ export class Scheduler {
   #assess(task: OpenTask, now: number): 'ready' | 'later' | DriveOrder['dueEvent'] {
     const { need, dependsOn } = task;
     if (need === 'bookkeeping') return undefined;
+    if (need === 'codex') return ({ state }) => (state === 'missing_cli' ? { type: 'unblocked' } : undefined);
     if (need === 'deadline') {
       return now < task.dueAt
         ? 'later'
@@ -124,7 +134,7 @@ export class Scheduler {
   }
 }
 
-/** The dueEvent holds only if nothing has happened to the task since its task was read. */
+/** The event holds only if nothing has happened to the task since it was read. */
 function stopping({ generation }: OpenTask, expected: State['state'], reason: Ending): DriveOrder['dueEvent'] {
   return (state) =>
     (state.state === expected || (expected === 'pending' && state.state === 'running')) &&

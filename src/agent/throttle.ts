@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { SetAside } from '../runner/breaker.ts';
 import type { Home } from '../store/home.ts';
 import { isHeld, liftPause, readPause } from '../store/queue/pause.ts';
 import { pauseQueue } from '../store/queue/queue-fault.ts';
@@ -26,6 +27,7 @@ export class Throttle {
   }
 
   pause(fault: QueueFault): void {
+    if (fault instanceof SetAside) return;
     try {
       const { resume_at } = pauseQueue(this.#home, fault);
       this.#log.warn({ code: fault.code }, `The queue is paused until ${resume_at}: ${fault.message}`);

@@ -95,7 +95,8 @@ export function createProgram(): Command {
     .arguments('<id> [file]')
     .option(...REQUEST);
   command('retry', 'go on from the kept work', steer)
-    .argument('<id...>')
+    .argument('[id...]')
+    .option('--all', 'every task that has failed')
     .option('--text <text>', 'a note for the executor')
     .option(...SET);
   command('cancel', 'stop tasks or close failed ones, keeping their work', steer).argument('<id...>');

@@ -1,3 +1,4 @@
+import { afterAwake, type AwakeTimer } from '../system/awake.ts';
 import { Fault, type FaultCode } from '../system/errors.ts';
 import { duration } from '../system/figures.ts';
 
@@ -21,13 +22,13 @@ export async function withDeadline<T>(
   call: (kill: AbortSignal) => Promise<T>,
 ): Promise<T> {
   const kill = new AbortController();
-  const killAfter = (delay: number, code: FaultCode, what: string): NodeJS.Timeout =>
-    setTimeout(() => {
+  const killAfter = (delay: number, code: FaultCode, what: string): AwakeTimer =>
+    afterAwake(delay, () => {
       const message = `git ${command} ${what} in ${cwd}. A filter, Git LFS, a merge driver, a fetch or the disk may be hanging.`;
       const cure =
         "Find what `git status` or `git lfs pull` waits for in the repository, then try again. A task's uncommitted edits stay in its workspace, and a retry commits them.";
       kill.abort(new GitKilled(code, message, cure));
-    }, delay * 1000);
+    });
 
   const timers = [killAfter(seconds, 'git_failed', `timed out after ${duration(seconds)}`)];
   const startGrace = (): void => void timers.push(killAfter(GRACE_SECONDS, 'interrupted', 'was stopped unfinished'));
@@ -36,7 +37,7 @@ export async function withDeadline<T>(
   try {
     return await call(kill.signal);
   } finally {
-    timers.forEach(clearTimeout);
+    for (const timer of timers) timer.cancel();
     signal?.removeEventListener('abort', startGrace);
   }
 }

@@ -94,6 +94,8 @@ export type PauseCode =
   | 'rate_limit'
   | 'outage'
   | 'login_required'
+  | 'provider_failure'
+  | 'missing_cli'
   | 'sandbox_unavailable'
   | 'missing_git'
   | 'invalid_config'

@@ -7,9 +7,16 @@ import { baseOf } from '../protocol/state.ts';
 import { nextMidnight, noteSpending, spentToday } from '../store/queue/spending.ts';
 import { Fault, QueueFault } from '../system/errors.ts';
 import { digest, plural } from '../system/text.ts';
+import { type Call, judgeFailure, noteAnswer } from './breaker.ts';
 import { readRedactor, type TaskRun } from './run.ts';
 
-type Asking = Pick<Turn, 'role' | 'prompt' | 'schema' | 'files' | 'thread' | 'timeoutSeconds' | 'workspace'>;
+interface Asking extends Pick<
+  Turn,
+  'role' | 'prompt' | 'schema' | 'files' | 'thread' | 'timeoutSeconds' | 'workspace'
+> {
+  /** The backend's name. */
+  by: string;
+}
 
 /** The backend that the config knows by this name. `field` is the task's option that named it. */
 export function backendFor({ services: { config, sandbox } }: TaskRun, name: string, field: string): Promise<Backend> {
@@ -18,6 +25,14 @@ export function backendFor({ services: { config, sandbox } }: TaskRun, name: str
 
 /** One turn with a backend, within the day's budget, with its progress shown and its tokens counted. */
 export async function askModel(run: TaskRun, backend: Backend, question: Asking): Promise<Answer> {
+  const { home } = run.services;
+  const call: Call = {
+    task: run.state.task_id,
+    provider: question.by,
+    beganAt: Date.now(),
+    isResumed: question.thread !== null,
+    wasHeard: false,
+  };
   requireBudget(run);
   writeFileSync(`${question.files}prompt.md`, question.prompt);
   try {
@@ -39,14 +54,16 @@ export async function askModel(run: TaskRun, backend: Backend, question: Asking)
       },
       onActivity(words) {
         run.record({ type: 'activity', words });
+        call.wasHeard = true;
         run.services.onModelHeard();
       },
     });
     if (answer.usage) countTokens(run, answer.usage);
+    noteAnswer(home, call);
     return answer;
   } catch (error) {
     await recallAnswer(run, backend, question.files);
-    throw error;
+    throw run.signal.aborted ? error : judgeFailure(home, call, error);
   }
 }
 

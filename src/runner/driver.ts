@@ -13,6 +13,7 @@ import { requireSpace } from '../system/disk.ts';
 import { Fault } from '../system/errors.ts';
 import { statOf } from '../system/files.ts';
 import type { TaskEvent } from '../task/events.ts';
+import { forgetStrikes } from './breaker.ts';
 import { loadTask } from './load.ts';
 import { applyMail, screenMail } from './mail.ts';
 import { report } from './phases/report.ts';
@@ -35,6 +36,7 @@ export function isOpen(state: State): boolean {
   return (
     isActive(state) ||
     state.reason?.code === 'dependency_failed' ||
+    state.state === 'missing_cli' ||
     (state.state === 'waiting' && Boolean(state.request?.deadline))
   );
 }
@@ -134,6 +136,7 @@ export class Driver {
       const mail = listMail(this.#services.home).find(({ folder }) => folder === run.folder);
       if (!mail) return;
       await applyMail(run, mail);
+      forgetStrikes(this.#services.home, run.state.task_id);
     }
   }
 

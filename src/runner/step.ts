@@ -4,6 +4,7 @@ import { asDiskFault, requireSpace } from '../system/disk.ts';
 import { codeOf, QueueFault } from '../system/errors.ts';
 import { makeFolder } from '../system/files.ts';
 import type { TaskEvent } from '../task/events.ts';
+import { SetAside } from './breaker.ts';
 import { endingOf } from './ending.ts';
 import { plan, review } from './phases/consult.ts';
 import { execute } from './phases/execute.ts';
@@ -45,7 +46,9 @@ export async function guarded(run: TaskRun, work: () => Promise<void>): Promise<
     const error = asDiskFault(caught) ?? caught;
     if (codeOf(run.signal.reason) === 'claim_lost') throw run.signal.reason;
     if (error instanceof QueueFault) {
-      run.record({ type: 'interrupted', waitingFor: `the queue, which is paused (${error.code})` });
+      const waitingFor =
+        error instanceof SetAside ? 'another try at the provider' : `the queue, which is paused (${error.code})`;
+      run.record({ type: 'interrupted', waitingFor });
       throw error;
     }
     if (run.signal.aborted) return run.record({ type: 'interrupted', waitingFor: 'an agent' });

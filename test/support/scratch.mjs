@@ -37,6 +37,8 @@ export class Scratch {
       INTRAY_HOME: scratch.home,
       CODEX_HOME: scratch.codexHome,
       RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), '.rustup'),
+      // Keeps systemd-inhibit from the machine's own bus.
+      DBUS_SYSTEM_BUS_ADDRESS: `unix:path=${scratch.path('no-bus')}`,
       LANG: 'C.UTF-8',
     };
     scratch.write('user/.gitconfig', '[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n');

@@ -4,6 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { decompress } from 'fzstd';
 
 const CODEX_CONTEXT = /^(<(environment_context|user_instructions|turn_aborted)>|# AGENTS\.md)/;
@@ -18,7 +19,8 @@ const USAGE = {
 /**
  * `decide(request)` gives the model's next move: `{shell}`, `{code}` for Codex's JavaScript tool, `{say}`, which ends
  * the turn, `{status, body}` for an HTTP error, `{failure}` for an error in the stream, or `{hang: true}`.
- * A move may carry `aside`, a message sent before it. `other(incoming)` answers what is not a model's request.
+ * A move may carry `aside`, a message sent before it, and `think`, seconds of reasoning.
+ * `other(incoming)` answers what is not a model's request.
  */
 export async function startScriptedModel(decide, { serve = createServer, other = () => undefined } = {}) {
   let serial = 0;
@@ -28,9 +30,10 @@ export async function startScriptedModel(decide, { serve = createServer, other =
       return void outgoing.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
     }
     const id = `${process.pid}_${++serial}`;
-    let move;
+    let request, move;
     try {
-      move = await decide({ ...readRequest(await readBody(incoming)), headers: incoming.headers });
+      request = { ...readRequest(await readBody(incoming)), headers: incoming.headers };
+      move = await decide(request);
     } catch (error) {
       // Codex does not retry a 400, so a mistake in a script shows at once.
       move = { status: 400, body: { error: { message: error.stack } } };
@@ -44,6 +47,11 @@ export async function startScriptedModel(decide, { serve = createServer, other =
     const send = (type, fields) => outgoing.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`);
     outgoing.writeHead(200, { 'content-type': 'text/event-stream' });
     send('response.created', { response: { id } });
+    for (let second = 0; second < (move.think ?? 0); second++) {
+      await sleep(1000);
+      const summary = request.body.reasoning?.summary ? [{ type: 'summary_text', text: 'Thinking' }] : [];
+      send('response.output_item.done', { item: { type: 'reasoning', id: `rs_${id}_${second}`, summary } });
+    }
     if (move.hang) return;
     if (move.failure) send('response.failed', { response: { id, status: 'failed', error: move.failure } });
     else {

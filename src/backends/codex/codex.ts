@@ -3,6 +3,7 @@ import type { BackendConfig } from '../../protocol/config.ts';
 import type { Access } from '../../sandbox/access.ts';
 import { setting } from '../../sandbox/codex/profile.ts';
 import { type CodexSandbox, isContained } from '../../sandbox/codex/sandbox.ts';
+import { afterAwake } from '../../system/awake.ts';
 import { Fault, messageOf } from '../../system/errors.ts';
 import { readTail, toJson } from '../../system/files.ts';
 import { LineSplitter } from '../../system/lines.ts';
@@ -11,11 +12,12 @@ import { describeExit, oneLine, paragraphs, shellQuote } from '../../system/text
 import { checkOut } from '../../workspace/install/provision.ts';
 import { writeInstructions } from '../../workspace/instructions.ts';
 import { type Answer, type Backend, SANDBOX_ROLES, type Turn } from '../backend.ts';
-import { queueFault } from '../provider-faults.ts';
+import { ProviderFault, queueFault } from '../provider-faults.ts';
 import { type CodexSetup, readCodexSetup } from './config.ts';
 import { describeEvent, failedOutput, LONGEST_EVENT, parseEvent, readEvents, Transcript } from './events.ts';
 import { classifyFailure } from './failures.ts';
 import { readUnfinishedSpending } from './spending.ts';
+import { isAtWork } from './stall.ts';
 
 type CodexConfig = Extract<BackendConfig, { type: 'codex' }>;
 
@@ -41,6 +43,7 @@ async function askCodex(backend: CodexConfig, sandbox: CodexSandbox, turn: Turn)
     turn.role === 'review' ? await reviewersStart(access, turn, setup) : { access, folder: access.cwd };
   writeFileSync(`${files}schema.json`, toJson(turn.schema));
   const { flags, tidy } = await sandbox.confine(start.access, start.entry ?? []);
+  const requireSameCodex = sandbox.watchBinary();
   const argv = [
     sandbox.codex,
     ...execFlags(
@@ -58,10 +61,11 @@ async function askCodex(backend: CodexConfig, sandbox: CodexSandbox, turn: Turn)
 
   const transcript = new Transcript();
   const stalled = new AbortController();
-  const stallTimer = setTimeout(
-    () => (transcript.runningCommands.size > 0 ? stallTimer.refresh() : stalled.abort(stallFault(transcript, turn))),
-    settings.stall_seconds * 1000,
-  );
+  const stallTimer = afterAwake(settings.stall_seconds, () => {
+    const { reconnecting, thread, runningCommands } = transcript;
+    if (!reconnecting && isAtWork(thread, settings.stall_seconds, runningCommands.size > 0)) stallTimer.refresh();
+    else stalled.abort(stallFault(transcript, turn));
+  });
   const lines = new LineSplitter(LONGEST_EVENT, (line) => {
     const event = parseEvent(line);
     if (!event || !transcript.add(event)) return;
@@ -92,11 +96,14 @@ async function askCodex(backend: CodexConfig, sandbox: CodexSandbox, turn: Turn)
       { ...workspace.supervisor, signal: AbortSignal.any([turn.signal, stalled.signal]) },
     );
   } finally {
-    clearTimeout(stallTimer);
+    stallTimer.cancel();
     tidy();
   }
-  if (transcript.suspectsSandbox && access.mode !== 'none') {
-    await sandbox.recheck(access).catch((error: unknown) => discardAnswer(files, error));
+  try {
+    requireSameCodex();
+    if (transcript.suspectsSandbox && access.mode !== 'none') await sandbox.recheck(access);
+  } catch (error) {
+    discardAnswer(files, error);
   }
   if (exit.exitCode === 0 && transcript.answer) return transcript.answer;
   return discardAnswer(files, explainFailure(exit, transcript, turn));
@@ -118,6 +125,8 @@ export function execFlags(folder: string, setup: CodexSetup, model: string | und
     '--skip-git-repo-check',
     '-C',
     folder,
+    // Without summaries Codex emits nothing while the model thinks. The user's own setting comes later, and wins.
+    ...setting('model_reasoning_summary', 'auto'),
     ...setup.flags,
     ...(model ? [`--model=${model}`] : []),
     ...setting('model_reasoning_effort', effort),
@@ -167,7 +176,7 @@ function explainFailure({ timedOut, exitCode }: Exit, transcript: Transcript, tu
     return new Fault('thread_lost', oneLine(stderr, 1000));
   }
   const how = describeExit(exitCode, timedOut);
-  return new Fault(
+  return new ProviderFault(
     'codex_failed',
     `Codex ${how} before it finished its turn. ${oneLine(stderr, 1000)}`.trim(),
     '`intray doctor` checks the installation.',
@@ -176,7 +185,7 @@ function explainFailure({ timedOut, exitCode }: Exit, transcript: Transcript, tu
 
 function stallFault({ reconnecting }: Transcript, { settings }: Turn): Fault {
   if (reconnecting) return queueFault('outage', reconnecting);
-  return new Fault(
+  return new ProviderFault(
     'timed_out',
     `Codex made no progress for ${settings.stall_seconds} s`,
     'Raise "stall_seconds" if the model needs longer to think.',

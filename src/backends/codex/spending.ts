@@ -19,16 +19,20 @@ const TokenCount = z.object({ payload: z.object({ info: z.object({ total_token_u
 export async function readUnfinishedSpending(files: string): Promise<Spending[]> {
   const threads = new Set<string>();
   await readEvents(files, (event) => event.type === 'thread.started' && threads.add(event.thread_id));
-  if (threads.size === 0) return [];
-  const sessions = join(codexHome(), 'sessions');
-  const records = tolerating(['ENOENT'], () => readdirSync(sessions, { recursive: true, encoding: 'utf8' })) ?? [];
   const spent: Spending[] = [];
   for (const key of threads) {
-    const record = records.find((name) => name.endsWith(`-${key}.jsonl`));
-    const tokens = record && (await lastTotal(join(sessions, record)));
+    const record = findThreadRecord(key);
+    const tokens = record && (await lastTotal(record));
     if (tokens) spent.push({ key, tokens });
   }
   return spent;
+}
+
+export function findThreadRecord(thread: string): string | undefined {
+  const sessions = join(codexHome(), 'sessions');
+  const records = tolerating(['ENOENT'], () => readdirSync(sessions, { recursive: true, encoding: 'utf8' })) ?? [];
+  const name = records.find((record) => record.endsWith(`-${thread}.jsonl`));
+  return name && join(sessions, name);
 }
 
 async function lastTotal(record: string): Promise<Usage | undefined> {

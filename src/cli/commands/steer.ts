@@ -1,4 +1,5 @@
 import { readQueueStatus, findHome, type Home } from '../../client/home.ts';
+import { readOverview } from '../../client/overview.ts';
 import { openRequestOf, readPasted, sendReply } from '../../client/reply.ts';
 import { decode } from '../../protocol/reading/jsonc.ts';
 import { describeProgress, type State } from '../../protocol/state.ts';
@@ -8,6 +9,7 @@ import { parseSettings, readInput } from '../input.ts';
 import { type Common, NO_AGENT, present, warn } from '../output.ts';
 
 interface Options extends Common {
+  all?: boolean;
   request?: string;
   text?: string;
   set?: string[];
@@ -22,8 +24,10 @@ export const approve = respond('approve');
 export const reject = respond('reject');
 export const answer = respond('answer');
 
-export function retry(options: Options, ids: string[]): Promise<void> {
-  return sendEach(options, ids, () => ({ action: 'retry', text: options.text }));
+export async function retry(options: Options, named: string[]): Promise<void> {
+  if (Boolean(options.all) === named.length > 0) throw new Fault('usage', 'Name the tasks to retry, or give --all');
+  const ids = options.all ? await listFailed(findHome(options.home)) : named;
+  await sendEach(options, ids, () => ({ action: 'retry', text: options.text }));
 }
 
 export function cancel(options: Options, ids: string[]): Promise<void> {
@@ -34,6 +38,14 @@ export function cancel(options: Options, ids: string[]): Promise<void> {
 export async function reply(options: Options, id: string, file = '-'): Promise<void> {
   const text = decode(await readInput(file));
   await sendEach(options, [id], (home) => readPasted(home, id, text, options.request));
+}
+
+/** A rejected file is no task, and one whose dependency failed follows that by itself. */
+async function listFailed(home: Home): Promise<string[]> {
+  const { failed } = (await readOverview(home)).groups;
+  return failed
+    .filter(({ repo, reason }) => repo && reason?.code !== 'dependency_failed')
+    .map(({ task_id }) => task_id);
 }
 
 /** One task that cannot take the reply does not keep it from the others. */
@@ -51,8 +63,10 @@ async function sendEach(options: Options, ids: string[], fieldsFor: (home: Home)
     }
   }
   const brief = states.map(({ task_id, state, verdict }) => ({ task_id, state, verdict }));
-  present(options, ids.length === 1 ? brief[0] : brief, () =>
-    states.map((state) => `${oneLine(state.task_id)} ${describeProgress(state)}`).join('\n'),
+  present(options, ids.length === 1 && !options.all ? brief[0] : brief, () =>
+    ids.length === 0
+      ? 'No task has failed.'
+      : states.map((state) => `${oneLine(state.task_id)} ${describeProgress(state)}`).join('\n'),
   );
   if (states.some(({ state }) => state === 'pending') && !readQueueStatus(home).agent_running) warn(NO_AGENT);
 }

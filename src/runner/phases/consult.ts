@@ -16,8 +16,6 @@ import { attemptFolder, type TaskRun } from '../run.ts';
 
 const REPLY_TIMEOUT_SECONDS = 600;
 const TRIES = 2;
-/** Failures of one call, which a second may not meet. */
-const PASSING_FAULTS = ['codex_failed', 'backend_failed'];
 
 export async function plan(run: TaskRun): Promise<TaskEvent> {
   const by = run.settings.plan;
@@ -68,7 +66,8 @@ async function consult<Schema extends z.ZodType>(
           cause: error,
         });
       }
-      if (tries === TRIES || !PASSING_FAULTS.includes(codeOf(error) ?? '')) throw error;
+      // A program's second run may not meet the same failure.
+      if (tries === TRIES || codeOf(error) !== 'backend_failed') throw error;
       continue;
     }
     try {
@@ -107,6 +106,7 @@ async function askOnce(
     ...question,
     prompt: paragraphs(question.prompt, note ?? null),
     role,
+    by,
     thread: null,
     workspace,
     timeoutSeconds: run.settings.reply_timeout_seconds ?? REPLY_TIMEOUT_SECONDS,

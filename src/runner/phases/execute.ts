@@ -91,6 +91,7 @@ async function runExecutor(run: TaskRun, backend: Backend, files: string, follow
       try {
         return await askModel(run, backend, {
           role: 'execute',
+          by: settings.executor,
           prompt,
           schema,
           files,

@@ -5,6 +5,7 @@ import { Fault, QueueFault } from '../../system/errors.ts';
 import { makeFolder, readTail, remove, statOf } from '../../system/files.ts';
 import { capture } from '../../system/process/capture.ts';
 import { HAS_PROC } from '../../system/process/process-table.ts';
+import { findProgram } from '../../system/process/programs.ts';
 import { type Exit, supervise, type Supervisor } from '../../system/process/supervise.ts';
 import { oneLine } from '../../system/text.ts';
 import type { Access } from '../access.ts';
@@ -46,8 +47,23 @@ export class CodexSandbox implements Sandbox {
 
   /** Looked up again once it has gone, as it does when Codex is upgraded. */
   get codex(): string {
-    if (!this.#binary || !statOf(this.#binary)) [this.#binary, this.#probe] = [findCodex(this.#name), undefined];
+    if (this.#binary && statOf(this.#binary)) return this.#binary;
+    if (this.#binary && !findProgram(this.#name)) throw upgradeFault();
+    [this.#binary, this.#probe] = [findCodex(this.#name), undefined];
     return this.#binary;
+  }
+
+  /** Returns a check that throws if Codex has been replaced since, which fails the commands that it starts meanwhile. */
+  watchBinary(): () => void {
+    const { codex } = this;
+    const stamp = (): string => {
+      const stat = statOf(codex);
+      return `${stat?.ino} ${stat?.ctimeMs}`;
+    };
+    const before = stamp();
+    return () => {
+      if (stamp() !== before) throw upgradeFault();
+    };
   }
 
   /** Codex exits 0 when its sandbox cannot start, so intray tries a write in it before anything runs. */
@@ -70,6 +86,7 @@ export class CodexSandbox implements Sandbox {
   async run({ name, command, log, timeoutSeconds }: Script, access: Access, supervisor: Supervisor): Promise<Exit> {
     const folder = await this.#codexFolder();
     const opened = openProtectedFolders(access);
+    const requireSameCodex = this.watchBinary();
     let exit: Exit;
     try {
       const wrapped = this.#wrap(command, opened.access, folder);
@@ -78,6 +95,7 @@ export class CodexSandbox implements Sandbox {
     } finally {
       opened.tidy();
     }
+    if (exit.exitCode !== 0) requireSameCodex();
     if (exit.exitCode !== 0 && SANDBOX_TROUBLE.test(readTail(log, 4096))) {
       await this.recheck(access);
     }
@@ -147,6 +165,11 @@ export class CodexSandbox implements Sandbox {
     const { exitCode, stderr } = await capture(argv, { ...options, timeoutSeconds: 60 });
     return exitCode === 0 ? undefined : oneLine(stderr.slice(-500), 500) || `\`${command}\` failed in it`;
   }
+}
+
+function upgradeFault(): QueueFault {
+  const cure = 'If it is not being upgraded, install it with `npm install -g @openai/codex`.';
+  return new QueueFault('missing_cli', 'The Codex CLI was removed or replaced while tasks ran', cure);
 }
 
 /** On Linux each sandboxed command has its own mounts, and its own pid namespace, which ends with it. */

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { SCHEMA_VERSION } from '../../protocol/format.ts';
 import { Outcome } from '../../protocol/outcome.ts';
+import type { PauseCode } from '../../protocol/reasons.ts';
 import type { QueueFault } from '../../system/errors.ts';
 import { makeFolder, writeJson } from '../../system/files.ts';
 import { commandLine, type Home } from '../home.ts';
@@ -10,6 +11,7 @@ import { type Pause, pausePath, readPause } from './pause.ts';
 const FIRST_PROBE_MS = 30_000;
 const LONGEST_PROBE_MS = 15 * 60_000;
 /** Looking at the disk costs nothing, so it needs no backoff. */
+const ON_DISK: PauseCode[] = ['low_disk', 'missing_cli'];
 const DISK_PROBE_MS = 5000;
 
 /** Pauses the queue and says why in `outbox/_queue/escalation.json`. */
@@ -21,8 +23,9 @@ export function pauseQueue(home: Home, { code, message, cure = '', until }: Queu
   if (earlier && Date.parse(earlier.resume_at) >= (knownEnd ?? now)) return earlier;
 
   const failures = (earlier?.failures ?? 0) + 1;
-  const backoff =
-    code === 'low_disk' ? DISK_PROBE_MS : Math.min(FIRST_PROBE_MS * 2 ** (failures - 1), LONGEST_PROBE_MS);
+  const backoff = ON_DISK.includes(code)
+    ? DISK_PROBE_MS
+    : Math.min(FIRST_PROBE_MS * 2 ** (failures - 1), LONGEST_PROBE_MS);
   const since = earlier?.since ?? new Date(now).toISOString();
   const pause = { code, message, cure, since, resume_at: new Date(knownEnd ?? now + backoff).toISOString(), failures };
   writeJson(pausePath(home), { schema_version: SCHEMA_VERSION, ...pause });

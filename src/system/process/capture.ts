@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { afterAwake } from '../awake.ts';
 import { endChild } from './kill.ts';
 import { newMark, RUN_VARIABLE } from './owner.ts';
 
@@ -43,13 +44,13 @@ export async function capture(
 
   let ending: Promise<void> | undefined;
   const end = (): void => void (ending ??= endChild(child, mark));
-  const timer = timeoutSeconds ? setTimeout(end, timeoutSeconds * 1000) : undefined;
+  const timer = timeoutSeconds ? afterAwake(timeoutSeconds, end) : undefined;
   signal?.addEventListener('abort', end);
   try {
     await once(child, 'close');
     await ending;
   } finally {
-    clearTimeout(timer);
+    timer?.cancel();
     signal?.removeEventListener('abort', end);
   }
   signal?.throwIfAborted();

@@ -3,6 +3,7 @@ import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
+import { afterAwake } from '../awake.ts';
 import { BoundedLog } from './bounded-log.ts';
 import { endProcesses, signal } from './kill.ts';
 import { newMark, RUN_VARIABLE } from './owner.ts';
@@ -61,7 +62,7 @@ export async function supervise(name: string, command: Command, supervisor: Supe
 
   const stop = new AbortController();
   const onAbort = (): void => stop.abort(supervisor.signal.reason);
-  const timer = setTimeout(() => stop.abort('timeout'), command.timeoutSeconds * 1000);
+  const timer = afterAwake(command.timeoutSeconds, () => stop.abort('timeout'));
   supervisor.signal.addEventListener('abort', onAbort);
   try {
     const { pid } = child;
@@ -82,7 +83,7 @@ export async function supervise(name: string, command: Command, supervisor: Supe
       stop.abort(error);
     }
     await ended;
-    clearTimeout(timer);
+    timer.cancel();
 
     if (stop.signal.aborted || !command.contained || signal(-pid, 'SIGTERM')) await endProcesses(mark, [leader]);
     if (!stop.signal.aborted) signal(-pid, 'SIGKILL');
@@ -92,7 +93,7 @@ export async function supervise(name: string, command: Command, supervisor: Supe
     // A command that is asked to stop may exit 0, which is no success.
     return { exitCode: timedOut ? null : child.exitCode, timedOut, durationMs: Math.round(performance.now() - began) };
   } finally {
-    clearTimeout(timer);
+    timer.cancel();
     supervisor.signal.removeEventListener('abort', onAbort);
     for (const log of logs) log.close();
   }
