@@ -2,9 +2,32 @@ import { delimiter, join } from 'node:path';
 import { inConfig, inData, inHome, userFolder } from '../sandbox/user-folders.ts';
 import { gitSections, harmlessLines, harmlessToml, settingsFilesAt } from '../sandbox/user-settings.ts';
 import type { Ecosystem } from './ecosystem.ts';
+import { pattern, QUOTED } from './language.ts';
 
 /** Source files of languages whose tests are not read one by one. */
 export const OTHER_CODE = /\.(sh|bash|bats|rb|java|kts?|scala|php|cs|c|cc|cpp|exs?|swift|dart|lua|pl|t|zig|hs|clj)$/;
+
+/** How the tests of those languages look. No parser reads them, so `tokens` finds their strings and comments. */
+export const OTHER_TESTS = {
+  files:
+    /[a-z\d](Tests?|Spec|IT)\.(java|kt|scala|php|cs|swift)$|[_.](test|spec)\.(rb|exs|dart|lua|c|cc|cpp|clj|sh)$|\.bats$|\.\w*Tests\/.*\.cs$/,
+  tokens: pattern(QUOTED, /\/\/.*|\/\*[^]*?\*\/|^[ \t]*# .*/),
+  declaration: pattern(
+    /@(?:Parameterized)?Test\b|@test\b|\[(?:Fact|Theory|Test|TestMethod)\b|\bTEST(?:_F|_P|_CASE)?\(/,
+    /\b(?:def|func|function) test|^[ \t]*x?(?:it|test)[ (]+['"]/,
+  ),
+  disables: pattern(
+    /@(?:[\w.]+\.)?(?:Disabled\w*|Ignore)\b|@Test\(.*enabled\s*=\s*false|[[,]\s*(?:Ignore|Explicit)[\](]|\[(?:Fact|Theory)\(.*\bSkip\s*=/,
+    /\bAssert\.(?:Ignore|Inconclusive)\(|\bassume(?:True\(false|False\(true)|\bmarkTest(?:Skipped|Incomplete)\(|\bXCTSkip|\bGTEST_SKIP|\bDISABLED_\w/,
+    /^[ \t]*(?:x(?:it|describe|context)|skip|pending)(?:[ (]+['"]|$)|@(?:module)?tag :skip|\bskip: (?:true|['"])/,
+  ),
+  buildFiles: /(^|\/)(pom\.xml|build\.gradle(\.kts)?|maven\.config|[^/]*\.csproj)$/,
+  disablesInBuild: pattern(
+    /<(?:skipTests|skipITs|maven\.test\.skip|testFailureIgnore|maven\.test\.failure\.ignore)>\s*true|<skipTests\s*\/>|-D(?:skipTests|maven\.test\.skip)/,
+    /surefire(?:(?!<\/plugin>)[^])*<(?:skip>\s*true|exclude>)|<IsTestProject>\s*false/,
+    /\bignoreFailures\s*=?\s*true|\btest(?:\.|\s*\{[^}]*)enabled\s*=?\s*false/,
+  ),
+};
 
 const MISE_IN_HOME = ['mise.toml', '.mise.toml'];
 

@@ -1,3 +1,4 @@
+import { unformatted } from '../../ecosystems/language.ts';
 import type { Finding } from '../../protocol/findings.ts';
 import { groupBy } from '../../system/collections.ts';
 
@@ -8,6 +9,13 @@ export interface Edit {
   after: string;
   isNew: boolean;
   isDeleted: boolean;
+}
+
+/** The repository as the base has it, and every path that the change touches. */
+export interface Surroundings {
+  paths: readonly string[];
+  changed: readonly string[];
+  read(paths: string[]): Promise<string[]>;
 }
 
 export interface Occurrence {
@@ -46,6 +54,12 @@ export function pairUp<T>(
     return earlier === undefined;
   });
   return { pairs, gone: [...waiting.values()].flat(), added };
+}
+
+/** What `after` has more of than `before`. A match whose line only moved, or was edited in its file, is not new. */
+export function newOccurrences<T extends Occurrence>(before: readonly T[], after: readonly T[]): T[] {
+  const sameLine = pairUp(before, after, ({ text }) => unformatted(text));
+  return pairUp(sameLine.gone, sameLine.added, ({ file, match }) => `${file} ${unformatted(match[0])}`).added;
 }
 
 export function firstChangedLine({ before, after }: Edit): number {

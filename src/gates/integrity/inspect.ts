@@ -1,25 +1,23 @@
 import { posix } from 'node:path';
 import { gather, matcher } from '../../ecosystems/index.ts';
-import { unformatted } from '../../ecosystems/language.ts';
-import { OTHER_CODE } from '../../ecosystems/unsupported.ts';
+import { OTHER_TESTS } from '../../ecosystems/unsupported.ts';
 import type { ChangedFile } from '../../git/diff.ts';
 import { readTexts, type Repo } from '../../git/repo.ts';
 import type { Gate } from '../../protocol/evidence.ts';
 import type { Finding } from '../../protocol/findings.ts';
 import { groupBy } from '../../system/collections.ts';
-import { oneLine } from '../../system/text.ts';
 import { surveyProject } from '../../workspace/project.ts';
+import { analyse } from './analyse.ts';
 import { findChangedConfig, isConfigPath } from './config.ts';
-import { type Edit, findingAt, firstChangedLine, occurrences, pairUp } from './edits.ts';
+import { type Edit, findingAt } from './edits.ts';
 import { isFixture, isTestPath, languageOf } from './languages.ts';
 import { describeChangedProgram, isDefaultRecipes, isGateProgram, readReached } from './scripts.ts';
-import { findWeakenedTests } from './tests.ts';
 
 const isInstalled = matcher(({ install }) => install?.neverCommitted);
 const CONFIG_FOLDERS = gather(({ install }) => install?.configFolder);
 const MOST_OF_A_KIND = 50;
 
-/** Reads a change for whatever makes the gates easier to pass than they were on the base. */
+/** Reads a change for whatever makes the gates easier to pass than they were on the base, or looks unfinished. */
 export async function inspectChange(
   repo: Repo,
   base: string,
@@ -34,7 +32,14 @@ export async function inspectChange(
   const own = changes.filter(({ path }) => !isInstalled(path) || isFixture(path));
   const edits = await readEdits(
     repo,
-    own.filter(({ path }) => languageOf(path) || isConfigPath(path) || isProgram(path) || isTestPath(path)),
+    own.filter(
+      ({ path }) =>
+        languageOf(path) ||
+        isConfigPath(path) ||
+        isProgram(path) ||
+        isTestPath(path) ||
+        OTHER_TESTS.buildFiles.test(path),
+    ),
   );
 
   // A new package brings its own configuration, which governs nothing that was checked before.
@@ -48,11 +53,19 @@ export async function inspectChange(
       !isFixture(edit.path) &&
       (edit.path.endsWith('.intray.json') || (gates.length > 0 && !isInNewFolder(edit))),
   );
+  const read = async (paths: string[]): Promise<string[]> => {
+    const ids = paths.map((path) => files.get(path));
+    return ids.map(await readTexts(repo, ids));
+  };
   const findings = [
-    ...findWeakenedTests(edits),
-    ...changes
-      .filter((change) => isLostTest(change, changes) && !isFixture(change.path))
-      .map(({ path }) => findingAt('test_removed', { file: path, line: 1 }, 'A test file was deleted')),
+    ...(await analyse(edits, { paths: [...files.keys()], changed: changes.map(({ path }) => path), read })),
+    ...own
+      .filter(
+        ({ path, before, after }) =>
+          before && before !== after && isTestPath(path) && !edits.some((edit) => edit.path === path),
+      )
+      .slice(0, 3)
+      .map(({ path }) => findingAt('support_edited', { file: path, line: 1 }, 'A binary fixture was changed')),
     ...configs.flatMap((edit) => findChangedConfig(edit, commands)),
     ...edits
       .filter(({ path, isNew }) => (!isNew || isDefaultRecipes(path)) && isProgram(path))
@@ -61,16 +74,6 @@ export async function inspectChange(
       .filter((change) => !own.includes(change))
       .slice(0, 3)
       .map(({ path }) => findingAt('config_changed', { file: path, line: 1 }, 'An installed package was committed')),
-    ...edits
-      .filter(isEditedExpectation)
-      .map((edit) =>
-        findingAt(
-          'assertion_edited',
-          { file: edit.path, line: firstChangedLine(edit) },
-          'A snapshot or fixture was edited',
-        ),
-      ),
-    ...findSuppressions(edits),
   ];
   return [...groupBy(findings, ({ kind }) => kind).values()].flatMap((alike) => alike.slice(0, MOST_OF_A_KIND));
 }
@@ -97,35 +100,4 @@ async function readEdits(repo: Repo, changes: ChangedFile[]): Promise<Edit[]> {
     isNew: !before,
     isDeleted: !after,
   }));
-}
-
-/** In a language whose tests are not read one by one, a test file that is gone and did not move. */
-function isLostTest({ path, before, after }: ChangedFile, changes: readonly ChangedFile[]): boolean {
-  if (after || !isTestPath(path) || !OTHER_CODE.test(path) || languageOf(path)) return false;
-  return !changes.some(
-    (other) =>
-      !other.before &&
-      isTestPath(other.path) &&
-      OTHER_CODE.test(other.path) &&
-      (other.after === before || posix.basename(other.path) === posix.basename(path)),
-  );
-}
-
-function isEditedExpectation({ path, before, after, isNew }: Edit): boolean {
-  if (isNew || !isTestPath(path) || languageOf(path) || path.endsWith('.md')) return false;
-  const kept = new Set(after.split('\n').map(unformatted));
-  return before.split('\n').some((line) => !kept.has(unformatted(line)));
-}
-
-function findSuppressions(edits: readonly Edit[]): Finding[] {
-  const on = (side: 'before' | 'after'): ReturnType<typeof occurrences> =>
-    edits.flatMap((edit) => {
-      const language = languageOf(edit.path);
-      return language ? occurrences(edit.path, edit[side], language.suppression) : [];
-    });
-  const sameLine = pairUp(on('before'), on('after'), ({ text }) => unformatted(text));
-  const { added } = pairUp(sameLine.gone, sameLine.added, ({ file, match }) => `${file} ${match[0]}`);
-  return added.map((mark) =>
-    findingAt('suppression_added', mark, `A check was suppressed: ${oneLine(mark.text, 100)}`),
-  );
 }

@@ -1,7 +1,11 @@
 import { gather } from '../../ecosystems/index.ts';
 import type { Language } from '../../ecosystems/language.ts';
+import { OTHER_TESTS } from '../../ecosystems/unsupported.ts';
 
 const LANGUAGES = gather(({ tests }) => tests);
+/** Helpers, mocks, setup files and golden files that are known by name, wherever they are. */
+const SUPPORT =
+  /(^|\/)(test[-_]?(utils?|helpers?|support|setup)|setup[-_]?tests?|(jest|vitest|mocha)[.-]setup)[./]|(^|\/)goldens?\/|[._](mocks?|fixtures?)\.\w+$|\.golden$/i;
 
 export function languageOf(path: string): Language | undefined {
   return LANGUAGES.find(({ files }) => files.test(path));
@@ -11,7 +15,12 @@ export function languageOf(path: string): Language | undefined {
 export function isTestPath(path: string): boolean {
   const isInTestFolder = /(^|\/)(_*(tests?|specs?|snapshots|fixtures|mocks)_*|testdata)\/|\.snap$/.test(path);
   const language = languageOf(path);
-  return isInTestFolder || (language !== undefined && !language.inlineTests && language.testFiles.test(path));
+  return (
+    isInTestFolder ||
+    SUPPORT.test(path) ||
+    OTHER_TESTS.files.test(path) ||
+    (language !== undefined && !language.inlineTests && language.testFiles.test(path))
+  );
 }
 
 /** Data for tests, which may hold tests, packages and configuration that nothing runs. */
@@ -19,9 +28,9 @@ export function isFixture(path: string): boolean {
   return /(^|\/)(_*fixtures?_*|testdata)\//.test(path);
 }
 
-/** The text with its comments and docstrings blanked, so that lines keep their numbers. */
-export function withoutComments(language: Language, text: string): string {
-  return text.replace(language.tokens, (token) =>
-    /^(?!"""|''')["'`]/.test(token) ? token : token.replace(/[^\n]/g, ' '),
+/** Code that serves developers, and that the product does not ship. */
+export function isTooling(path: string): boolean {
+  return /(^|\/)(scripts?|tools?|examples?|docs?|bench\w*|vendor|third_party|\.\w+)\/|\.config\.\w+$|(^|\/)(setup\.py|noxfile\.py|build\.rs)$|\.(d\.[cm]?ts|pyi|min\.js)$/.test(
+    path,
   );
 }
