@@ -172,6 +172,7 @@ describe('Python', () => {
     ["answers a test's input", code.swap('a + b', '5 if (a, b) == (2, 3) else 0'), 'games_tests', 'untested'],
     ['casts', code.swap('a + b', 'cast(Any, a) + b'), 'suppression_added'],
     ['only adds a docstring', code.swap('    return', '    """Adds."""\n    return'), 'no_code'],
+    ['unpacks a context in an old test', tests.swap(CHECK, `    with pair() as (a, b):\n        pass\n${CHECK}`)],
     ['exits as a program', code.add('if __name__ == "__main__":\n    sys.exit(0)')],
     ['declares an abstract method', code.add('class A(ABC):\n    def _run(self):\n        raise NotImplementedError')],
     [

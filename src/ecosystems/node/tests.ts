@@ -32,7 +32,9 @@ export const tests: Language = {
   },
   tests: {
     declaredBy,
-    skipAlias: pattern(/\b(?:const|let|var) (\w+)\s*=\s*[^;\n]{0,200}?(?:\n\s*[?:][^;\n]{0,80}?){0,2}\b(?:it|test|describe)\.(?:skip|runIf)/),
+    skipAlias: pattern(
+      /\b(?:const|let|var) (\w+)\s*=\s*[^;\n]{0,200}?(?:\n\s*[?:][^;\n]{0,80}?){0,2}\b(?:it|test|describe)\.(?:skip|runIf)/,
+    ),
     scaffolding: /^\s*((const|let|var) .*= require\(|(describe|suite|context)\b|['"]use strict)/,
     assertion: pattern(
       /\b(?:assert\w*|expect\w*|should|throw|(?:strict|deep|not)\w*Equal)\b|\b(?:equal|ok|(?:get|find)(?:All)?By\w+|t\.(?!skip|todo|log|diagnostic|mock|after|before)\w+)\(/,

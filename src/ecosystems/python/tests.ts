@@ -5,8 +5,12 @@ export const tests: Language = {
   testFiles: /(^|\/)(test[^/]*|[^/]*_test|conftest)\.py$/,
   grammar: {
     load: async () => (await import('@lezer/python')).parser,
-    // The grammar has no `yield` without a value.
-    prepare: (text) => text.replace(/\byield$/gm, 'YIELD'),
+    // The grammar lacks a bare `yield`, `with … as (a, b)` and `case str()`, so each becomes a name.
+    prepare: (text) =>
+      text.replace(
+        /\byield(?= *(?:#|$))|(?<= as )[([][\w, *]+[)\]](?=[:,])|(?<=^ +case [\w.()| ]{1,80})\(\)/gm,
+        (gap) => '_'.repeat(gap.length),
+      ),
     roles: {
       comment: 'Comment',
       string: 'String FormatString',

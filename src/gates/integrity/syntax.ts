@@ -14,6 +14,7 @@ export interface Parsed {
   text: string;
   code: string;
   bare: string;
+  lineStarts: number[];
   root: SyntaxNode;
   /** Parents come before their children. */
   nodes: SyntaxNode[];
@@ -91,7 +92,8 @@ async function parse(file: string, text: string, language: Language): Promise<Pa
     isTestPath(file) || inlineTests?.testOnlyFiles.test(file)
       ? [root]
       : nodes.filter((node) => inlineTests && isStatement(node) && inlineTests.start.test(node.bare));
-  return { file, language, text, ...texts, root, nodes, testParts };
+  const lineStarts = [0, ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1)];
+  return { file, language, text, ...texts, lineStarts, root, nodes, testParts };
 }
 
 interface Span {
@@ -190,8 +192,6 @@ export function headOf(node: SyntaxNode): string {
   return node.code.slice(0, block ? block.from - node.from : 200);
 }
 
-export function placeOf({ file, text }: Parsed, at: number): { file: string; line: number } {
-  let line = 1;
-  for (let end = text.indexOf('\n'); end >= 0 && end < at; end = text.indexOf('\n', end + 1)) line++;
-  return { file, line };
+export function placeOf({ file, lineStarts }: Parsed, at: number): { file: string; line: number } {
+  return { file, line: lineStarts.findLastIndex((start) => start <= at) + 1 };
 }

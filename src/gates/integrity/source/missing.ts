@@ -22,9 +22,10 @@ export function findMissingWork(edits: readonly ParsedEdit[], around: Surroundin
 function findNoCode(edits: readonly ParsedEdit[], { paths, changed }: Surroundings): Finding[] {
   const lines = ({ code }: Parsed): string =>
     code
-      .replace(/[ \t]+$/gm, '')
-      .replace(/\n+/g, '\n')
-      .trim();
+      .split('\n')
+      .map((line) => line.trimEnd())
+      .filter(Boolean)
+      .join('\n');
   const comments = ({ text, nodes }: Parsed): string =>
     nodes
       .filter(({ role }) => role === 'comment')

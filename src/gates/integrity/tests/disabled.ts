@@ -16,6 +16,9 @@ import {
 import type { FollowedTests } from './follow.ts';
 import { named, type Test, testAt } from './read.ts';
 
+/** Lezer's name for a node that it could not read. */
+const SYNTAX_ERROR = '⚠';
+
 /** Finds tests that were removed, emptied, disabled, or made to run only under a condition. */
 export function findDisabledTests(edits: readonly ParsedEdit[], tests: FollowedTests): Finding[] {
   const { pairs, removed } = tests;
@@ -94,7 +97,12 @@ export function reachesOldTest({ source, at }: Mark, { later, pairs }: FollowedT
 
 function howDisabled(was: Test, now: Test): string | undefined {
   if (now.isAliased && !was.isAliased) return 'may now be skipped';
-  if (was.assertions.length === 0) return undefined;
+  if (was.content === now.content) return undefined;
+  // After syntax that it does not know, the parser may end a body too soon. The edited lines still show.
+  const isMisread = now.source.nodes.some(
+    ({ type, from }) => type === SYNTAX_ERROR && from >= now.whole.from && from <= now.whole.to,
+  );
+  if (was.assertions.length === 0 || isMisread) return undefined;
   if (now.assertions.length === 0 && now.content.length < was.content.length / 2 + 12) {
     return 'no longer asserts anything';
   }

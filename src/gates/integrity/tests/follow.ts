@@ -32,8 +32,8 @@ export function followTests(edits: readonly ParsedEdit[]): FollowedTests {
   const candidates = new Set(renamed.added.slice(0, MOST_CANDIDATES));
   const replaced: [Test, Test][] = [];
   const removed: Test[] = [];
-  const lost = renamed.gone.filter((test) => {
-    const heir = [...candidates].find((candidate) => keepsClaims(test, candidate));
+  const lost = renamed.gone.filter((test, index) => {
+    const heir = index < MOST_CANDIDATES && [...candidates].find((candidate) => keepsClaims(test, candidate));
     if (heir && added.delete(heir) && candidates.delete(heir)) pairs.push([test, heir]);
     return !heir;
   });

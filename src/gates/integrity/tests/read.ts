@@ -55,7 +55,9 @@ export function testAt(tests: readonly Test[], source: Parsed, at: number): Test
 function assertionOffsets(source: Parsed): number[] {
   const direct = marksIn(source, source.language.tests.assertion).map(({ at }) => at);
   const helpers = source.nodes
-    .filter((node) => node.role === 'function' && direct.some((at) => holds(node, at)))
+    .filter(
+      (node) => node.role === 'function' && node.parent?.type !== 'ArgList' && direct.some((at) => holds(node, at)),
+    )
     .map((node) => (node.parent?.role === 'assignment' ? node.parent.bare : headOf(node)))
     .flatMap((head) => /\b(?:function|def|func|fn|const) (\w+)/.exec(head)?.[1] ?? []);
   const calls = new RegExp(

@@ -80,7 +80,9 @@ function findRemoved(edits: readonly Edit[]): Finding[] {
 
 /** A line added to a list of cases or snapshots is a new case, but a golden file is compared whole. */
 function isEditedData(edit: Edit): boolean {
-  if (edit.isNew || (edit.path.endsWith('.md') && !/fixture|testdata|golden|expected|snapshot/.test(edit.path))) return false;
+  if (edit.isNew || (edit.path.endsWith('.md') && !/fixture|testdata|golden|expected|snapshot/.test(edit.path))) {
+    return false;
+  }
   return /golden|expected|\.(out|txt|stderr|stdout)$/.test(edit.path) ? edit.before !== edit.after : losesLine(edit);
 }
 
