@@ -79,22 +79,6 @@ test.for([
   },
 );
 
-test('a flaky test needs two passes in a row, the second from a clean checkout', async ({ quick }) => {
-  const repo = quick.repo();
-  const failingOn = (id, runs) => ({
-    name: 'test',
-    command: `echo >> '${quick.path(id)}'; case $(grep -c '' '${quick.path(id)}') in ${runs}) exit 1;; esac`,
-  });
-  const run = (id, gate) => quick.run(id, simple(repo, { gates: [gate], max_repairs: 0 }));
-  expect(await run('a', failingOn('a', '1'))).toMatchObject({
-    verdict: 'PASS',
-    findings: [{ kind: 'flaky' }],
-    gates: { results: [{ flaky: true }] },
-  });
-  expect((await run('b', failingOn('b', '1|3'))).verdict).toBe('FAIL');
-  expect((await run('c', { name: 'test', command: 'test -e marker || ! touch marker' })).verdict).toBe('FAIL');
-});
-
 test('weakened checks get one repair; if they stay, an approval makes the PASS', async ({ world }) => {
   const skip = writing({ 'test/math.test.js': MATH['test/math.test.js'].replace("test('adds", "test.skip('adds") });
   world.script({ execute: [skip, { say: DONE }] });

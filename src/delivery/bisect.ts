@@ -40,10 +40,9 @@ export async function bisect(
     const count = await leastWhere(0, earlier.length, async (first) =>
       Boolean((await tryOut(withFirst(first))).broken),
     );
-    const [partner, gate] = [earlier[count - 1], (await tryOut(withFirst(count))).broken ?? trial.broken];
-    const failures = gate.baseline?.new.length ? `: ${someOf(gate.baseline.new, 3)}` : '';
-    const detail = `${partner ? `Together with ${partner.id}` : "On the branch's tip"}, it fails the ${gate.name} gate${failures}`;
-    leftOut.push({ task_id: culprit.id, result: 'breaks', detail, with: partner ? [partner.id] : [], log: gate.log });
+    const [partner, { how, log }] = [earlier[count - 1], (await tryOut(withFirst(count))).broken ?? trial.broken];
+    const detail = `${partner ? `Together with ${partner.id}` : "On the branch's tip"}, ${how}`;
+    leftOut.push({ task_id: culprit.id, result: 'breaks', detail, with: partner ? [partner.id] : [], log });
     left = left.filter((candidate) => candidate !== culprit);
   }
 }

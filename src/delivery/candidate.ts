@@ -25,6 +25,8 @@ export interface Candidate {
   /** An earlier commit of the task that has landed. Only what came after it is still to land. */
   landed: string | undefined;
   gates: Gate[];
+  /** Whether its lead allowed or approved weaker checks. */
+  mayWeaken: boolean;
   /** The folders of the tasks that it was built on, less those that have landed. */
   needs: string[];
   drop: string;
@@ -86,6 +88,9 @@ export function readCandidate(home: Home, config: Config, folder: string, signal
     commit,
     landed: landedCommit(home, folder),
     gates,
+    mayWeaken:
+      settings.allow.includes('check_changes') ||
+      state.lead.approvals.some((given) => given.subject === 'check_changes' && given.commit === commit),
     needs: unlandedUnder(home, base),
     drop: task.accepted.drop,
   };

@@ -1,19 +1,22 @@
-import { installResult, isNewFailure, runGates } from '../gates/judge.ts';
+import { type Count, describeLoss, hasLoss, lossBetween } from '../gates/counts.ts';
+import type { GateRunner } from '../gates/gate-runner.ts';
+import { isNewFailure } from '../gates/judge.ts';
 import { freeName, gateKey } from '../gates/names.ts';
 import { withGateRunner, type CommandContext } from '../gates/standalone.ts';
+import { verifyGates } from '../gates/verify.ts';
 import { commitTree } from '../git/repo.ts';
 import type { Gate, GateResult } from '../protocol/evidence.ts';
 import { checkSettings } from '../protocol/settings.ts';
 import { groupBy } from '../system/collections.ts';
-import { digest, plural } from '../system/text.ts';
+import { digest, plural, someOf } from '../system/text.ts';
 import type { Candidate } from './candidate.ts';
 import type { Stack } from './stack.ts';
 
 export interface Trial {
   /** The stack's commit, with one more if its lockfiles had to be brought up to date. */
   commit: string;
-  /** A failure that the tip does not have. */
-  broken?: GateResult;
+  /** A failure that the tip does not have, or a loss of tests that no task passed with. `how` is a clause. */
+  broken?: { how: string; log: string };
   /** A failure that the tip has too, and that the tasks do not allow. */
   redOnTip?: GateResult;
 }
@@ -24,17 +27,23 @@ export async function tryStack(context: CommandContext, tip: string, stack: Stac
   context.say(`Running the gates on ${plural(stack.applied.length, 'task')} together`);
   for (const [index, { candidates, gates }] of byContext(stack.applied).entries()) {
     const before = trial.commit;
-    const [{ repo, settings, id }] = candidates;
+    const [{ repo, settings, id, branch }] = candidates;
     checkSettings(settings, context.config);
-    const results = await withGateRunner(context, { repo, settings, taskId: id, trusted: tip }, async (runner) => {
+    const job = { repo, settings, taskId: id, base: { branch, commit: tip }, trusted: tip };
+    const results = await withGateRunner(context, job, async (runner) => {
       const { subject, loaded } = await runner.loadWithLockfiles(before, (tree) =>
         commitTree(repo, tree, [before], 'Update the lockfiles'),
       );
       trial.commit = subject.commit;
-      if (loaded.failed) return [await installResult(loaded.failed, runner.workspace.tree)];
-      return (await runGates({ runner, subject, base: { commit: tip, label: 'tip' } }, gates)).results;
+      const { verification, counts } = await verifyGates(
+        { runner, subject, base: { commit: tip, label: 'tip' } },
+        loaded,
+        gates,
+      );
+      const failed = verification.results.find(isNewFailure);
+      trial.broken = failed ? describeFailure(failed) : await findNewLoss(runner, counts, stack.applied);
+      return verification.results;
     });
-    trial.broken = results.find(isNewFailure);
     if (trial.broken) break;
     // What lands must be the commit that every gate ran on.
     if (index > 0 && trial.commit !== before) return tryStack(context, tip, { ...stack, commit: trial.commit });
@@ -43,6 +52,30 @@ export async function tryStack(context: CommandContext, tip: string, stack: Stac
     }
   }
   return trial;
+}
+
+function describeFailure({ name, baseline, log }: GateResult): Trial['broken'] {
+  const failures = baseline?.new.length ? `: ${someOf(baseline.new, 3)}` : '';
+  return { how: `it fails the ${name} gate${failures}`, log };
+}
+
+/** Together, tasks may lose as many tests as each of them passed with losing, and no more. */
+async function findNewLoss(runner: GateRunner, counts: Count[], applied: Candidate[]): Promise<Trial['broken']> {
+  if (applied.every(({ settings }) => settings.allow.includes('check_changes'))) return undefined;
+  for (const count of counts.filter(({ before, now }) => hasLoss(before, now))) {
+    const { gate, earlier, before, now, result } = count;
+    const left = lossBetween(before, now);
+    for (const { gates, mayWeaken, base, commit } of applied) {
+      if (!mayWeaken && !gates.some((own) => gateKey(own) === gateKey(gate))) continue;
+      const from = await runner.baseline({ commit: base.commit, label: 'base' }, gate, earlier);
+      const to = await runner.baseline({ commit, label: 'base' }, gate, earlier);
+      const accepted = lossBetween(from.tally, to.tally);
+      left.notRun -= accepted.notRun;
+      left.skipped -= accepted.skipped;
+    }
+    if (left.notRun > 0 || left.skipped > 0) return { how: `the ${describeLoss(count, 'the tip')}`, log: result.log };
+  }
+  return undefined;
 }
 
 /** Gates can share a checkout when they run in the same folder under the same rules. */

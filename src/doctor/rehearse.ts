@@ -58,7 +58,7 @@ async function rehearseOne(
   );
 
   context.say(`Trying ${task.repo}`);
-  return withGateRunner(context, { repo, settings, taskId: name, trusted: base.commit }, async (runner) => {
+  return withGateRunner(context, { repo, settings, taskId: name, base, trusted: base.commit }, async (runner) => {
     const began = performance.now();
     const { failed, isBare } = await runner.load({ commit: base.commit, label: 'base' });
     const setup = `${(settings.setup ?? commandsFor(repo.folder, project.toolchains, 'install')).join('; ') || 'none needed'} (${seconds(performance.now() - began)})`;

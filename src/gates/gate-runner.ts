@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { listModified, restore } from '../git/checkout.ts';
+import { treeOf } from '../git/repo.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import { SCHEMA_VERSION } from '../protocol/format.ts';
 import { numbered, safeName } from '../protocol/names.ts';
@@ -16,6 +17,7 @@ import { isLinked } from '../workspace/links.ts';
 import { surveyProject } from '../workspace/project.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { excerpt } from './excerpt.ts';
+import { findNewXml, readReports, type TestCase, withReports } from './junit.ts';
 import { gateKey, mayBuild } from './names.ts';
 import { fromTaskFolder, type RewritePaths, withoutTree } from './output-paths.ts';
 import { type Reading, readLog } from './reading.ts';
@@ -25,15 +27,19 @@ export interface GateRun extends Exit, Reading {
   log: string;
   /** The paths that a failed run named, and that the sandbox hid from it. */
   hidden: string[];
+  /** Where the base's branch was, which a gate may have compared with. */
+  against: string | undefined;
 }
 
 /** A commit to run gates on. `gate` labels the one being judged; the label also names its logs. */
 export interface Subject {
   commit: string;
-  label: 'gate' | 'base' | 'tip' | 'proof';
+  label: 'gate' | 'base' | 'tip' | 'proof' | 'base-checks' | 'base-config' | 'broken';
 }
 
-const BASELINE_LIFE_MS = 86_400_000;
+export const CACHE_LIFE_MS = 86_400_000;
+/** File times come from a clock that may be this far behind. */
+const CLOCK_TICK_MS = 10;
 
 /** Runs gates on any commit in one workspace, and sees to it that each finds that commit, installed and built. */
 export class GateRunner {
@@ -44,6 +50,7 @@ export class GateRunner {
   undoesRewrites = false;
   readonly #trusted: string;
   readonly #logs: string;
+  readonly #trees = new Map<string, string>();
   #current: { commit: string; provisioned: Provisioned; ran: Set<string> } | undefined;
 
   constructor(workspace: Workspace, trusted: string, logs: string) {
@@ -85,27 +92,43 @@ export class GateRunner {
     return this.#runOne(subject, gate);
   }
 
-  /** As `run`, but what is already known of this commit and these commands is not found out again. */
+  /** As `run`, but what is already known of this tree and these commands is not found out again. */
   async baseline(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
-    const path = await this.#cachePath(subject, gate, earlier);
-    const known = ageMs(path) < BASELINE_LIFE_MS ? readCache<GateRun>(path) : undefined;
-    if (known) return known;
-    const run = await this.run(subject, gate, earlier);
-    await this.remember(subject, gate, earlier, run);
-    return run;
+    return (await this.#recall(subject, gate, earlier)) ?? this.#runAndRemember(subject, gate, earlier);
+  }
+
+  /** As `baseline`, but a known run counts only if it saw the base's branch where it is now. */
+  async runOnce(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
+    const known = await this.#recall(subject, gate, earlier);
+    return known && known.against === this.workspace.base?.commit
+      ? known
+      : this.#runAndRemember(subject, gate, earlier);
   }
 
   async remember(subject: Subject, gate: Gate, earlier: readonly Gate[], run: GateRun): Promise<void> {
     // A run that was killed, or could not start, says nothing about the commit.
     if (run.exitCode === null || run.exitCode > 128 || run.obstacle || run.hidden.length > 0) return;
-    makeFolder(join(this.workspace.repo.pool, 'baselines'));
-    writeFileSync(await this.#cachePath(subject, gate, earlier), toJson({ schema_version: SCHEMA_VERSION, ...run }));
+    writeFileSync(
+      await this.cachePath(subject, gate, earlier, 'run'),
+      toJson({ schema_version: SCHEMA_VERSION, ...run }),
+    );
   }
 
   /** How to rewrite the paths in what a gate printed on this commit. */
   async pathsFor({ commit }: Subject, { cwd }: Gate): Promise<RewritePaths> {
     const { repo, tree } = this.workspace;
     return cwd ? fromTaskFolder(tree, repo.folder, cwd, (await surveyProject(repo, commit)).files) : withoutTree(tree);
+  }
+
+  async #recall(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun | undefined> {
+    const path = await this.cachePath(subject, gate, earlier, 'run');
+    return ageMs(path) < CACHE_LIFE_MS ? readCache<GateRun>(path) : undefined;
+  }
+
+  async #runAndRemember(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
+    const run = await this.run(subject, gate, earlier);
+    await this.remember(subject, gate, earlier, run);
+    return run;
   }
 
   async #runOne(subject: Subject, gate: Gate): Promise<GateRun> {
@@ -115,6 +138,7 @@ export class GateRunner {
       else for (const path of await listModified(this.workspace.checkout)) this.rewritten.add(path);
     }
     const log = this.#freshLog(`${label}-${safeName(name)}`);
+    const began = Date.now() - CLOCK_TICK_MS;
     const exit = await this.workspace.run(
       'gate',
       {
@@ -131,7 +155,24 @@ export class GateRunner {
     this.#current?.ran.add(name);
     const rewrite = await this.pathsFor(subject, gate);
     const hidden = passed ? [] : this.workspace.hiddenIn('gate', await excerpt(log, rewrite));
-    return { ...exit, ...(await readLog(log, rewrite, passed)), passed, log, hidden };
+    const reading = withReports(
+      await readLog(log, rewrite, passed),
+      await this.#reported(subject, gate, began),
+      passed,
+    );
+    return { ...exit, ...reading, passed, log, hidden, against: this.workspace.base?.commit };
+  }
+
+  /** The tests in the JUnit reports that a gate has just written. A committed file is not one, however new. */
+  async #reported({ commit }: Subject, { kind }: Gate, sinceMs: number): Promise<TestCase[]> {
+    const { repo, tree } = this.workspace;
+    const written = kind === 'lint' || kind === 'typecheck' ? [] : await findNewXml(tree, sinceMs);
+    if (written.length === 0) return [];
+    const { files } = await surveyProject(repo, commit);
+    return readReports(
+      tree,
+      written.filter((path) => !files.has(path)),
+    );
   }
 
   /** The shell changes folder, so that a commit without the folder fails the gate and not the sandbox. */
@@ -146,8 +187,11 @@ export class GateRunner {
     return `cd ${shellQuote(folder)} || exit 1\n${command}`;
   }
 
-  async #cachePath({ commit }: Subject, gate: Gate, earlier: readonly Gate[]): Promise<string> {
+  /** Where to keep what is known of a gate on a commit's tree. */
+  async cachePath({ commit }: Subject, gate: Gate, earlier: readonly Gate[], what: 'run' | 'reruns'): Promise<string> {
     const { repo, settings, config } = this.workspace;
+    const tree = this.#trees.get(commit) ?? (await treeOf(repo, commit));
+    this.#trees.set(commit, tree);
     const commands = [...earlier.filter(mayBuild), gate].map(gateKey);
     const install = installKey(this.workspace, await surveyProject(repo, this.#trusted));
     const inputs = [
@@ -156,9 +200,8 @@ export class GateRunner {
       config.pass_env.map((name) => process.env[name]),
     ];
     return join(
-      repo.pool,
-      'baselines',
-      `${digest([commit, repo.folder, commands, install, inputs, settings.network, settings.sandbox], 24)}.json`,
+      makeFolder(join(repo.pool, 'baselines')),
+      `${digest([what, tree, repo.folder, commands, install, inputs, settings.network, settings.sandbox], 24)}.json`,
     );
   }
 

@@ -1,9 +1,10 @@
 import type { Gate, GateResult } from '../protocol/evidence.ts';
 import { cureForHidden } from '../sandbox/hidden-paths.ts';
 import { Fault } from '../system/errors.ts';
-import { clip, oneLine, someOf } from '../system/text.ts';
+import { clip, oneLine, paragraphs, someOf } from '../system/text.ts';
 import type { FailedCommand } from '../workspace/install/commands.ts';
 import { excerpt, tailOf } from './excerpt.ts';
+import { runSteadily, type SteadyRun } from './flaky.ts';
 import type { GateRunner, GateRun, Subject } from './gate-runner.ts';
 import { withoutTree } from './output-paths.ts';
 import { compareFailures } from './reading.ts';
@@ -25,8 +26,8 @@ export async function runGates(
   const results: GateResult[] = [];
   for (const [index, gate] of given.entries()) {
     const earlier = given.slice(0, index);
-    const { run, flaky } = await runSteadily(comparison, gate, earlier);
-    if (!run.passed && (await needsBuildFirst(comparison.runner, comparison.base, gate, given))) {
+    const steady = await runSteadily(comparison, gate, earlier);
+    if (!steady.run.passed && (await needsBuildFirst(comparison.runner, comparison.base, gate, given))) {
       await comparison.runner.load(comparison.subject);
       const build = given.find(({ kind }) => kind === 'build');
       return runGates(
@@ -34,7 +35,7 @@ export async function runGates(
         given.toSorted((a, b) => Number(b === build) - Number(a === build)),
       );
     }
-    const result = await describe(comparison, gate, earlier, run, flaky);
+    const result = await describe(comparison, gate, earlier, steady);
     results.push(result);
     if (isNewFailure(result)) break;
   }
@@ -66,20 +67,6 @@ export async function installResult(
   };
 }
 
-/** A failed test gate is tried again. It then needs two passes in a row, the second from a clean checkout. */
-async function runSteadily(
-  { runner, subject }: Comparison,
-  gate: Gate,
-  earlier: readonly Gate[],
-): Promise<{ run: GateRun; flaky: boolean }> {
-  const first = await runner.run(subject, gate, earlier);
-  const mayBeFlaky = !first.passed && !first.timedOut && (gate.kind === 'test' || first.tally !== null);
-  if (!mayBeFlaky || !(await runner.run(subject, gate, earlier)).passed) return { run: first, flaky: false };
-  await runner.load(subject);
-  const last = await runner.run(subject, gate, earlier);
-  return { run: last, flaky: last.passed };
-}
-
 /** In many monorepos a package's types exist only once its siblings are built. */
 export async function needsBuildFirst(
   runner: GateRunner,
@@ -96,8 +83,7 @@ async function describe(
   { runner, base, subject }: Comparison,
   gate: Gate,
   earlier: readonly Gate[],
-  run: GateRun,
-  flaky: boolean,
+  { run, flaky, unsteady }: SteadyRun,
 ): Promise<GateResult> {
   const rewrite = await runner.pathsFor(subject, gate);
   const { passed, log } = run;
@@ -130,7 +116,7 @@ async function describe(
   const only_preexisting = isComparable && sorted.new.length === 0;
   return {
     ...facts,
-    output: await excerpt(log, rewrite, only_preexisting ? [] : sorted.preexisting),
+    output: paragraphs(unsteady, await excerpt(log, rewrite, only_preexisting ? [] : sorted.preexisting)),
     baseline: reference
       ? {
           passed: reference.passed,

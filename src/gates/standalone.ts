@@ -1,11 +1,10 @@
 import { join } from 'node:path';
-import type { Repo } from '../git/repo.ts';
 import type { Config } from '../protocol/config.ts';
-import type { Settings } from '../protocol/settings.ts';
 import { CodexSandbox } from '../sandbox/codex/sandbox.ts';
 import { newKey } from '../store/handover.ts';
 import { type Home, trialsPath } from '../store/home.ts';
 import { makeFolder } from '../system/files.ts';
+import type { Job } from '../workspace/job.ts';
 import { takeLease } from '../workspace/pool.ts';
 import { Workspace } from '../workspace/workspace.ts';
 import { GateRunner } from './gate-runner.ts';
@@ -32,7 +31,7 @@ export function commandContext(
 /** Lends a workspace of the pool, under a task's own sandbox rules, for gates that belong to no one task. */
 export async function withGateRunner<T>(
   context: CommandContext,
-  job: { repo: Repo; settings: Settings; taskId: string; trusted: string },
+  job: Pick<Job, 'repo' | 'settings' | 'taskId' | 'base'> & { trusted: string },
   use: (runner: GateRunner) => Promise<T>,
 ): Promise<T> {
   const { home, config, sandbox, signal } = context;

@@ -1,23 +1,65 @@
 import { listChanges } from '../git/diff.ts';
-import { commitTree } from '../git/repo.ts';
-import { overlay } from '../git/snapshot.ts';
-import type { Gate, GateResult, Tally, Verification } from '../protocol/evidence.ts';
+import type { Gate, GateResult, Verification } from '../protocol/evidence.ts';
 import type { Finding } from '../protocol/findings.ts';
 import { cureForHidden } from '../sandbox/hidden-paths.ts';
 import { Fault } from '../system/errors.ts';
-import { plural, someOf } from '../system/text.ts';
+import { someOf } from '../system/text.ts';
 import type { Provisioned } from '../workspace/install/provision.ts';
-import { isTestPath, languageOf } from './integrity/languages.ts';
+import { type Count, countTests, type Judged } from './counts.ts';
 import { type Comparison, installResult, isNewFailure, runGates } from './judge.ts';
+import { runBaseChecks } from './probes/base-checks.ts';
+import { findLostTests } from './probes/lost-tests.ts';
+import { sortChange } from './probes/parts.ts';
+import { finding } from './probes/probe.ts';
+import { findUncollected, prove } from './probes/proof.ts';
+import { findUngated } from './probes/ungated.ts';
 
 const BARE = "A package's install script failed, so the packages were installed without theirs.";
 
-/** Runs a commit's gates on a runner that has it loaded, and then asks what a green run is worth. */
+/** Runs a task's gates, and then asks what a green run is worth. `inspected` is what reading the diff found. */
 export async function verify(
   comparison: Comparison,
   loaded: Provisioned,
   given: readonly Gate[],
+  inspected: readonly Finding[],
 ): Promise<Verification> {
+  const { runner, base, subject } = comparison;
+  const { repo, settings } = runner.workspace;
+  const { verification, judged, counts } = await verifyGates(comparison, loaded, given);
+  if (judged.length === 0) return verification;
+
+  const parts = await sortChange(repo, await listChanges(repo, base.commit, subject.commit), inspected);
+  const change = { ...comparison, judged, counts, parts, inspected };
+  const baseChecks = await runBaseChecks(change);
+  const uncollected = findUncollected(change);
+  const proof = settings.proof && uncollected.length === 0 ? await prove(change, baseChecks) : [];
+  const ungated = await findUngated(
+    change,
+    proof.some(({ kind }) => kind === 'proof'),
+  );
+  return {
+    ...verification,
+    ...(baseChecks.status && { base_checks: baseChecks.status }),
+    findings: [
+      ...verification.findings,
+      ...findLostTests(change, baseChecks),
+      ...baseChecks.findings,
+      ...uncollected,
+      ...proof,
+      ...ungated,
+    ],
+  };
+}
+
+/**
+ * Runs a commit's gates on a runner that has it loaded, and counts their tests here and on the base. Tasks and `land`
+ * share this. `judged` and `counts` are empty if a gate newly fails, or nothing changed.
+ */
+export async function verifyGates(
+  comparison: Comparison,
+  loaded: Provisioned,
+  given: readonly Gate[],
+): Promise<{ verification: Verification; judged: Judged[]; counts: Count[] }> {
   const { gates, results } = loaded.failed
     ? { gates: [], results: [await installResult(loaded.failed, comparison.runner.workspace.tree)] }
     : await runOnCommittedFiles(comparison, given);
@@ -31,14 +73,17 @@ export async function verify(
   }
   const findings = results
     .filter(({ flaky }) => flaky)
-    .map(({ name }) => finding('flaky', `The ${name} gate failed once, then passed twice`));
-  if (!results.some(isNewFailure) && comparison.base.commit !== comparison.subject.commit) {
-    findings.push(...(await compareTallies(comparison, gates, results)));
-    if (comparison.runner.workspace.settings.proof) findings.push(...(await prove(comparison, gates, results)));
-  }
+    .map(({ name }) =>
+      finding('flaky', `The ${name} gate failed once and then passed twice, and flakes on the base too`),
+    );
+  const isGreenChange = !results.some(isNewFailure) && comparison.base.commit !== comparison.subject.commit;
+  const judged = (isGreenChange ? results : []).flatMap((result, index) => {
+    const gate = gates[index];
+    return gate ? { gate, earlier: gates.slice(0, index), result } : [];
+  });
   const { rewritten, undoesRewrites } = comparison.runner;
   const failed = results.find(isNewFailure) ?? results.find(({ passed }) => !passed);
-  return {
+  const verification: Verification = {
     overall: failed ? 'FAIL' : results.length > 0 ? 'PASS' : 'SKIP',
     failed_gate: failed?.name ?? null,
     results,
@@ -53,6 +98,7 @@ export async function verify(
         : []),
     ],
   };
+  return { verification, judged, counts: await countTests(comparison, judged) };
 }
 
 /** A gate that formats, fixes or generates may replace the very work that the next should judge. Then both must pass. */
@@ -67,65 +113,7 @@ async function runOnCommittedFiles(comparison: Comparison, given: readonly Gate[
   return runGates(comparison, first.gates);
 }
 
-/** The runner's own count shows tests that stopped running in ways that no diff reveals. */
-async function compareTallies(
-  { runner, base }: Comparison,
-  gates: readonly Gate[],
-  results: GateResult[],
-): Promise<Finding[]> {
-  const findings: Finding[] = [];
-  const ran = (tally: Tally | null): number => (tally ? tally.passed + tally.failed : 0);
-  for (const [index, gate] of gates.entries()) {
-    const now = results[index]?.tests ?? null;
-    const before =
-      now || gate.kind === 'test' ? (await runner.baseline(base, gate, gates.slice(0, index))).tally : null;
-    if (!before) continue;
-    if (ran(now) < ran(before)) {
-      findings.push(
-        finding(
-          'tests_not_run',
-          `The ${gate.name} gate ran ${plural(ran(now), 'test')}, and ${ran(before).toLocaleString('en')} on the base`,
-        ),
-      );
-    } else if (now && now.skipped > before.skipped && ran(before) > 0) {
-      findings.push(
-        finding(
-          'test_disabled',
-          `The ${gate.name} gate skipped ${plural(now.skipped, 'test')}, and ${before.skipped.toLocaleString('en')} on the base`,
-        ),
-      );
-    }
-  }
-  return findings;
-}
-
-/** Runs the change's tests on the base's source: tests that pass there too prove nothing about the change. */
-async function prove(
-  { runner, base, subject }: Comparison,
-  gates: readonly Gate[],
-  results: GateResult[],
-): Promise<Finding[]> {
-  const { repo } = runner.workspace;
-  const index = gates.findIndex((gate, at) => gate.kind === 'test' && results[at]?.passed);
-  const gate = gates[index];
-  const paths = (await listChanges(repo, base.commit, subject.commit)).map(({ path }) => path);
-  const source = paths.filter((path) => languageOf(path) && !isTestPath(path));
-  if (!gate || source.length === 0 || !paths.some(isTestPath)) return [];
-
-  const tree = await overlay(repo, subject.commit, subject.commit, base.commit, source);
-  const commit = await commitTree(repo, tree, [base.commit], "The change's tests on the base's source");
-  const run = await runner.run({ commit, label: 'proof' }, gate, gates.slice(0, index));
-  const verdict = run.passed
-    ? 'also pass without its source changes, so they do not prove it'
-    : 'fail without its source changes, as they should';
-  return [finding('proof', `The change's tests ${verdict}`)];
-}
-
 function describeHidden({ runner }: Comparison, { name, passed, output }: GateResult): string[] {
   const hidden = passed ? [] : runner.workspace.hiddenIn('gate', output);
   return hidden.length > 0 ? [`The ${name} gate failed. ${cureForHidden(hidden)}`] : [];
-}
-
-function finding(kind: Finding['kind'], message: string): Finding {
-  return { kind, file: null, line: null, message };
 }

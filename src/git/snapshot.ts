@@ -26,13 +26,14 @@ export async function snapshot(repo: Repo, exclude: readonly string[], staging?:
   }
 }
 
-/** The tree of `commit`, with the changes from the snapshot `before` to `after` applied as whole files. */
+/** The tree of `commit`, with the changes from the snapshot `before` to `after` applied as whole files, and `texts` as the content of those files. */
 export async function overlay(
   repo: Repo,
   commit: string,
   before: string,
   after: string,
   only?: readonly string[],
+  texts: ReadonlyMap<string, string> = new Map(),
 ): Promise<string> {
   const index = join(repo.pool, `.index-${SELF}-${++serial}`);
   const checkout = { ...repo.store, gitDir: repo.gitDir, index, trustedCopy: repo.trustedCopy, signal: repo.signal };
@@ -42,10 +43,15 @@ export async function overlay(
     const entries = [...raw.matchAll(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]*)\0/g)].filter(
       ([, , , path = '']) => only?.includes(path) ?? true,
     );
+    const lines = entries.map(([, mode, id, path]) => `${mode} ${id}\t${path}\0`);
+    const blobs = new Map<string, string>();
+    for (const [path, input] of texts) {
+      const id = blobs.get(input) ?? (await git(repo.store, ['hash-object', '-w', '--stdin'], { input }));
+      blobs.set(input, id);
+      lines.push(`100644 ${id}\t${path}\0`);
+    }
     await git(checkout, ['read-tree', commit]);
-    await git(checkout, ['update-index', '-z', '--index-info'], {
-      input: entries.map(([, mode, id, path]) => `${mode} ${id}\t${path}\0`).join(''),
-    });
+    await git(checkout, ['update-index', '-z', '--index-info'], { input: lines.join('') });
     return await writeTree(checkout);
   } finally {
     remove(index);

@@ -56,6 +56,11 @@ export type Gates = z.output<typeof Gates>;
 export const Verification = Gates.extend({
   findings: z.array(Finding),
   not_verified: names,
+  /**
+   * The gates on the new source with the base's tests and configuration; absent if that was not run, or cannot vouch
+   * for every edit. `red_without_config` is red with only the configuration put back.
+   */
+  base_checks: z.enum(['green', 'red', 'red_without_config']).optional(),
   /** The gates behind `results`, in the order in which they ran. `land` runs these again, so they are never redacted. */
   ran: z.array(Gate).optional(),
 });

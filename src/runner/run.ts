@@ -85,7 +85,8 @@ export class TaskRun {
       this.#claim.record(child);
       this.record({ type: 'command_started', name, pid: child.pid });
     };
-    return { home, config, sandbox, settings, repo, taskId: this.state.task_id, supervisor: { signal, onSpawn } };
+    const { task_id: taskId, work } = this.state;
+    return { home, config, sandbox, settings, repo, taskId, base: work.base, supervisor: { signal, onSpawn } };
   }
 
   record(...events: TaskEvent[]): void {

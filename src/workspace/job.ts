@@ -1,6 +1,7 @@
 import type { Repo } from '../git/repo.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Settings } from '../protocol/settings.ts';
+import type { Base } from '../protocol/state.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { Home } from '../store/home.ts';
 import type { Supervisor } from '../system/process/supervise.ts';
@@ -12,6 +13,8 @@ export interface Job {
   settings: Settings;
   taskId: string;
   repo: Repo;
+  /** Where commands see the base's branch. Null until a task's base is pinned. */
+  base: Pick<Base, 'branch' | 'commit'> | null;
   sandbox: Sandbox;
   supervisor: Supervisor;
 }

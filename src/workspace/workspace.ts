@@ -29,6 +29,8 @@ export class Workspace {
   readonly repo: Repo;
   readonly settings: Settings;
   readonly config: Config;
+  readonly taskId: string;
+  readonly base: Job['base'];
   submodules: Submodule[] = [];
   /** What the checked-out commit says about its tools, for the commands' PATH. */
   project: Project | undefined;
@@ -50,6 +52,8 @@ export class Workspace {
     this.repo = repo;
     this.settings = job.settings;
     this.config = job.config;
+    this.taskId = job.taskId;
+    this.base = job.base;
     this.checkout = {
       cwd: isInPlace(lease) ? repo.root : join(lease.path, 'tree'),
       gitDir: repo.gitDir,
@@ -100,7 +104,7 @@ export class Workspace {
       await restore(submodule.checkout, submodule.commit);
       await clean(submodule.checkout, []);
     }
-    await showInGitView(repo, this.checkout, commit);
+    await showInGitView(repo, this.checkout, commit, this.base);
     if (listFolder(join(this.lease.path, 'tmp')).length > 0) await erase(join(this.lease.path, 'tmp'));
     if (isLinked(this.tree, join(this.tree, repo.folder))) {
       throw new Fault('setup_failed', `The task's folder, ${repo.folder}, is a link in commit ${commit.slice(0, 12)}`);

@@ -62,7 +62,12 @@ async function runOnCommit(run: TaskRun, list: Gate[]): Promise<Verification> {
   );
   const lockfiles = base.in_place ? await listChanges(run.repo, before, subject.commit) : [];
   for (const { path } of lockfiles) copyLockfile(path, runner.workspace.tree, run.repo.root);
-  return verify({ runner, subject, base: { commit: base.commit, label: 'base' } }, loaded, list);
+  return verify(
+    { runner, subject, base: { commit: base.commit, label: 'base' } },
+    loaded,
+    list,
+    run.state.work.change?.findings ?? [],
+  );
 }
 
 function copyLockfile(path: string, from: string, to: string): void {

@@ -1,0 +1,63 @@
+import { commitTree } from '../../git/repo.ts';
+import { overlay } from '../../git/snapshot.ts';
+import type { Finding } from '../../protocol/findings.ts';
+import type { Count, Judged } from '../counts.ts';
+import type { GateRun, Subject } from '../gate-runner.ts';
+import type { Comparison } from '../judge.ts';
+import { compareFailures } from '../reading.ts';
+import type { Parts } from './parts.ts';
+
+/** A change whose gates are green. A probe runs them on a variant of it, to learn what that is worth. */
+export interface GreenChange extends Comparison {
+  judged: readonly Judged[];
+  counts: readonly Count[];
+  parts: Parts;
+  /** What reading the diff found. */
+  inspected: readonly Finding[];
+}
+
+/** Files to put back as the base has them, and files to give other text. */
+export interface Variant {
+  putBack: readonly string[];
+  texts?: ReadonlyMap<string, string>;
+}
+
+export interface Probed {
+  runs: Map<Judged, GateRun>;
+  /** The first gate with a failure that the change itself does not have. */
+  red?: { name: string; failures: string[] };
+}
+
+/** Runs gates on a variant of the change, up to the first that is red. */
+export async function probe(
+  { runner, base, subject }: GreenChange,
+  label: Subject['label'],
+  { putBack, texts }: Variant,
+  gates: readonly Judged[],
+): Promise<Probed> {
+  const { repo } = runner.workspace;
+  const tree = await overlay(repo, subject.commit, subject.commit, base.commit, putBack, texts);
+  const variant = { commit: await commitTree(repo, tree, [base.commit], `A variant of the change: ${label}`), label };
+  const runs: Probed['runs'] = new Map();
+  for (const judged of gates) {
+    const { gate, earlier, result } = judged;
+    const run = await runner.runOnce(variant, gate, earlier);
+    runs.set(judged, run);
+    if (run.passed) continue;
+    // A failure of the base is excused only while the change has it too. Otherwise an edit to the checks ended it.
+    const onBase = result.passed ? [] : (await runner.baseline(base, gate, earlier)).failures;
+    const excused = onBase.filter((id) => !result.baseline?.fixed.includes(id));
+    const failures = compareFailures(run.failures, excused).new;
+    if (failures.length > 0 || run.failures.length === 0) return { runs, red: { name: gate.name, failures } };
+  }
+  return { runs };
+}
+
+/** The run of a gate in a probe, if it got that far. */
+export function runOf(probed: Probed | undefined, { gate }: Judged): GateRun | undefined {
+  return [...(probed?.runs ?? [])].find(([judged]) => judged.gate === gate)?.[1];
+}
+
+export function finding(kind: Finding['kind'], message: string, file: string | null = null): Finding {
+  return { kind, file, line: null, message };
+}
