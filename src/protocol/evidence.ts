@@ -61,6 +61,8 @@ export const Verification = Gates.extend({
    * for every edit. `red_without_config` is red with only the configuration put back.
    */
   base_checks: z.enum(['green', 'red', 'red_without_config']).optional(),
+  /** The gates behind `results`, in the order in which they ran. `land` runs these again, so they are never redacted. */
+  ran: z.array(Gate).optional(),
 });
 export type Verification = z.output<typeof Verification>;
 
