@@ -158,10 +158,12 @@ test('the model and effort are passed on, and a 300 KB prompt arrives whole', as
   expect(world.turns()[0].prompt.includes(prompt)).toBe(true);
 });
 
-test('a silent stream times out, with the edit on the branch and its tokens counted', async ({ world }) => {
+test('a stream that stays silent, in a new thread too, times out, with the edit on the branch and its tokens counted', async ({
+  world,
+}) => {
   const repo = world.repo();
-  world.script({ execute: [[{ shell: 'echo half > work.txt' }, { hang: true }]] });
-  expect(await world.run('t', simple(repo, { stall_seconds: 4 }))).toMatchObject({
+  world.script({ execute: [[{ shell: 'echo half > work.txt' }, { hang: true }], { hang: true }] });
+  expect(await world.run('t', simple(repo, { stall_seconds: 3 }))).toMatchObject({
     state: 'timed_out',
     verdict: 'FAIL',
     reason: { code: 'timed_out' },

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { classifyFailure } from '../src/backends/codex/failures.ts';
+import { makeDue } from './support/pause.ts';
 import { writeCodexHome } from './support/scripted-model.mjs';
 import { CODEX, DONE, obedient, simple, test } from './support/world.ts';
 
@@ -9,14 +10,6 @@ const usageLimit = (resetsAt) => ({
   status: 429,
   body: { error: { type: 'usage_limit_reached', plan_type: 'plus', resets_at: resetsAt } },
 });
-
-function makeDue(world) {
-  const path = join(world.home, 'state/_agent/pause.json');
-  fs.renameSync(
-    world.write('pause.tmp', { ...world.read('state/_agent/pause.json'), resume_at: new Date(0).toISOString() }),
-    path,
-  );
-}
 
 test('a lost login with 30 tasks queued makes one escalation and fails no task, across restarts', async ({ world }) => {
   const repo = world.repo();
@@ -81,7 +74,9 @@ test("a reset time with no date is today's", () => {
 
 test("words about limits in the model's or a gate's output pause nothing", async ({ world }) => {
   const words = 'You’ve hit your usage limit. unexpected status 401 Unauthorized';
-  world.script({ execute: [[{ shell: `echo '${words}'; echo 'bwrap: no'; touch x; false` }, { say: words }]] });
+  world.script({
+    execute: [[{ shell: `echo '${words}'; echo 'bwrap: no'; touch x; false` }, { say: { ...DONE, summary: words } }]],
+  });
   expect(await world.run('t', simple(world.repo(), { gates: [`echo '${words}'`] }))).toMatchObject({
     verdict: 'PASS',
     summary: words,

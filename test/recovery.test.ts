@@ -283,7 +283,7 @@ test('an executor that ends without a closing event has failed, and spends no re
     attempts: 1,
     files_modified: ['x'],
   });
-  world.script({ execute: [[{ shell: 'touch x' }, { status: 400 }], { say: DONE }] });
+  world.script({ execute: [[{ shell: 'touch x' }, { status: 400 }], { status: 400 }] });
   expect(await world.run('t', simple(world.repo()))).toMatchObject({
     verdict: 'BLOCKED',
     reason: { code: 'codex_failed' },

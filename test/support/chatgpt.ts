@@ -29,6 +29,9 @@ export async function logInToChatGpt(world, config = '') {
     other({ url, headers }) {
       asked.push(url);
       if (headers.upgrade) return { status: 426 };
+      if (url === '/oauth/token') {
+        return { status: 200, body: { access_token: token({ ...claims, jti: asked.length }) } };
+      }
       const account = { id: 'account', workspace_backend_origin: origin, account_routing_override: 'NO_CONSTRAINT' };
       return url.includes('/accounts/check') ? { status: 200, body: { accounts: [account] } } : undefined;
     },

@@ -58,7 +58,7 @@ export class CodexSandbox implements Sandbox {
     const { codex } = this;
     const stamp = (): string => {
       const stat = statOf(codex);
-      return `${stat?.ino} ${stat?.ctimeMs}`;
+      return `${stat?.ino} ${stat?.birthtimeMs} ${stat?.mtimeMs}`;
     };
     const before = stamp();
     return () => {
