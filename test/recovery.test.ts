@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { CLI, DONE, INSTANT_CODEX, isRunning, PROJECT, simple, test } from './support/world.ts';
+import { CLI, INSTANT_CODEX, isRunning, PROJECT, simple, test } from './support/world.ts';
 
 const PRELOAD = join(PROJECT, 'test/support/crash-at.cjs');
 const linesOf = (path) => (fs.existsSync(path) ? fs.readFileSync(path, 'utf8').trim().split('\n') : []);
