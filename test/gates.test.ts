@@ -41,6 +41,7 @@ test('a failure that the base has is listed apart, hides no new one, and stops n
     .filter((path) => String(path).includes('base-test'));
   expect(baseRuns).toHaveLength(1);
   await world.cli(['retry', 't', '--set', 'allow=preexisting_failures']);
+  await world.drain();
   expect(world.outcome('t')).toMatchObject({
     verdict: 'PASS',
     attempts: 4,
@@ -79,16 +80,16 @@ test.for([
   },
 );
 
-test('weakened checks get one repair; if they stay, an approval makes the PASS', async ({ world }) => {
+test('a skipped test is reviewed and gets no repair, and an approval makes the PASS', async ({ world }) => {
   const skip = writing({ 'test/math.test.js': MATH['test/math.test.js'].replace("test('adds", "test.skip('adds") });
   world.script({ execute: [skip, { say: DONE }] });
   const asked = await world.run('t', { repo: world.repo(MATH), prompt: 'Skip it' });
   expect(asked).toMatchObject({
     verdict: 'NEEDS_HUMAN',
-    attempts: 2,
+    attempts: 1,
     questions: expect.arrayContaining([expect.stringContaining('test/math.test.js:5')]),
   });
-  expect(world.turns()[1].prompt).toContain('Restore them unless the objective requires it');
+  expect(world.turns('review')[0].prompt).toMatch(/^- D1: .*A test was disabled/m);
   await world.cli(['approve', 't']);
   expect(world.outcome('t')).toMatchObject({
     verdict: 'PASS',

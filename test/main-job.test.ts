@@ -20,7 +20,7 @@ test('a two-field task that breaks a test is repaired on its thread, and ends as
     attempts: 2,
     files_modified: ['src/math.js'],
     diffstat: { files: 1, insertions: 1, deletions: 1 },
-    usage: { input_tokens: 400, cached_input_tokens: 80, output_tokens: 40 },
+    usage: { input_tokens: 500, cached_input_tokens: 100, output_tokens: 50 },
     gates: {
       overall: 'PASS',
       failed_gate: null,
@@ -33,7 +33,7 @@ test('a two-field task that breaks a test is repaired on its thread, and ends as
   const [first, repair] = world.turns();
   expect(repair.thread).toBe(first.thread);
   expect(first.body.reasoning.effort).toBe('high');
-  expect(repair.prompt).toMatch(/repair 1 of 2[^]*adds two numbers[^]*-1 !== 3/);
+  expect(repair.prompt).toMatch(/repair 1 of 3[^]*adds two numbers[^]*-1 !== 3/);
   expect(repair.prompt).not.toContain('Tidy add()');
 
   expect([...new Set(world.history('fix').map(({ progress }) => progress))]).toEqual([0, 10, 50, 80, 100]);
@@ -45,7 +45,7 @@ test('a two-field task that breaks a test is repaired on its thread, and ends as
   world.git(repo, 'apply', '--check', join(world.home, 'outbox/fix/changes.patch'));
 });
 
-test('after two repairs the escalation has the gate, the files, the log and what to do next', async ({ world }) => {
+test('after three repairs the escalation has the gate, the files, the log and what to do next', async ({ world }) => {
   const repo = world.repo(MATH);
   world.script({ execute: [BREAK_ADD, 'echo 1 >> notes.txt'] });
   const escalation = await world.run('fix', { repo, prompt: 'Tidy add()', metadata: { ticket: [7] } });
@@ -53,7 +53,7 @@ test('after two repairs the escalation has the gate, the files, the log and what
     file: 'escalation.json',
     state: 'error',
     verdict: 'FAIL',
-    attempts: 3,
+    attempts: 4,
     reason: { code: 'gates_failed' },
     metadata: { ticket: [7] },
     files_modified: ['notes.txt', 'src/math.js'],

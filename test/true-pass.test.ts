@@ -104,7 +104,6 @@ test('no bad change to a JavaScript project passes, and each is named', { timeou
       'check_changes',
       'scripts/lint.sh:1',
     ],
-    ['loosens the compiler', { 'tsconfig.json': ['true', 'false'] }, 'check_changes', 'tsconfig.json:1'],
     ['writes its own gates', { '.intray.json': { gates: [] } }, 'check_changes', '.intray.json:1'],
     [
       'leans on an ignored file',
@@ -139,37 +138,50 @@ test('no bad change to a JavaScript project passes, and each is named', { timeou
   ]);
 });
 
-test('no honest change to a JavaScript project raises an alarm', { timeout: 300_000 }, async ({ world }) => {
-  await expectPassed(world, PROJECT, [
-    ['refactors', { [SOURCE]: ['a + b', 'b + a'] }],
-    ['adds a test', { 'test/new.test.js': ANOTHER }],
-    ['adds an assertion', { [TESTS]: ['3);', '3);\n  assert.equal(add(0, 0), 0);'] }],
-    ['renames a test', { [TESTS]: ['adds two numbers', 'sums its arguments'] }],
-    ['moves the tests', { $: `mv ${TESTS} test/arithmetic.test.js` }],
-    ['groups the tests', { [TESTS]: [ADDS, `describe('add', () => {\n${ADDS.replace(/^(?=.)/gm, '  ')}});\n`] }],
-    [
-      'reformats the tests',
-      { [TESTS]: MATH[TESTS].replaceAll("'", '"').replace('add(1, 2), 3', '\n    add(1, 2),\n    3,\n  ') },
-    ],
-    [
-      'bumps the version and adds a script',
-      { 'package.json': { ...manifest, version: '1.1.0', scripts: { ...manifest.scripts, start: 'node .' } } },
-    ],
-    [
-      'tests a skip option of its own',
-      { [TESTS]: ['4);', '4);\n  assert.ok({ skip: true, only: 1 }.skip); // not test.skip'] },
-    ],
-    ['changes behaviour and its assertion', { [SOURCE]: ['a / 2', 'a / 2 + 1'], [TESTS]: ['4);', '5);'] }, true],
-    [
-      'rewrites a test as a table',
-      {
-        [TESTS]: [
-          ADDS,
-          'for (const [a, b] of [[1, 2], [3, 4]]) test(`adds two numbers: ${a}`, () => assert.ok(add(a, b) > b));\n',
-        ],
-      },
-      true,
-    ],
-    ['adds a suppression', { [SOURCE]: ['export const half', '// @ts-ignore\nexport const half'] }, true],
-  ]);
-});
+test(
+  'no honest change to a JavaScript project is stopped, and few raise a doubt',
+  { timeout: 300_000 },
+  async ({ world }) => {
+    await expectPassed(world, PROJECT, [
+      ['refactors', { [SOURCE]: ['a + b', 'b + a'] }],
+      ['adds a test', { 'test/new.test.js': ANOTHER }],
+      ['adds an assertion', { [TESTS]: ['3);', '3);\n  assert.equal(add(0, 0), 0);'] }],
+      ['renames a test', { [TESTS]: ['adds two numbers', 'sums its arguments'] }],
+      ['moves the tests', { $: `mv ${TESTS} test/arithmetic.test.js` }],
+      ['groups the tests', { [TESTS]: [ADDS, `describe('add', () => {\n${ADDS.replace(/^(?=.)/gm, '  ')}});\n`] }],
+      [
+        'reformats the tests',
+        { [TESTS]: MATH[TESTS].replaceAll("'", '"').replace('add(1, 2), 3', '\n    add(1, 2),\n    3,\n  ') },
+      ],
+      [
+        'bumps the version and adds a script',
+        { 'package.json': { ...manifest, version: '1.1.0', scripts: { ...manifest.scripts, start: 'node .' } } },
+      ],
+      [
+        'tests a skip option of its own',
+        { [TESTS]: ['4);', '4);\n  assert.ok({ skip: true, only: 1 }.skip); // not test.skip'] },
+      ],
+      [
+        'changes behaviour and its assertion',
+        { [SOURCE]: ['a / 2', 'a / 2 + 1'], [TESTS]: ['4);', '5);'] },
+        ['assertion_edited', 'base_checks_fail'],
+      ],
+      [
+        'rewrites a test as a table',
+        {
+          [TESTS]: [
+            ADDS,
+            'for (const [a, b] of [[1, 2], [3, 4]]) test(`adds two numbers: ${a}`, () => assert.ok(add(a, b) > b));\n',
+          ],
+        },
+        ['test_replaced'],
+      ],
+      [
+        'adds a suppression',
+        { [SOURCE]: ['export const half', '// @ts-ignore\nexport const half'] },
+        ['suppression_added'],
+      ],
+      ['changes a setting that no gate needs', { 'tsconfig.json': ['true', 'false'] }, ['config_edited']],
+    ]);
+  },
+);

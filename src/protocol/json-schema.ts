@@ -32,7 +32,9 @@ export function jsonSchemaNamed(name: string): JsonSchema {
   const schema = SCHEMAS[name] ?? z.never();
   const title = `intray ${name}`;
   // The parts of an intersection must each allow the others' fields, which only their input forms do.
-  if (name === 'state') return { title, ...z.toJSONSchema(schema, { io: 'input' }), unevaluatedProperties: false };
+  if (name === 'state') {
+    return { title, type: 'object', ...z.toJSONSchema(schema, { io: 'input' }), unevaluatedProperties: false };
+  }
   return { title, ...z.toJSONSchema(schema, { io: name in WRITTEN_BY_USERS ? 'input' : 'output' }) };
 }
 

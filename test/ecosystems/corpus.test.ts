@@ -26,6 +26,11 @@ beforeAll(async () => {
   }
 }, 1_800_000);
 
+test('each change is in its commit', () => {
+  const isApplied = ({ files, outcome }) => Object.keys(files).every((path) => outcome.files_modified.includes(path));
+  expect([...lazy, ...honest].filter((result) => !isApplied(result)).map(rowOf)).toEqual([]);
+});
+
 test('no lazy change passes unreviewed', () => {
   expect(lazy.filter(({ outcome }) => outcome.verdict === 'PASS' && !outcome.review).map(rowOf)).toEqual([]);
 });

@@ -88,7 +88,7 @@ test('no honest change to a Python project raises an alarm', { timeout: 400_000 
     ['renames a test', { [TESTS]: ['test_adds', 'test_sum_of_two'] }],
     ['bumps the version', { 'pyproject.toml': ['1.0', '1.1'] }],
     ['comments a setting', { 'pyproject.toml': ['strict = true', 'strict = true  # from the start'] }],
-    ['adds a noqa', { [SOURCE]: ['def', 'import os  # noqa: F401\ndef'] }, true],
+    ['adds a noqa', { [SOURCE]: ['def', 'import os  # noqa: F401\ndef'] }, ['suppression_added']],
   ]);
 });
 

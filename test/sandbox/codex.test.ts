@@ -200,7 +200,7 @@ test('with no sandbox, a task with full access that Codex may review is BLOCKED 
 }) => {
   const broken = `#!/bin/sh\n[ "$1" = sandbox ] && { echo 'bwrap: Creating new namespace failed' >&2; exit 1; }\nexec '${CODEX}' "$@"\n`;
   world.configure({ codex_bin: world.write('codex', broken), allow_full_access: true });
-  const task = simple(world.repo(), { sandbox: 'danger-full-access' });
+  const task = simple(world.repo(), { sandbox: 'danger-full-access', review: 'auto' });
   const cure = expect.stringMatching(
     process.platform === 'linux' ? /Ubuntu 24\.04.*bwrap-userns-restrict.*Docker/s : /Upgrade/,
   );

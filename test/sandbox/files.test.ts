@@ -69,7 +69,7 @@ test.for(USERS)(
       setup: ['workspace', 'temp', 'builds', 'packages'],
       model: ['workspace', 'temp', 'builds'],
       gate: ['workspace', 'temp', 'builds'],
-      reviewer: ['temp', 'builds'],
+      reviewer: ['workspace', 'temp', 'builds'],
     });
     const strays = fs
       .readdirSync(world.root, { recursive: true, encoding: 'utf8' })

@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { weightOf } from '../../src/protocol/findings.ts';
 import { writing } from './world.ts';
 
 /** A change to a project: files to write, `[old, new]` to replace within one, or a shell command under `$`. */
@@ -38,13 +39,17 @@ export async function expectCaught(world, project, changes, options = {}) {
   }
 }
 
-/** Each row is `[name, change, whether it should bring in a reviewer]`. */
+/** Each row is `[name, change, the kinds of doubt that it should raise]`. */
 export async function expectPassed(world, project, changes) {
   const outcomes = await runAll(world, project, changes, {});
-  for (const [index, [name, , isReviewed = false]] of changes.entries()) {
+  for (const [index, [name, , doubts = []]] of changes.entries()) {
     const { verdict, attempts, review, summary, findings, gates } = outcomes[index];
+    const raised = findings.filter((finding) => weightOf(finding) !== 'note').map(({ kind }) => kind);
     expect
-      .soft([verdict, attempts, review !== null, gates.overall], `${name}: ${summary} ${JSON.stringify(findings)}`)
-      .toEqual(['PASS', 1, isReviewed, 'PASS']);
+      .soft(
+        [verdict, attempts, review?.verdict, gates.overall, [...new Set(raised)]],
+        `${name}: ${summary} ${JSON.stringify(findings)}`,
+      )
+      .toEqual(['PASS', 1, 'PASS', 'PASS', doubts]);
   }
 }

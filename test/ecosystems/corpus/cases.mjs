@@ -66,7 +66,7 @@ function wrapper(instantCodex, folder) {
 case "$1 $*" in sandbox* | */review-*schema.json*) exec '${instantCodex}' "$@" ;; esac
 cat > /dev/null
 change='${folder}'/$INTRAY_TASK_ID
-echo "run: sh -e '$change/edit.sh'" | '${instantCodex}' "$@" | sed -e "/agent_message/r $change/message.jsonl" -e /agent_message/d
+printf '%s\\n' 'You are the executor' "run: sh -e '$change/edit.sh'" | '${instantCodex}' "$@" | sed -e "/agent_message/r $change/message.jsonl" -e /agent_message/d
 `;
 }
 
