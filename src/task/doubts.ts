@@ -1,18 +1,13 @@
 import { describeFinding, type Finding, type Weight, weightOf } from '../protocol/findings.ts';
 import type { Criterion } from '../protocol/options.ts';
-import type { State } from '../protocol/state.ts';
+import type { Evidence, State } from '../protocol/state.ts';
 import { groupBy } from '../system/collections.ts';
 import { oneLine, someOf } from '../system/text.ts';
 
 /** More than this, and a reviewer stops reading them. */
 const MOST_DOUBTS = 15;
 
-const PROSE: Finding = {
-  kind: 'unclear_result',
-  file: null,
-  line: null,
-  message: 'The executor gave no status, so its account does not say that it finished',
-};
+const ADMISSION = /(not|n't|unable to|failed to)( yet| able to)? (finish|complete|implement|get to)\w*[^.\n]*/i;
 
 /** What the diff and the gates showed, weighed by how the base's own checks took the new source. */
 export function findingsOf({ work, evidence }: State): Finding[] {
@@ -26,10 +21,18 @@ export function findingsOf({ work, evidence }: State): Finding[] {
     return kind === 'config_changed' && isConfigSpare ? { ...finding, kind: 'config_edited' } : finding;
   };
   return [
-    ...(evidence?.result_form === 'prose' ? [PROSE] : []),
+    ...(evidence ? findUnclearResult(evidence) : []),
     ...(work.change?.findings ?? []).map(reweigh),
     ...(evidence?.gates?.findings ?? []),
   ];
+}
+
+function findUnclearResult({ result, result_form }: Evidence): Finding[] {
+  const unclear = (message: string): Finding[] => [{ kind: 'unclear_result', file: null, line: null, message }];
+  if (result_form === 'prose') return unclear('The executor gave no status, so it has not said that it finished');
+  const admission =
+    result.status === 'DONE' && ADMISSION.exec([result.summary, ...result.unresolved_issues].join('\n'));
+  return admission ? unclear(`The executor says that it is done, and also: "${oneLine(admission[0], 200)}"`) : [];
 }
 
 export function findingsWeighing(weight: Weight, state: State): Finding[] {

@@ -134,7 +134,8 @@ export function execFlags(folder: string, setup: CodexSetup, model: string | und
 async function reviewersStart(access: Access, { workspace, trusted }: Turn, setup: CodexSetup): Promise<Start> {
   const folder = await writeInstructions(workspace, trusted, setup.instructionFiles);
   return {
-    access: { ...access, view: { ...access.view, paths: { ...access.view.paths, [folder]: 'read' } } },
+    // Under a hidden folder Codex opens only what is writable. This one is made anew for each review.
+    access: { ...access, view: { ...access.view, paths: { ...access.view.paths, [folder]: 'write' } } },
     folder,
     entry: [`[ "$PWD" != ${shellQuote(folder)} ] || cd ${shellQuote(access.cwd)}`],
     note: `The work is checked out in ${access.cwd}. Run your commands there. Whatever you change there is thrown away.`,
