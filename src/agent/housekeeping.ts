@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Config } from '../protocol/config.ts';
 import type { Home } from '../store/home.ts';
 import { expireLogs, sinceSweptMs, sweepLeftovers } from '../store/tasks/expire.ts';
+import { expireHolds } from '../workspace/holds.ts';
 import { pruneWorkspaces } from '../workspace/prune.ts';
 
 const EVERY_MS = 3_600_000;
@@ -21,6 +22,7 @@ export async function keepHouse(
   { keep = Math.max(8, config.concurrency * 3) } = {},
 ): Promise<{ workspaces: number; logs: number }> {
   sweepLeftovers(home);
+  await expireHolds(home.state, config.workspaces_dir, config.retention_days);
   return {
     workspaces: await pruneWorkspaces(config.workspaces_dir, keep),
     logs: await expireLogs(home, config.retention_days),

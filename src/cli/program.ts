@@ -108,6 +108,10 @@ export function createProgram(): Command {
     .option('--all', 'every task that is ready to land')
     .option('--preview', 'only say what would happen');
   command('redo', "do a task again on its branch's new tip", () => import('./commands/redo.ts')).argument('<id...>');
+  command('undo', "take an in_place task's edits out of your folder", () => import('./commands/undo.ts'))
+    .argument('<id>')
+    .option('--keep <path>', 'leave this file or folder as it is; may be repeated', collect)
+    .option('--preview', 'only list the files');
 
   program.commandsGroup('Set up:');
   command('doctor', 'rehearse the night, spending no tokens', () => import('./commands/doctor.ts')).option(

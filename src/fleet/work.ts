@@ -14,6 +14,7 @@ import { taskPath } from '../store/home.ts';
 import { tryClaim } from '../system/claim.ts';
 import { Fault } from '../system/errors.ts';
 import { remove } from '../system/files.ts';
+import { releaseHolds } from '../workspace/holds.ts';
 import { unlessAborted } from './connect.ts';
 import { Assignment, type Orders } from './messages.ts';
 import { fillMirror, followHub, mirrorOf } from './mirror.ts';
@@ -111,6 +112,7 @@ export async function work({ name, services, queue, stopping }: WorkerContext, j
       claim.release();
       remove(run.path);
     }
+    await releaseHolds(run);
     if (run.state.work.branch?.name.includes(folder)) {
       await tryGit({ cwd: location.root }, ['update-ref', '-d', `refs/heads/${run.state.work.branch.name}`]);
     }

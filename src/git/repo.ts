@@ -4,7 +4,7 @@ import { unlessKilled } from './deadline.ts';
 import { git, gitBytes, type GitPlace, tryGit } from './git.ts';
 import type { TrustedCopy } from './trusted-copy.ts';
 
-/** The user's repository. intray adds objects and its own branches to it, and nothing else. */
+/** The user's repository. intray adds objects and its own refs to it, and nothing else. */
 export interface Repo {
   root: string;
   /** The task's folder, relative to the root. */

@@ -2,16 +2,22 @@ import { cpSync } from 'node:fs';
 import { join, resolve as resolvePath } from 'node:path';
 import { isWithin, makeFolder, remove, statOf } from '../system/files.ts';
 import { SELF } from '../system/process/owner.ts';
-import { stage, type Staging, writeTree } from './checkout.ts';
-import { git } from './git.ts';
+import { writeTree } from './checkout.ts';
+import { git, tryGit } from './git.ts';
 import { type Repo, userPlace } from './repo.ts';
+import { revealMarked, stage, type Staging } from './stage.ts';
 
 /** A folder without git has no `.gitignore` to keep these out of its snapshots. */
 const NEVER_SOURCE = ['node_modules/', '.venv/', '__pycache__/'];
 let serial = 0;
 
+interface SnapshotOptions extends Pick<Staging, 'onRefused'> {
+  /** Take the files that are marked skip-worktree or assume-unchanged as they are on disk, too. */
+  withMarked?: boolean;
+}
+
 /** The tree of the user's folder as it is now, made without touching their index. `exclude` are ignore patterns. */
-export async function snapshot(repo: Repo, exclude: readonly string[], staging?: Staging): Promise<string> {
+export async function snapshot(repo: Repo, exclude: readonly string[], { withMarked, onRefused }: SnapshotOptions = {}): Promise<string> {
   const index = join(makeFolder(repo.pool), `.index-${SELF}-${++serial}`);
   const checkout = { cwd: repo.root, gitDir: repo.gitDir, index, trustedCopy: repo.trustedCopy, signal: repo.signal };
   try {
@@ -19,11 +25,17 @@ export async function snapshot(repo: Repo, exclude: readonly string[], staging?:
       const usersIndex = resolvePath(repo.root, await git(userPlace(repo), ['rev-parse', '--git-path', 'index']));
       // Git trusts an entry only if it is older than its index, so the copy must keep the index's time.
       if (statOf(usersIndex)) cpSync(usersIndex, index, { preserveTimestamps: true });
+      if (withMarked) await revealMarked(checkout, { isSparse: await isSparse(repo) });
     }
-    return (await stage(checkout, [...NEVER_SOURCE, ...exclude], staging)) ?? (await writeTree(checkout));
+    return (await stage(checkout, [...NEVER_SOURCE, ...exclude], { onRefused })) ?? (await writeTree(checkout));
   } finally {
     remove(index);
   }
+}
+
+async function isSparse(repo: Repo): Promise<boolean> {
+  const { stdout } = await tryGit(userPlace(repo), ['config', '--bool', 'core.sparseCheckout']);
+  return stdout.toString().trim() === 'true';
 }
 
 /** The tree of `commit`, with the changes from the snapshot `before` to `after` applied as whole files. */

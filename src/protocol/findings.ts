@@ -30,6 +30,7 @@ const KINDS = {
   ungated: 'doubt',
   dependency_added: 'doubt',
   stray_file: 'doubt',
+  ignored_file: 'doubt',
   unclear_result: 'doubt',
 
   tests_edited: 'note',

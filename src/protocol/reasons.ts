@@ -52,6 +52,7 @@ const TABLE = {
   gate_needs_path: BLOCKED,
   base_not_found: BLOCKED,
   repo_missing: BLOCKED,
+  workspace_lost: BLOCKED,
   git_failed: BLOCKED,
   submodule_edited: BLOCKED,
   missing_cli: { ...BLOCKED, state: 'missing_cli' },

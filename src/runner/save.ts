@@ -1,45 +1,58 @@
-import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspectContent } from '../gates/content/inspect.ts';
 import { inspectChange } from '../gates/integrity/inspect.ts';
 import { publish } from '../git/branch.ts';
-import { stage, type Staging, writeTree } from '../git/checkout.ts';
+import { writeTree } from '../git/checkout.ts';
+import { unlessKilled } from '../git/deadline.ts';
 import { diffstatOf, listChanges, writePatch } from '../git/diff.ts';
+import { git } from '../git/git.ts';
 import { commitTree, treeOf } from '../git/repo.ts';
 import { overlay, snapshot } from '../git/snapshot.ts';
+import { stage, type Staging } from '../git/stage.ts';
 import { baseOf, type Change, commitOf, headOf } from '../protocol/state.ts';
 import { PATCH } from '../store/tasks/attempts.ts';
-import { Fault, tolerating } from '../system/errors.ts';
+import { Fault } from '../system/errors.ts';
 import { statOf } from '../system/files.ts';
 import { oneLine, paragraphs, plural, titleOf } from '../system/text.ts';
 import { gatesOf } from '../task/contract.ts';
+import { hold } from '../workspace/holds.ts';
 import { isLinked } from '../workspace/links.ts';
 import { type Editing, endEditing, isInPlace, readEditing } from '../workspace/pool.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { attemptFolder, readKnownSecrets, type TaskRun } from './run.ts';
+import { ignoredFindings, keepFile, keepIgnored, requireIntact, UNCOMMITTED } from './uncommitted.ts';
+
+/** Holds the user's folder as an in-place turn finds it, and returns that commit. */
+export async function snapshotBeforeTurn(run: TaskRun, exclude: readonly string[]): Promise<string> {
+  const tree = await snapshot(run.repo, exclude, { withMarked: true });
+  const commit = await commitTree(run.repo, tree, [], 'The folder before a turn');
+  await hold(run, `before-${run.state.work.commits.length}`, commit);
+  return commit;
+}
 
 /** Commits whatever the executor has edited, finished or not, and frees the workspace of it. */
 export async function saveEdits(run: TaskRun, workspace: Workspace, { isRescue = false } = {}): Promise<void> {
+  requireIntact(run, workspace);
   const editing = readEditing(workspace.lease.path);
   if (!editing) return;
-  const refused: string[] = [];
+  const refused = new Set<string>();
   const onRefused = (path: string, why: string): void => {
-    refused.push(why);
-    const from = join(workspace.tree, path);
-    if (isLinked(workspace.tree, from) || !statOf(from)?.isFile()) return;
-    tolerating(['EACCES'], () => cpSync(from, join(attemptFolder(run), 'uncommitted', path)));
+    refused.add(why);
+    keepFile(run, workspace, path, UNCOMMITTED);
   };
   const tree = await editedTree(run, workspace, editing, { isRescue, onRefused });
+  const hasIgnored = !isInPlace(workspace.lease) && (await keepIgnored(run, workspace, editing.exclude));
   const isSame = tree === undefined || (isRescue && tree === (await treeOf(run.repo, headOf(run.state))));
   const commit = isSame ? undefined : await commitWork(run, tree);
-  if (commit && refused.length === 0) workspace.committedAs(commit);
+  if (hasIgnored && !commit) run.record({ type: 'change_read', change: await readChange(run, headOf(run.state)) });
+  if (commit && refused.size === 0) workspace.committedAs(commit);
   const stray = await saveSubmoduleEdits(run, workspace);
   endEditing(workspace.lease.path);
-  if (refused.length > 0) {
+  if (refused.size > 0) {
     throw new Fault(
       'git_failed',
-      `git refused ${plural(refused.length, 'file')}: ${oneLine(refused.join(' '), 1000)}`,
-      `The rest is committed. Those are kept in ${join(attemptFolder(run), 'uncommitted')}.`,
+      `git refused ${plural(refused.size, 'file')}: ${oneLine([...refused].join(' '), 1000)}`,
+      `The rest is committed. Those are kept in ${join(attemptFolder(run), UNCOMMITTED)}.`,
     );
   }
   if (stray) {
@@ -54,9 +67,12 @@ export async function saveEdits(run: TaskRun, workspace: Workspace, { isRescue =
 /** Saves the edits that a dead agent left in a workspace, and asks git what a rebuilt state does not know. */
 export async function rescueEdits(run: TaskRun): Promise<void> {
   const commit = commitOf(run.state);
-  if (commit && !run.state.work.change) run.record({ type: 'change_read', change: await describeChange(run, commit) });
+  if (commit && !run.state.work.change) run.record({ type: 'change_read', change: await readChange(run, commit) });
   const workspace = run.state.work.base && (await run.workspaces.unsaved(run.job));
-  if (workspace) await saveEdits(run, workspace, { isRescue: true });
+  if (!workspace) return;
+  requireIntact(run, workspace);
+  if (!isInPlace(workspace.lease)) await workspace.recallSubmodules(headOf(run.state));
+  await saveEdits(run, workspace, { isRescue: true });
 }
 
 /** Makes `tree` the task's one commit on its base. */
@@ -69,7 +85,8 @@ export async function commitWork(run: TaskRun, tree: string, { isLockfileUpdate 
     [baseOf(run.state).commit],
     paragraphs(subject, whole !== subject && whole, `Intray-Task: ${oneLine(task_id, 1000)}`),
   );
-  run.record({ type: 'committed', commit, change: await describeChange(run, commit), isLockfileUpdate });
+  await hold(run, `commit-${run.state.work.commits.length}`, commit);
+  run.record({ type: 'committed', commit, change: await readChange(run, commit), isLockfileUpdate });
   await publishWork(run, commit);
   return commit;
 }
@@ -77,6 +94,8 @@ export async function commitWork(run: TaskRun, tree: string, { isLockfileUpdate 
 /** Puts the commit on the task's branch, and its patch with the attempt. */
 export async function publishWork(run: TaskRun, commit: string): Promise<void> {
   const patch = join(attemptFolder(run), PATCH);
+  // A fleet's commits are made elsewhere, and are first held here.
+  await hold(run, `commit-${run.state.work.commits.lastIndexOf(commit)}`, commit);
   const [name] = await Promise.all([
     publish(run.repo, run.folder, commit, run.state.work.commits),
     writePatch(run.repo, baseOf(run.state).commit, commit, patch),
@@ -101,29 +120,40 @@ export async function describeChange(run: TaskRun, commit: string): Promise<Chan
   return { files: changes.map(({ path }) => path), diffstat: diffstatOf(changes), findings: [...findings, ...content] };
 }
 
+async function readChange(run: TaskRun, commit: string): Promise<Change> {
+  const change = await describeChange(run, commit);
+  return { ...change, findings: [...change.findings, ...ignoredFindings(run, change.files)] };
+}
+
 async function editedTree(
   run: TaskRun,
   workspace: Workspace,
   { from, exclude }: Editing,
   { isRescue, onRefused }: Staging & { isRescue: boolean },
 ): Promise<string | undefined> {
-  // An agent that died may have staged the edits already.
   if (!isInPlace(workspace.lease)) {
-    return (
-      (await stage(workspace.checkout, exclude, { unnest: true, onRefused })) ??
-      (isRescue ? writeTree(workspace.checkout) : undefined)
-    );
+    const { checkout } = workspace;
+    const stageEdits = (): Promise<string | undefined> => stage(checkout, exclude, { mayAlter: true, onRefused });
+    // No ref holds what is only staged, so `git gc` may have pruned it. Staging from the start writes it again.
+    const stageAfresh = async (): Promise<string> => {
+      await git(checkout, ['read-tree', '--reset', from]);
+      return (await stageEdits()) ?? writeTree(checkout);
+    };
+    return isRescue ? stageAfresh() : stageEdits().catch(unlessKilled(stageAfresh));
   }
   // Only what changed while the executor ran is the task's; the user may have edited the folder between its attempts.
-  const now = await snapshot(run.repo, exclude, { onRefused });
-  return now === from ? undefined : overlay(run.repo, headOf(run.state), from, now);
+  const now = await snapshot(run.repo, exclude, { withMarked: true, onRefused });
+  return now === (await treeOf(run.repo, from)) ? undefined : overlay(run.repo, headOf(run.state), from, now);
 }
 
 async function saveSubmoduleEdits(run: TaskRun, workspace: Workspace): Promise<string | undefined> {
   let saved: string | undefined;
   for (const [index, { commit, checkout }] of workspace.submodules.entries()) {
     if (isLinked(workspace.tree, checkout.cwd)) continue;
-    const tree = await stage(checkout, []);
+    if (!statOf(checkout.cwd)?.isDirectory()) continue;
+    // An agent that died may have staged the edits already.
+    await git(checkout, ['read-tree', '--reset', commit]);
+    const tree = await stage(checkout, [], { mayAlter: true });
     if (!tree) continue;
     saved = attemptFolder(run);
     await writePatch({ store: checkout }, commit, tree, join(saved, `submodule-${index + 1}.patch`));

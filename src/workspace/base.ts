@@ -17,7 +17,7 @@ export type Start = Pinned & Pick<Base, 'trusted' | 'dependencies'>;
 /** The commit that a task's `base` means right now. */
 export function pinBase(repo: Repo, { head, git_dir }: Location, settings: Settings): Promise<Pinned> {
   return settings.workspace === 'in_place' || settings.base === 'working-tree'
-    ? pinWorkingTree(repo, git_dir !== null, copyPaths(repo, settings.copy))
+    ? pinWorkingTree(repo, git_dir !== null, settings)
     : pinRef(repo, settings.base ?? head ?? 'HEAD');
 }
 
@@ -41,9 +41,9 @@ async function pinRef(repo: Repo, ref: string): Promise<Pinned> {
 }
 
 /** The user's folder with its uncommitted work, as a commit on top of their HEAD. */
-async function pinWorkingTree(repo: Repo, hasGit: boolean, omit: readonly string[]): Promise<Pinned> {
+async function pinWorkingTree(repo: Repo, hasGit: boolean, { copy, workspace }: Settings): Promise<Pinned> {
   const head = hasGit && (await resolve(userPlace(repo), 'HEAD')) ? await pinRef(repo, 'HEAD') : undefined;
-  const tree = await snapshot(repo, omit.map(exactly));
+  const tree = await snapshot(repo, copyPaths(repo, copy).map(exactly), { withMarked: workspace === 'in_place' });
   if (head && tree === (await treeOf(repo, head.commit))) return head;
   const commit = await commitTree(repo, tree, head ? [head.commit] : [], 'Uncommitted work, as intray found it');
   return { commit, branch: head?.branch ?? null };

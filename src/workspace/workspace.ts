@@ -110,6 +110,12 @@ export class Workspace {
     this.#untracked = keep.join('\0');
   }
 
+  /** Finds the submodules that an earlier run checked out with `commit`, and leaves their files as they are. */
+  async recallSubmodules(commit: string): Promise<void> {
+    const { submodules } = await surveyProject(this.repo, commit);
+    this.submodules = await findSubmodules(this.repo, this.checkout, submodules);
+  }
+
   /** The task's `copy` paths that `commit` does not have. */
   async copiesFor(commit: string): Promise<string[]> {
     const { repo, settings } = this;

@@ -92,7 +92,7 @@ interface Layout {
   kinds: Set<string>;
 }
 
-function layoutOf(paths: Iterable<string>): Layout {
+export function layoutOf(paths: Iterable<string>): Layout {
   const layout: Layout = { folders: new Set(['.']), packages: new Set(['.']), kinds: new Set() };
   for (const path of paths) {
     const folder = posix.dirname(path);
@@ -103,7 +103,7 @@ function layoutOf(paths: Iterable<string>): Layout {
   return layout;
 }
 
-function kindOf(path: string): string {
+export function kindOf(path: string): string {
   return posix.extname(path) || posix.basename(path);
 }
 
@@ -111,7 +111,7 @@ function kindInFolder(path: string): string {
   return `${posix.dirname(path)}/${kindOf(path)}`;
 }
 
-function byFolder(path: string, { folders, packages }: Layout): Suspect | undefined {
+export function byFolder(path: string, { folders, packages }: Layout): Suspect | undefined {
   const names = path.split('/').slice(0, -1);
   const folderAt = (depth: number): string => names.slice(0, depth).join('/') || '.';
   const index = names.findIndex(
@@ -122,7 +122,7 @@ function byFolder(path: string, { folders, packages }: Layout): Suspect | undefi
   return index < 0 ? undefined : { path, looksLike: `output, in the new folder ${folderAt(index + 1)}` };
 }
 
-function byName(path: string, { kinds }: Layout): Suspect | undefined {
+export function byName(path: string, { kinds }: Layout): Suspect | undefined {
   const name = posix.basename(path);
   const leftover = Object.entries(LEFTOVER_NAMES).find(([, pattern]) => pattern.test(name))?.[0];
   if (!leftover || kinds.has(kindInFolder(path))) return undefined;
@@ -146,7 +146,7 @@ function byContent({ path, after, file }: FileText, { kinds }: Layout): Suspect 
   return DUMP_NAME.test(name) || (isNewKindHere && isData) ? unused('a dump or a binary') : undefined;
 }
 
-function isGenerated(name: string, text: string): boolean {
+export function isGenerated(name: string, text: string): boolean {
   return (
     GENERATED.test(text.slice(0, 500)) ||
     /\.(min\.(js|css)|[cm]?js\.map)$/.test(name) ||

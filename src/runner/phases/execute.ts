@@ -2,7 +2,6 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { type Answer, type Backend, THREAD_FAULTS } from '../../backends/backend.ts';
 import { exactly } from '../../git/checkout.ts';
-import { snapshot } from '../../git/snapshot.ts';
 import { Result } from '../../protocol/answers.ts';
 import { strictSchema } from '../../protocol/json-schema.ts';
 import { findJson, readResult } from '../../protocol/reading/model-text.ts';
@@ -19,7 +18,7 @@ import { askModel, backendFor, recallAnswer, requireBudget, requireSandbox } fro
 import { RESULT_AGAIN } from '../prompts/handoff.ts';
 import { executorPrompt } from '../prompts/repair.ts';
 import { attemptFolder, readRedactor, type TaskRun } from '../run.ts';
-import { saveEdits } from '../save.ts';
+import { saveEdits, snapshotBeforeTurn } from '../save.ts';
 
 const MOST_THREADS = 3;
 const RESULT_SCHEMA = strictSchema(Result);
@@ -70,7 +69,7 @@ export async function readyWorkspace(run: TaskRun): Promise<{ workspace: Workspa
 async function runExecutor(run: TaskRun, backend: Backend, files: string, followUp?: string): Promise<Answer> {
   requireBudget(run);
   await requireSandbox(run);
-  const { settings, repo } = run;
+  const { settings } = run;
   const { workspace, exclude } = await readyWorkspace(run);
   const commit = headOf(run.state);
   const instruction = run.state.executor.instruction ?? HANDOFF;
@@ -78,7 +77,7 @@ async function runExecutor(run: TaskRun, backend: Backend, files: string, follow
   run.record({ type: 'attempt_begun' });
 
   if (settings.sandbox !== 'read-only') {
-    const from = settings.workspace === 'in_place' ? await snapshot(repo, exclude) : commit;
+    const from = settings.workspace === 'in_place' ? await snapshotBeforeTurn(run, exclude) : commit;
     workspace.beforeNextCommand = () => beginEditing(workspace.lease.path, { task: run.path, from, exclude });
   }
   try {

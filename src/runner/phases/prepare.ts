@@ -5,6 +5,7 @@ import { readState, readTask } from '../../store/tasks/records.ts';
 import { Fault } from '../../system/errors.ts';
 import type { TaskEvent } from '../../task/events.ts';
 import { combine, pinBase, type Start, surveyBase } from '../../workspace/base.ts';
+import { hold } from '../../workspace/holds.ts';
 import { openRepo } from '../../workspace/open-repo.ts';
 import { requireSandbox } from '../ask-model.ts';
 import type { TaskRun } from '../run.ts';
@@ -16,7 +17,9 @@ export async function prepare(run: TaskRun): Promise<TaskEvent> {
   await openRepo(run.task.accepted.location, config.workspaces_dir, run.signal);
   // The folder is claimed first, so that the snapshot is not of another task's half-made edits.
   if (run.settings.workspace === 'in_place') await run.workspaces.editable(run.job);
-  const base = await surveyBase(run.repo, await findStart(run), run.settings);
+  const start = await findStart(run);
+  await hold(run, `commit-${run.state.work.commits.length}`, start.commit);
+  const base = await surveyBase(run.repo, start, run.settings);
   run.record({ type: 'base_pinned', base });
   if (!delegate) {
     await requireSandbox(run);

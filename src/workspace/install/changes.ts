@@ -1,9 +1,10 @@
 import type { Toolchain } from '../../ecosystems/ecosystem.ts';
 import { isDependency, isInstallerConfig, isLockfile } from '../../ecosystems/index.ts';
-import { stage, writeTree } from '../../git/checkout.ts';
+import { writeTree } from '../../git/checkout.ts';
 import { type ChangedFile, listChanges } from '../../git/diff.ts';
 import { commitTree, treeOf } from '../../git/repo.ts';
 import { overlay } from '../../git/snapshot.ts';
+import { stage } from '../../git/stage.ts';
 import { readTail } from '../../system/files.ts';
 import { shellQuote } from '../../system/text.ts';
 import { surveyProject } from '../project.ts';
