@@ -2,11 +2,12 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, vi } from 'vitest';
-import { simple, test, writing } from './support/world.ts';
+import { INSTANT_CODEX, simple, test, writing } from './support/world.ts';
 
 const NOBODY = 65534;
 const read = (...path) => fs.readFileSync(join(...path), 'utf8');
-const collectGarbage = (repo) => `git -C '${repo}' reflog expire --expire=now --all; git -C '${repo}' gc -q --prune=now`;
+const collectGarbage = (repo) =>
+  `git -C '${repo}' reflog expire --expire=now --all; git -C '${repo}' gc -q --prune=now`;
 const doing = (repo, work, more = {}) => simple(repo, { prompt: `run: ${work}`, ...more });
 const inPlace = (repo, work, more = {}) => doing(repo, work, { workspace: 'in_place', ...more });
 const attemptFile = (quick, path) => read(quick.home, 'state/t/attempt-0', path);
@@ -87,7 +88,8 @@ const IGNORING = {
 };
 
 test('source-like files that an ignore rule covers are kept and named, and no output is', async ({ quick }) => {
-  const output = 'dist/a.js node_modules/x/index.js .cache/b.js src/__pycache__/c.pyc coverage/d.js lib/main.js run.log';
+  const output =
+    'dist/a.js node_modules/x/index.js .cache/b.js src/__pycache__/c.pyc coverage/d.js lib/main.js run.log';
   const files = {
     ...Object.fromEntries(output.split(' ').map((path) => [path, 'output\n'])),
     'src/lib/helper.js': 'helper\n',
@@ -132,6 +134,18 @@ test("undo restores marked, deleted and new files, and spares the user's edits b
   });
   expect(quick.git(repo, 'ls-files', '-v', 'assumed', 'skipped')).toBe('h assumed\nS skipped');
   expect((await quick.json(['undo', 't'])).files).toEqual([]);
+});
+
+test('undo leaves a file that changed in a turn if the executor never named it, until --all', async ({ quick }) => {
+  const repo = quick.repo({ 'a.txt': 'old\n', 'data.txt': 'old\n' });
+  const event = { type: 'item.completed', item: { type: 'command_execution', command: 'echo new > ./a.txt' } };
+  const userEdits = `echo mine > '${repo}/data.txt'`;
+  const codex = `#!/bin/sh\n'${INSTANT_CODEX}' "$@" || exit\n[ "$1" = sandbox ] || echo '${JSON.stringify(event)}'\n`;
+  quick.configure({ codex_bin: quick.write('codex', codex) });
+  await quick.run('t', inPlace(repo, `${event.item.command}; ${userEdits}`));
+  expect((await quick.cli(['undo', 't'])).stdout).toMatch(/Restored 1 file:\n {2}a.txt\nLeft alone.*\n {2}data.txt/);
+  expect(read(repo, 'a.txt') + read(repo, 'data.txt')).toBe('old\nmine\n');
+  expect((await quick.json(['undo', 't', '--all'])).files).toEqual(['data.txt']);
 });
 
 test('undo spares what the user edited between two turns', async ({ quick }) => {
@@ -228,7 +242,10 @@ test('a repository that vanishes in a turn is BLOCKED with the place of the edit
   quick,
 }) => {
   const [repo, moved] = [quick.repo(), quick.path('moved')];
-  const { verdict, reason } = await quick.run('t', doing(repo, `test -e a || { echo work > a; mv '${repo}' '${moved}'; }`));
+  const { verdict, reason } = await quick.run(
+    't',
+    doing(repo, `test -e a || { echo work > a; mv '${repo}' '${moved}'; }`),
+  );
   expect([verdict, reason.code, fs.existsSync(repo)]).toEqual(['BLOCKED', 'repo_missing', false]);
   expect(read(/Its edits are in (.*)/.exec(reason.message)?.[1], 'a')).toBe('work\n');
   fs.renameSync(moved, repo);

@@ -111,6 +111,7 @@ export function createProgram(): Command {
   command('undo', "take an in_place task's edits out of your folder", () => import('./commands/undo.ts'))
     .argument('<id>')
     .option('--keep <path>', 'leave this file or folder as it is; may be repeated', collect)
+    .option('--all', 'also the files that the executor never named')
     .option('--preview', 'only list the files');
 
   program.commandsGroup('Set up:');

@@ -13,14 +13,16 @@ export async function writeRef({ gitDir, store }: Repo, ref: string, commit: str
   const path = join(gitDir, ref);
   const hasPlainRefs = statOf(join(gitDir, 'refs/heads'))?.isDirectory();
   if (hasPlainRefs && readText(path) === `${commit}\n`) return;
+  // Git passes over names that end in .lock.
+  const draft = `${path}.new.lock`;
   // Git takes over if `git gc` removes the folder just now, or if the folder is another user's.
   const isWritten =
     hasPlainRefs &&
     succeeds(['ENOENT', 'EACCES'], () => {
       mkdirSync(dirname(path), { recursive: true });
-      writeFileSync(`${path}.lock`, `${commit}\n`);
-      flush(`${path}.lock`);
-      renameSync(`${path}.lock`, path);
+      writeFileSync(draft, `${commit}\n`);
+      flush(draft);
+      renameSync(draft, path);
     });
   if (!isWritten) await git(store, ['update-ref', '--no-deref', ref, commit]);
 }

@@ -17,7 +17,11 @@ interface SnapshotOptions extends Pick<Staging, 'onRefused'> {
 }
 
 /** The tree of the user's folder as it is now, made without touching their index. `exclude` are ignore patterns. */
-export async function snapshot(repo: Repo, exclude: readonly string[], { withMarked, onRefused }: SnapshotOptions = {}): Promise<string> {
+export async function snapshot(
+  repo: Repo,
+  exclude: readonly string[],
+  { withMarked, onRefused }: SnapshotOptions = {},
+): Promise<string> {
   const index = join(makeFolder(repo.pool), `.index-${SELF}-${++serial}`);
   const checkout = { cwd: repo.root, gitDir: repo.gitDir, index, trustedCopy: repo.trustedCopy, signal: repo.signal };
   try {
