@@ -178,7 +178,7 @@ test('a filter that is not used makes no copy, and an idle copy is pruned', asyn
   await quick.run('unused', simple(repo));
   expect(trustedCopies(quick)).toEqual([]);
 
-  quick.commit(repo, FILES);
+  quick.commit(repo, { ...FILES, 'new.up': 'NEW\n' });
   await quick.run('used', simple(repo));
   await quick.cli(['gc']);
   const [copy, ...others] = trustedCopies(quick);

@@ -37,11 +37,6 @@ export async function snapshot(
   }
 }
 
-async function isSparse(repo: Repo): Promise<boolean> {
-  const { stdout } = await tryGit(userPlace(repo), ['config', '--bool', 'core.sparseCheckout']);
-  return stdout.toString().trim() === 'true';
-}
-
 /** The tree of `commit`, with the changes from the snapshot `before` to `after` applied as whole files. */
 export async function overlay(
   repo: Repo,
@@ -66,4 +61,9 @@ export async function overlay(
   } finally {
     remove(index);
   }
+}
+
+async function isSparse(repo: Repo): Promise<boolean> {
+  const { stdout } = await tryGit(userPlace(repo), ['config', '--bool', 'core.sparseCheckout']);
+  return stdout.toString().trim() === 'true';
 }
