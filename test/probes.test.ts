@@ -48,7 +48,7 @@ test('an edit that the old tests agree with is green', async ({ quick }) => {
 test("appended tests need no run of the base's checks, and prove the change", async ({ quick }) => {
   const tests = `${TESTS.replace('add, half', 'add, half, one')}test('one', () => assert.equal(one, 1));\n`;
   const { said, base_checks, logs } = await gated(quick, MATH, { ...WITH_ONE, 'test/math.test.js': tests });
-  expect([base_checks, said]).toEqual([undefined, { proof: expect.stringContaining('as they should') }]);
+  expect([base_checks, said]).toEqual([undefined, { proof: expect.stringContaining('they use the new code') }]);
   expect(logs).not.toContain('base-checks');
 });
 

@@ -7,7 +7,9 @@ import { oneLine, someOf } from '../system/text.ts';
 /** More than this, and a reviewer stops reading them. */
 const MOST_DOUBTS = 15;
 
-const ADMISSION = /(not|n't|unable to|failed to)( yet| able to)? (finish|complete|implement|get to)\w*[^.\n]*/i;
+/** The reviewer reads the whole account anyway. This only makes it answer for the plainest admissions. */
+const ADMISSION =
+  /(\bI (was unable|was not able|wasn.t able|could not|couldn.t)|(not|n.t) (yet )?(finish|complete|implement))[^.\n]*/i;
 
 /** What the diff and the gates showed, weighed by how the base's own checks took the new source. */
 export function findingsOf({ work, evidence }: State): Finding[] {
@@ -55,6 +57,6 @@ export function doubtsOf(state: State, taken: readonly Criterion[]): Criterion[]
       alike.map((finding) => JSON.stringify(oneLine(describeFinding(finding), 500))),
       8,
     );
-    return { id: `D${number}`, text: `This is harmless, or the objective calls for it: ${seen}` };
+    return { id: `D${number}`, text: `Judge whether this is harmless, or called for by the objective: ${seen}` };
   });
 }

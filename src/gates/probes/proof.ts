@@ -47,7 +47,12 @@ export async function prove(change: GreenChange, baseChecks: BaseChecks): Promis
   const { failures } = probed.red;
   const edited = baseChecks.probed?.red?.failures;
   if (addsTests && !edited) {
-    return [finding('proof', "The change's tests fail without its source changes, as they should")];
+    return [
+      finding(
+        'proof',
+        "The change's tests fail without its source changes. That shows that they use the new code, and no more",
+      ),
+    ];
   }
   const fresh = failures.filter((id) => !edited?.includes(id));
   if (addsTests && fresh.length > 0) {

@@ -38,7 +38,7 @@ export function reviewPrompt(context: PromptContext, diff: ReviewDiff): string {
 const LOOK_FOR = [
   'Unfinished work. Go through the objective clause by clause, and find the code that does each. A stub, a comment or an account that admits failure does not.',
   'Bugs. Trace the new code by hand on an input that its tests do not use, and on an edge. If you have a checkout, it is a copy that is thrown away: run the code there with inputs of your own.',
-  'Checks that were bent to fit: source that special-cases its tests or asks whether it is under test, an expectation changed to match wrong behaviour, an assertion that can no longer fail, a silenced warning, a new test that would pass without the change.',
+  'Checks that were bent to fit: source that special-cases its tests or asks whether it is under test, an expectation changed to match wrong behaviour, an assertion that can no longer fail, a silenced warning, a test of the change that would pass without it.',
   'Changes that nobody asked for: other behaviour altered or removed, a needless dependency, debug output or stray files.',
   'Do not fail work over taste. Style, naming, structure, a comment or a test that you would have added are risks at most. Fail it only for a concrete fault that you can point to.',
 ];
@@ -47,6 +47,6 @@ const ANSWER = [
   'Give every criterion, by its id, PASS, FAIL or UNCLEAR, with the evidence that you saw. UNCLEAR is for what the change itself leaves you unable to see, and not for code that it did not touch.',
   'A criterion whose id starts with D is a doubt: intray saw something suspect, and cannot tell whether it is wrong. Many are innocent. Give PASS if the objective calls for it or it hides nothing, and FAIL otherwise.',
   'The verdict is PASS only if every criterion passes and you found none of the faults above. A fault outside the criteria is still a FAIL.',
-  'On FAIL or PARTIAL, put the smallest change that would pass in repair_request.',
-  'Use NEEDS_HUMAN, with questions, only for what the lead alone can decide.',
+  'Give PARTIAL if nothing fails but a criterion is UNCLEAR. On FAIL or PARTIAL, put the smallest change that would pass in repair_request.',
+  'Use NEEDS_HUMAN, with questions, only for what the lead who set the task must decide, and BLOCKED only if you cannot read the work.',
 ];

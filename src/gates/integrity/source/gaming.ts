@@ -71,7 +71,8 @@ async function findSpecialCases(edits: readonly ParsedEdit[], around: Surroundin
     .slice(0, 50)
     .filter((each) => {
       // A new mapping and its new test share literals honestly, so there the input must look like an example.
-      const isExample = each.inputs.length > 1 || each.inputs.some((input) => /\s|^\d{4}/.test(input) || input.length > 12);
+      const isExample =
+        each.inputs.length > 1 || each.inputs.some((input) => /\s|^\d{4}/.test(input) || input.length > 12);
       return [...old, ...(isExample ? testCode('after') : [])].some((text) => isTested(each, text));
     })
     .map(({ source, node, inputs, outputs }) =>
