@@ -56,13 +56,6 @@ test('a task whose purpose is a red test gets its repair', async ({ world }) => 
   });
 });
 
-test('output that cannot be compared counts as new', async ({ quick }) => {
-  expect(await quick.run('t', simple(quick.repo(), { gates: ['echo broken; false'] }))).toMatchObject({
-    verdict: 'FAIL',
-    reason: { code: 'gates_failed' },
-  });
-});
-
 test.for([
   ['no-such-tool --check', 'gate_needs_tool', 'PATH'],
   [`node -e 'require("net").connect(80, "intray.invalid")'`, 'gate_needs_network', '"network": true'],

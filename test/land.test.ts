@@ -105,7 +105,7 @@ test('what the user merged or deleted by hand is no longer ready to land; what f
   const repo = quick.repo();
   await quick.run('all', [
     ...['merged', 'deleted', 'kept'].map((id) => simple(repo, { id })),
-    simple(repo, { id: 'failed', gates: 'false' }),
+    simple(repo, { id: 'failed', gates: 'test ! -e failed.txt' }),
   ]);
   quick.git(repo, 'merge', '-q', 'intray/merged');
   quick.git(repo, 'branch', '-D', 'intray/deleted');

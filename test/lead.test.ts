@@ -152,7 +152,7 @@ test('each approval is asked in turn, and covers only what was asked, on that co
 
 test('gates that a reply changes are checked again, on the same commit', async ({ quick }) => {
   const asked = await quick.run('t', simple(quick.repo(), { require_approval: 'result', max_repairs: 0 }));
-  await quick.cli(['approve', 't', '--set', 'gates=false']);
+  await quick.cli(['approve', 't', '--set', 'gates=test ! -e t.txt']);
   await quick.drain();
   expect(quick.outcome('t')).toMatchObject({ verdict: 'FAIL', commit: asked.commit });
   await quick.cli(['retry', 't', '--set', 'gates=ls t.txt']);

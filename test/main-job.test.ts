@@ -185,7 +185,9 @@ test('a running command is progress, but not beyond the total timeout', async ({
 });
 
 test('a gate that hangs fails, even if it exits 0 when told to stop', async ({ world }) => {
-  const gates = [{ name: 'slow', command: 'trap "exit 0" TERM; sleep 600 & wait', timeout_seconds: 1 }];
+  const gates = [
+    { name: 'slow', command: 'test -e t.txt || exit 0; trap "exit 0" TERM; sleep 600 & wait', timeout_seconds: 1 },
+  ];
   expect(await world.run('t', simple(world.repo(), { gates, max_repairs: 0 }))).toMatchObject({
     verdict: 'FAIL',
     gates: { results: [{ timed_out: true, passed: false }] },

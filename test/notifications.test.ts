@@ -22,7 +22,7 @@ test("each hook gets the file's path and task id in its environment, and the JSO
   const id = '$(touch pwned)';
   await quick.run('all', [
     simple(repo, { id, prompt: 'run: touch x' }),
-    simple(repo, { id: 'bad', gates: 'false' }),
+    simple(repo, { id: 'bad', gates: 'test ! -e bad.txt' }),
     simple(repo, { id: 'asks', review: 'lead' }),
   ]);
   for (const [kind, task] of Object.entries({ report: id, escalation: 'bad', request: 'asks' })) {

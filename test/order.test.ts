@@ -23,7 +23,7 @@ test('a diamond starts from both parents, merged, and reports only its own chang
 test('a failed dependency blocks its chain, which is queued again when that passes', async ({ quick }) => {
   const repo = quick.repo();
   await quick.run('all', [
-    simple(repo, { id: 'a', gates: 'false' }),
+    simple(repo, { id: 'a', gates: 'test ! -e a.txt' }),
     simple(repo, { id: 'b', depends_on: 'a' }),
     simple(repo, { id: 'c', depends_on: 'b' }),
   ]);

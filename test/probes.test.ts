@@ -123,7 +123,7 @@ test('only a test that flakes on the base is excused, and what the base showed i
     gates: { results: [{ flaky: false, output: expect.stringContaining('fails only sometimes: 1 of 3 runs') }] },
   });
   const gates = [{ name: 'test', command: 'test -e marker || ! touch marker' }];
-  expect((await quick.run('d', simple(repo, { gates, max_repairs: 0 }))).verdict).toBe('FAIL');
+  expect((await quick.run('d', simple(repo, { gates, max_repairs: 0 }))).reason.code).toBe('gate_fails_on_base');
 });
 
 test('after a failure that comes only sometimes, one lucky pass is not a repair', async ({ quick }) => {

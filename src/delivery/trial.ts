@@ -1,6 +1,6 @@
 import { type Count, describeLoss, hasLoss, lossBetween } from '../gates/counts.ts';
 import type { GateRunner } from '../gates/gate-runner.ts';
-import { isNewFailure } from '../gates/judge.ts';
+import { failsAlike, isNewFailure } from '../gates/judge.ts';
 import { freeName, gateKey } from '../gates/names.ts';
 import { withGateRunner, type CommandContext } from '../gates/standalone.ts';
 import { verifyGates } from '../gates/verify.ts';
@@ -47,6 +47,7 @@ export async function tryStack(context: CommandContext, tip: string, stack: Stac
     if (trial.broken) break;
     // What lands must be the commit that every gate ran on.
     if (index > 0 && trial.commit !== before) return tryStack(context, tip, { ...stack, commit: trial.commit });
+    trial.redOnTip ??= results.find(failsAlike);
     if (!candidates.every((candidate) => candidate.settings.allow.includes('preexisting_failures'))) {
       trial.redOnTip ??= results.find(({ passed }) => !passed);
     }

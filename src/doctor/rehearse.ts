@@ -1,5 +1,7 @@
+import { describeUnnamed } from '../gates/control/causes.ts';
+import { refuseIfLacking } from '../gates/control/lacks.ts';
 import type { GateRunner, Subject } from '../gates/gate-runner.ts';
-import { needsBuildFirst, refuseIfUnrunnable } from '../gates/judge.ts';
+import { needsBuildFirst } from '../gates/judge.ts';
 import { type CommandContext, withGateRunner } from '../gates/standalone.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import { checkSettings, type Settings, settingsOf } from '../protocol/settings.ts';
@@ -95,17 +97,20 @@ async function tryGates(
     const [name, earlier] = [`  ${gate.name}`, gates.slice(0, index)];
     checks.push(
       ...(await checking(name, async () => {
-        const run = await runner.run(subject, gate, earlier);
-        if (!run.passed) refuseIfUnrunnable(gate, run, run);
-        await runner.remember(subject, gate, earlier, run);
+        const run = await runner.runAndRemember(subject, gate, earlier);
         const timed = `${oneLine(gate.command, 80)}${gate.cwd ? ` in ${gate.cwd}` : ''} (${seconds(run.durationMs)})`;
         if (run.passed) return ok(name, timed);
         if (await needsBuildFirst(runner, subject, gate, gates)) {
           return ok(name, `${timed}, which needs the build first`);
         }
+        await refuseIfLacking(runner, subject, gate, run, run);
         // A task's own gate may be red by design: making it green is the task.
+        if (run.timedOut || run.failures.length === 0) {
+          const { message, cure } = describeUnnamed(gate.name, run.cause, run.log);
+          return (areTasksOwn ? warning : failure)(name, message, cure);
+        }
         const report = areTasksOwn || settings.allow.includes('preexisting_failures') ? warning : failure;
-        const detail = `${timed} ${run.timedOut ? 'times out' : 'fails'} on the base${run.failures.length > 0 ? `: ${someOf(run.failures, 3)}` : ''}`;
+        const detail = `${timed} fails on the base: ${someOf(run.failures, 3)}`;
         return report(
           name,
           detail,

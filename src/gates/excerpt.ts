@@ -1,6 +1,7 @@
 import { gather, matcher } from '../ecosystems/index.ts';
 import { readTail, statOf } from '../system/files.ts';
 import { clipBytes, plain } from '../system/text.ts';
+import { ASSERTION, isNoise, TROUBLE } from './control/likeness.ts';
 import type { RewritePaths } from './output-paths.ts';
 import { scanLog } from './reading.ts';
 
@@ -9,14 +10,9 @@ const BUDGET_BYTES = 6000;
 const [BEFORE, AFTER, TAIL] = [3, 25, 12];
 const MOST_CANDIDATES = 3000;
 
-/** The wordings that many tools share. Each ecosystem adds its own. */
-const ASSERTION =
-  /Assertion(Error|Failed)|\bassertion\b.*failed|^\s*(Expected|Received|expected|actual):|^\s*\w*(Error|Exception)( \[\w+\])?: /;
-const TROUBLE = /\b(error|fail(ed|ure)?|fatal|exception|not ok)\b/i;
 const BLANK_OR_RULE = /^\s*([-=⎯_.]{3,})?$/;
 
 const isAssertion = matcher(({ output }) => output?.assertion);
-const isNoise = matcher(({ output }) => output?.noise);
 const isDetailsStart = matcher(({ output }) => output?.detailsStart);
 const isTestHeading = matcher(({ output }) => output?.testHeading);
 

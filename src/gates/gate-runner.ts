@@ -9,13 +9,14 @@ import { allowedReads } from '../protocol/settings.ts';
 import { requireSpace } from '../system/disk.ts';
 import { ageMs, makeFolder, readCache, statOf, toJson } from '../system/files.ts';
 import type { Exit } from '../system/process/supervise.ts';
-import { digest, shellQuote } from '../system/text.ts';
+import { describeExit, digest, shellQuote } from '../system/text.ts';
 import { copyPaths, readCopies } from '../workspace/copies.ts';
 import { gateFolder } from '../workspace/gate-folder.ts';
 import { installKey, provision, type Provisioned } from '../workspace/install/provision.ts';
 import { isLinked } from '../workspace/links.ts';
 import { surveyProject } from '../workspace/project.ts';
 import type { Workspace } from '../workspace/workspace.ts';
+import { causeIn } from './control/likeness.ts';
 import { excerpt } from './excerpt.ts';
 import { findNewXml, readReports, type TestCase, withReports } from './junit.ts';
 import { gateKey, mayBuild } from './names.ts';
@@ -25,6 +26,8 @@ import { type Reading, readLog } from './reading.ts';
 export interface GateRun extends Exit, Reading {
   passed: boolean;
   log: string;
+  /** Why a failed run failed, in one line. */
+  cause: string;
   /** The paths that a failed run named, and that the sandbox hid from it. */
   hidden: string[];
   /** Where the base's branch was, which a gate may have compared with. */
@@ -38,6 +41,8 @@ export interface Subject {
 }
 
 export const CACHE_LIFE_MS = 86_400_000;
+/** Goes up when `GateRun` changes, so that no run is recalled in an older shape. */
+const CACHE_FORMAT = 2;
 /** File times come from a clock that may be this far behind. */
 const CLOCK_TICK_MS = 10;
 
@@ -51,6 +56,7 @@ export class GateRunner {
   readonly #trusted: string;
   readonly #logs: string;
   readonly #trees = new Map<string, string>();
+  readonly #madeLogs = new Set<string>();
   #current: { commit: string; provisioned: Provisioned; ran: Set<string> } | undefined;
 
   constructor(workspace: Workspace, trusted: string, logs: string) {
@@ -94,20 +100,30 @@ export class GateRunner {
 
   /** As `run`, but what is already known of this tree and these commands is not found out again. */
   async baseline(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
-    return (await this.#recall(subject, gate, earlier)) ?? this.#runAndRemember(subject, gate, earlier);
+    return (await this.#recall(subject, gate, earlier)) ?? this.runAndRemember(subject, gate, earlier);
   }
 
   /** As `baseline`, but a known run counts only if it saw the base's branch where it is now. */
   async runOnce(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
     const known = await this.#recall(subject, gate, earlier);
-    return known && known.against === this.workspace.base?.commit
-      ? known
-      : this.#runAndRemember(subject, gate, earlier);
+    return known && known.against === this.workspace.base?.commit ? known : this.runAndRemember(subject, gate, earlier);
+  }
+
+  async runAndRemember(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
+    const run = await this.run(subject, gate, earlier);
+    await this.remember(subject, gate, earlier, run);
+    return run;
+  }
+
+  /** Whether this runner made the run, and did not recall it from an earlier one. */
+  hasMade({ log }: GateRun): boolean {
+    return this.#madeLogs.has(log);
   }
 
   async remember(subject: Subject, gate: Gate, earlier: readonly Gate[], run: GateRun): Promise<void> {
     // A run that was killed, or could not start, says nothing about the commit.
-    if (run.exitCode === null || run.exitCode > 128 || run.obstacle || run.hidden.length > 0) return;
+    const isLacking = Object.values(run.obstacles).some(Boolean) || run.hidden.length > 0;
+    if (run.exitCode === null || run.exitCode > 128 || isLacking) return;
     writeFileSync(
       await this.cachePath(subject, gate, earlier, 'run'),
       toJson({ schema_version: SCHEMA_VERSION, ...run }),
@@ -125,12 +141,6 @@ export class GateRunner {
     return ageMs(path) < CACHE_LIFE_MS ? readCache<GateRun>(path) : undefined;
   }
 
-  async #runAndRemember(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
-    const run = await this.run(subject, gate, earlier);
-    await this.remember(subject, gate, earlier, run);
-    return run;
-  }
-
   async #runOne(subject: Subject, gate: Gate): Promise<GateRun> {
     const [{ label }, { name }] = [subject, gate];
     if (label === 'gate' && this.#current?.ran.size) {
@@ -138,6 +148,7 @@ export class GateRunner {
       else for (const path of await listModified(this.workspace.checkout)) this.rewritten.add(path);
     }
     const log = this.#freshLog(`${label}-${safeName(name)}`);
+    this.#madeLogs.add(log);
     const began = Date.now() - CLOCK_TICK_MS;
     const exit = await this.workspace.run(
       'gate',
@@ -154,13 +165,15 @@ export class GateRunner {
     if (!passed) requireSpace(this.workspace.tree);
     this.#current?.ran.add(name);
     const rewrite = await this.pathsFor(subject, gate);
-    const hidden = passed ? [] : this.workspace.hiddenIn('gate', await excerpt(log, rewrite));
+    const output = passed ? '' : await excerpt(log, rewrite);
+    const hidden = passed ? [] : this.workspace.hiddenIn('gate', output);
+    const cause = (!exit.timedOut && causeIn(output)) || `it ${describeExit(exit.exitCode, exit.timedOut)}`;
     const reading = withReports(
       await readLog(log, rewrite, passed),
       await this.#reported(subject, gate, began),
       passed,
     );
-    return { ...exit, ...reading, passed, log, hidden, against: this.workspace.base?.commit };
+    return { ...exit, ...reading, passed, log, cause, hidden, against: this.workspace.base?.commit };
   }
 
   /** The tests in the JUnit reports that a gate has just written. A committed file is not one, however new. */
@@ -201,7 +214,7 @@ export class GateRunner {
     ];
     return join(
       makeFolder(join(repo.pool, 'baselines')),
-      `${digest([what, tree, repo.folder, commands, install, inputs, settings.network, settings.sandbox], 24)}.json`,
+      `${digest([CACHE_FORMAT, what, tree, repo.folder, commands, install, inputs, settings.network, settings.sandbox], 24)}.json`,
     );
   }
 

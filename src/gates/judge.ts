@@ -1,11 +1,12 @@
 import type { Gate, GateResult } from '../protocol/evidence.ts';
-import { cureForHidden } from '../sandbox/hidden-paths.ts';
-import { Fault } from '../system/errors.ts';
-import { clip, oneLine, paragraphs, someOf } from '../system/text.ts';
+import { clip, paragraphs } from '../system/text.ts';
 import type { FailedCommand } from '../workspace/install/commands.ts';
+import { refuseIfLacking } from './control/lacks.ts';
+import { looksAlike } from './control/likeness.ts';
 import { excerpt, tailOf } from './excerpt.ts';
 import { runSteadily, type SteadyRun } from './flaky.ts';
 import type { GateRunner, GateRun, Subject } from './gate-runner.ts';
+import { mayBuild } from './names.ts';
 import { withoutTree } from './output-paths.ts';
 import { compareFailures } from './reading.ts';
 
@@ -37,13 +38,19 @@ export async function runGates(
     }
     const result = await describe(comparison, gate, earlier, steady);
     results.push(result);
-    if (isNewFailure(result)) break;
+    // After a broken build, the later gates would fail for want of its output, and be blamed on the work.
+    if (isNewFailure(result) || (failsAlike(result) && mayBuild(gate))) break;
   }
   return { gates: given, results };
 }
 
-export function isNewFailure({ passed, baseline }: GateResult): boolean {
-  return !passed && !baseline?.only_preexisting;
+export function isNewFailure(result: GateResult): boolean {
+  return !result.passed && !result.baseline?.only_preexisting && !failsAlike(result);
+}
+
+/** The base fails in the same way, but there are no names to show that nothing else broke. So nothing may excuse it. */
+export function failsAlike({ baseline }: GateResult): boolean {
+  return baseline?.same_output === true;
 }
 
 /** A commit whose own manifests or install scripts fail is judged as if that were its first gate. */
@@ -80,11 +87,12 @@ export async function needsBuildFirst(
 }
 
 async function describe(
-  { runner, base, subject }: Comparison,
+  comparison: Comparison,
   gate: Gate,
   earlier: readonly Gate[],
   { run, flaky, unsteady }: SteadyRun,
 ): Promise<GateResult> {
+  const { runner, base, subject } = comparison;
   const rewrite = await runner.pathsFor(subject, gate);
   const { passed, log } = run;
   const facts = {
@@ -105,56 +113,56 @@ async function describe(
     if (run.tally) await runner.remember(subject, gate, earlier, run);
     return { ...facts, output: tailOf(log, rewrite, 600), baseline: null };
   }
-  const before =
-    base.commit === subject.commit || run.timedOut ? undefined : await runner.baseline(base, gate, earlier);
-  const reference = base.commit === subject.commit ? run : before;
-  if (reference) refuseIfUnrunnable(gate, run, reference);
-  const sorted = compareFailures(run.failures, reference?.failures ?? []);
-  const isComparable =
-    !run.timedOut && run.failures.length > 0 && (run.tally?.failed ?? 0) <= (reference?.tally?.failed ?? 0);
+  const onBase = base.commit === subject.commit ? run : await runOnBase(comparison, gate, earlier, run);
+  await refuseIfLacking(runner, base, gate, run, onBase);
+  const sorted = compareFailures(run.failures, onBase.failures);
+  const hasNoMore = sorted.new.length === 0 && (run.tally?.failed ?? 0) <= (onBase.tally?.failed ?? 0);
+  const only_preexisting = hasNoMore && !run.timedOut && run.failures.length > 0;
+  const same_output =
+    !only_preexisting &&
+    !onBase.passed &&
+    looksAlike(run, onBase) &&
+    (hasNoMore || (await namesVary(comparison, gate, earlier, onBase)));
   const listed = (ids: string[]): string[] => ids.slice(0, MOST_LISTED).map((id) => clip(id, 300));
-  const only_preexisting = isComparable && sorted.new.length === 0;
   return {
     ...facts,
     output: paragraphs(unsteady, await excerpt(log, rewrite, only_preexisting ? [] : sorted.preexisting)),
-    baseline: reference
-      ? {
-          passed: reference.passed,
-          only_preexisting,
-          new: listed(sorted.new),
-          preexisting: listed(sorted.preexisting),
-          fixed: listed(sorted.fixed),
-        }
-      : null,
+    baseline: {
+      passed: onBase.passed,
+      only_preexisting,
+      ...(same_output && { same_output }),
+      ...(!onBase.passed && { cause: onBase.cause }),
+      new: same_output ? [] : listed(sorted.new),
+      preexisting: listed(sorted.preexisting),
+      fixed: same_output ? [] : listed(sorted.fixed),
+    },
   };
 }
 
-/** A gate that meets the same obstacle on the base is the machine's problem, and no repair can help. */
-export function refuseIfUnrunnable(gate: Gate, run: GateRun, base: GateRun): void {
-  const { obstacle } = run;
-  const hasNewFailure = compareFailures(run.failures, base.failures).new.length > 0;
-  const hidden = run.hidden.filter((path) => base.hidden.includes(path));
-  // Named tests that fail beside others that pass are compared one by one, and the path is only noted.
-  if (hidden.length > 0 && !hasNewFailure && !run.tally?.passed) {
-    throw new Fault(
-      'gate_needs_path',
-      `The ${gate.name} gate fails, on the base too, on ${someOf(hidden)} (${run.log})`,
-      cureForHidden(hidden),
-    );
-  }
-  if (!obstacle || obstacle.kind !== base.obstacle?.kind) return;
-  // "./made-by-the-task: not found" is the work's to cure, and so is a test that expects some program to be missing.
-  if (obstacle.kind === 'tool' && (run.tally !== null || /\/[^\s:]*: (command )?not found$/.test(obstacle.line))) {
-    return;
-  }
-  if (obstacle.kind === 'network' && hasNewFailure) return;
-  const cure =
-    obstacle.kind === 'tool'
-      ? "Install the missing program, put it on the agent's PATH, or name other gates."
-      : 'If the gate needs the network, set "network": true, or list its hosts there.';
-  throw new Fault(
-    `gate_needs_${obstacle.kind}`,
-    `The ${gate.name} gate cannot run, on the base either: ${oneLine(obstacle.line)} (${run.log})`,
-    cure,
-  );
+/**
+ * The gate's run on the base. A service may have stopped or started since a recalled run, so the base is run again
+ * before the work is blamed for a failure that has no names, or that looks like the machine's.
+ */
+async function runOnBase(
+  { runner, base }: Comparison,
+  gate: Gate,
+  earlier: readonly Gate[],
+  run: GateRun,
+): Promise<GateRun> {
+  const known = await runner.baseline(base, gate, earlier);
+  const isSuspect = known.passed
+    ? run.failures.length === 0 || Object.values(run.obstacles).some(Boolean)
+    : known.failures.length === 0 && !looksAlike(run, known);
+  return isSuspect && !runner.hasMade(known) ? runner.runAndRemember(base, gate, earlier) : known;
+}
+
+/** Whether the base's failures have other names in each run, as when a name holds a port or a temporary folder. */
+async function namesVary(
+  { runner, base }: Comparison,
+  gate: Gate,
+  earlier: readonly Gate[],
+  known: GateRun,
+): Promise<boolean> {
+  if (known.timedOut) return false;
+  return compareFailures((await runner.run(base, gate, earlier)).failures, known.failures).new.length > 0;
 }

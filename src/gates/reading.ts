@@ -4,29 +4,24 @@ import type { Tally } from '../protocol/evidence.ts';
 import { statOf } from '../system/files.ts';
 import { readLines } from '../system/lines.ts';
 import { plain } from '../system/text.ts';
+import { lineKey } from './control/likeness.ts';
+import { FETCH_FAILED, type Obstacles, obstaclesIn } from './control/obstacles.ts';
 import type { RewritePaths } from './output-paths.ts';
 
 const LONGEST_LINE = 1000;
 const MOST_FAILURES = 5000;
+const MOST_LINE_KEYS = 20_000;
 const FORMATS = gather(({ output }) => output?.formats);
 const PACKAGE_PREFIXES = gather(({ output }) => output?.packagePrefix);
-
-/** How the shell, the system and the sandbox's proxy say that a gate cannot run. Each ecosystem adds its tools' words. */
-const NO_TOOL = /: (command )?not found$|command not found: /;
-const NO_NETWORK =
-  /Network is unreachable|Temporary failure in name resolution|Could not resolve host|CONNECT tunnel failed|blocked-by-allowlist/;
-const OBSTACLES = {
-  tool: [NO_TOOL, ...gather(({ output }) => output?.missingTool)],
-  network: [NO_NETWORK, ...gather(({ output }) => output?.noNetwork)],
-};
 
 /** What a gate's output says. */
 export interface Reading {
   failures: string[];
   /** Null when no known test runner reported. */
   tally: Tally | null;
-  /** A line which says that the gate could not run at all. */
-  obstacle: { kind: keyof typeof OBSTACLES; line: string } | null;
+  obstacles: Obstacles;
+  /** The distinct lines of a failed run, for comparing it with another in any format. */
+  lineKeys: string[];
 }
 
 /** Calls `onLine` with each line of a log, made independent of its workspace, and the failures that the line names. */
@@ -65,17 +60,28 @@ export async function scanLog(
 }
 
 export async function readLog(log: string, rewrite: RewritePaths, passed: boolean): Promise<Reading> {
-  const reading: Reading = { failures: [], tally: null, obstacle: null };
-  if (!statOf(log)?.size) return reading;
-  reading.tally = await scanLog(log, rewrite, (line, failures) => {
+  const failures: string[] = [];
+  const obstacles: Obstacles = {};
+  const lineKeys = new Set<string>();
+  if (!statOf(log)?.size) return { failures, tally: null, obstacles, lineKeys: [] };
+  let refusalInFailure: string | undefined;
+  let failedFetch: string | undefined;
+  const tally = await scanLog(log, rewrite, (line, named) => {
     if (passed) return;
-    if (reading.failures.length <= MOST_FAILURES) reading.failures.push(...failures);
-    for (const kind of ['tool', 'network'] as const) {
-      if (OBSTACLES[kind].some((pattern) => pattern.test(line))) reading.obstacle ??= { kind, line };
+    if (failures.length <= MOST_FAILURES) failures.push(...named);
+    for (const kind of obstaclesIn(line)) {
+      obstacles[kind] ??= line;
+      if (kind === 'service' && failures.length > 0) refusalInFailure ??= line;
     }
+    if (FETCH_FAILED.test(line)) failedFetch ??= line;
+    const key = lineKeys.size < MOST_LINE_KEYS && lineKey(line);
+    if (key) lineKeys.add(key);
   });
-  // A list that was cut cannot be compared, and what cannot be compared counts as new.
-  return reading.failures.length > MOST_FAILURES ? { ...reading, failures: [] } : reading;
+  // Passing tests often log a connection that they meant to be refused. Runners print a failure's details after its name.
+  if (failures.length > 0 && tally?.passed) obstacles.service = refusalInFailure;
+  if (!tally?.passed) obstacles.network ??= failedFetch;
+  // A list that was cut cannot be compared by name.
+  return { failures: failures.length > MOST_FAILURES ? [] : failures, tally, obstacles, lineKeys: [...lineKeys] };
 }
 
 /** Sorts failures against the base's. A name that occurs more often than it did is new. */

@@ -6,7 +6,7 @@ import { Fault } from '../system/errors.ts';
 import { someOf } from '../system/text.ts';
 import type { Provisioned } from '../workspace/install/provision.ts';
 import { type Count, countTests, type Judged } from './counts.ts';
-import { type Comparison, installResult, isNewFailure, runGates } from './judge.ts';
+import { type Comparison, failsAlike, installResult, isNewFailure, runGates } from './judge.ts';
 import { runBaseChecks } from './probes/base-checks.ts';
 import { findLostTests } from './probes/lost-tests.ts';
 import { sortChange } from './probes/parts.ts';
@@ -53,7 +53,7 @@ export async function verify(
 
 /**
  * Runs a commit's gates on a runner that has it loaded, and counts their tests here and on the base. Tasks and `land`
- * share this. `judged` and `counts` are empty if a gate newly fails, or nothing changed.
+ * share this. `judged` and `counts` are empty if nothing changed, or a gate fails in a way that nothing can excuse.
  */
 export async function verifyGates(
   comparison: Comparison,
@@ -76,7 +76,8 @@ export async function verifyGates(
     .map(({ name }) =>
       finding('flaky', `The ${name} gate failed once and then passed twice, and flakes on the base too`),
     );
-  const isGreenChange = !results.some(isNewFailure) && comparison.base.commit !== comparison.subject.commit;
+  const isGreenChange =
+    !results.some(isNewFailure) && !results.some(failsAlike) && comparison.base.commit !== comparison.subject.commit;
   const judged = (isGreenChange ? results : []).flatMap((result, index) => {
     const gate = gates[index];
     return gate ? { gate, earlier: gates.slice(0, index), result } : [];

@@ -40,7 +40,17 @@ export const GateResult = z.object({
   flaky: z.boolean(),
   /** How a failure compares with the same gate on the base. */
   baseline: z
-    .object({ passed: z.boolean(), only_preexisting: z.boolean(), new: names, preexisting: names, fixed: names })
+    .object({
+      passed: z.boolean(),
+      only_preexisting: z.boolean(),
+      /** The failures cannot be compared by name, but the two runs ended alike and printed the same. */
+      same_output: z.boolean().optional(),
+      /** Why the base's run failed, in one line. */
+      cause: z.string().optional(),
+      new: names,
+      preexisting: names,
+      fixed: names,
+    })
     .nullable(),
 });
 export type GateResult = z.output<typeof GateResult>;

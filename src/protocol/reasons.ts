@@ -5,10 +5,10 @@ export interface Consequences {
   /** Null while it is the lead's turn to plan or review. */
   verdict: Exclude<Verdict, 'PASS'> | null;
   /**
-   * What a retry does. `work`: the fault lies in the work, so the executor runs again and is told of it. `review`: the
-   * reviewer is asked again. `step`: only the step that failed is repeated.
+   * What a retry does. `work`: the fault lies in the work, so the executor runs again and is told of it. `gates`: they
+   * run again. `review`: the reviewer is asked again. `step`: only the step that failed is repeated.
    */
-  retry: 'work' | 'review' | 'step';
+  retry: 'work' | 'gates' | 'review' | 'step';
   /** What the lead is advised to do. `advise` is a retry with a note; `set` is only the option below. */
   next: 'advise' | 'retry' | 'set' | 'reply' | 'cancel';
   /** The task option that lifts the reason, where the lead may judge that right. */
@@ -49,7 +49,9 @@ const TABLE = {
   sandbox_unavailable: BLOCKED,
   gate_needs_tool: { ...BLOCKED, option: () => 'gates="a command that can run here"' },
   gate_needs_network: { ...BLOCKED, option: () => 'network=true' },
+  gate_needs_service: { ...BLOCKED, option: () => 'gates="a command that can run here"' },
   gate_needs_path: BLOCKED,
+  gate_fails_on_base: { ...BLOCKED, retry: 'gates', option: () => 'gates="a command that can run here"' },
   base_not_found: BLOCKED,
   repo_missing: BLOCKED,
   git_failed: BLOCKED,

@@ -1,4 +1,5 @@
-import { isNewFailure } from '../gates/judge.ts';
+import { describeUnnamed } from '../gates/control/causes.ts';
+import { failsAlike, isNewFailure } from '../gates/judge.ts';
 import type { GateResult } from '../protocol/evidence.ts';
 import { describeFinding } from '../protocol/findings.ts';
 import type { Request } from '../protocol/lifecycle.ts';
@@ -96,7 +97,8 @@ function checkGates(state: ActiveState, evidence: Evidence, settings: Settings):
   // The executor may rightly leave these two as they are, so it is asked only once.
   const mayAsk = (code: ProblemCode): boolean =>
     repairs.length < repairBudget(settings, state) && !repairs.includes(code);
-  const stillRed = settings.allow.includes('preexisting_failures') ? [] : gates.results.filter(({ passed }) => !passed);
+  const isAllowed = settings.allow.includes('preexisting_failures');
+  const stillRed = gates.results.filter((gate) => failsAlike(gate) || (!gate.passed && !isAllowed));
   const content = isApproved(state, 'content', commitOf(state)) ? [] : findingsWeighing('content', state);
   if (content.length > 0) {
     // Before the review, whose prompt would carry a secret further.
@@ -104,6 +106,11 @@ function checkGates(state: ActiveState, evidence: Evidence, settings: Settings):
     return askLead(state, 'content', 'The commit holds a secret or a very large file', content.map(describeFinding));
   }
   if (stillRed.length > 0 && mayAsk('preexisting_failures')) return repair(state, 'preexisting_failures');
+  const unnamed = stillRed.find(failsAlike);
+  if (unnamed) {
+    const { name, baseline, log } = unnamed;
+    return stop(state, { code: 'gate_fails_on_base', ...describeUnnamed(name, baseline?.cause ?? '', log) });
+  }
 
   if (evidence.result_form === 'missing') {
     const message = `The executor gave no result, also when asked again. It said: ${oneLine(result.summary, 1000) || 'nothing'}`;

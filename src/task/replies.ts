@@ -158,6 +158,7 @@ function recordRetry(
   const retry = code && REASONS[code].retry;
   const problem = retry === 'work' && isProblemCode(code) ? code : null;
   if (text || (problem && !hasNewRules)) return instruct(state, { kind: 'retry', problem, text: text ?? null });
+  if (retry === 'gates') return withJudgement(state, headOf(state), { gates: null });
   return retry === 'review' ? withoutReview(state) : state;
 }
 

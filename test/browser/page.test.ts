@@ -163,7 +163,7 @@ test('approve, reject, retry and cancel work, at phone width too', async ({ quic
   const repo = quick.repo();
   await quick.run('all', [
     ...['yes', 'no'].map((id) => simple(repo, { id, require_approval: 'result' })),
-    simple(repo, { id: 'again', gates: 'false' }),
+    simple(repo, { id: 'again', gates: 'test ! -e again.txt' }),
     simple(repo, { id: 'never', depends_on: 'nothing' }),
   ]);
   const { page } = await open(quick, { viewport: { width: 375, height: 700 } });

@@ -236,7 +236,7 @@ test('a command that fails on a hidden path has it named, with the cure, and all
     verdict: 'BLOCKED',
     reason: { code: 'gate_needs_path' },
     summary: named,
-    attempts: 1,
+    attempts: 0,
   });
   expect(await world.run('setup', simple(repo, { setup: `cat '${data}'` }))).toMatchObject({
     reason: { code: 'setup_failed' },

@@ -274,6 +274,10 @@ export interface GateResult {
   baseline: {
     passed: boolean;
     only_preexisting: boolean;
+    /** The failures cannot be compared by name, but the two runs ended alike and printed the same. */
+    same_output?: boolean;
+    /** Why the base's run failed, in one line. */
+    cause?: string;
     new: string[];
     preexisting: string[];
     fixed: string[];

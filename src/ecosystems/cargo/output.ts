@@ -7,7 +7,7 @@ export const output: Output = {
     failures(/^test (.+?)(?: \(line \d+\))? \.\.\. FAILED$/), // cargo test
     summary(/^test result: /, { passed: ['passed'], failed: ['failed'], skipped: ['ignored', 'filtered out'] }),
   ],
-  missingTool: /no such command: `clippy`/,
+  missingTool: /no such command: `clippy`|^error: linker `.+` not found/,
   noNetwork: /failed to lookup address/,
   assertion: /panicked at|^\s*(left|right):/,
   noise: / \.\.\. ok$/,

@@ -17,6 +17,7 @@ const go: Format = (sink) => {
 
 export const output: Output = {
   formats: [go],
+  missingTool: /executable file not found in \$PATH/,
   noNetwork: /dial tcp: lookup /,
   assertion: /^panic: |^\s+[\w./-]+_test\.go:\d+: /,
   noise: /^\s*--- PASS: /,

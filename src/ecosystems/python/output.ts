@@ -31,7 +31,7 @@ export const output: Output = {
     }),
     unittest,
   ],
-  missingTool: /No module named (pytest|mypy|ruff)$/,
+  missingTool: /No module named (pytest|mypy|ruff)$|command '[^/]+' failed: No such file or directory/,
   noNetwork: /Tunnel connection failed: 403/,
   assertion: /^[E>] {2,}\S/,
   noise: / (PASSED( +\[ *\d+%\])?|\.\.\. ok)$/,

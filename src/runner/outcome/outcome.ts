@@ -91,7 +91,7 @@ function notVerified(settings: Settings, state: State): string[] {
       !state.work.change?.files.length &&
       'Nothing changed, which "allow" permits (no_changes).',
     settings.allow.includes('preexisting_failures') &&
-      gates?.overall === 'FAIL' &&
+      gates?.results.some(({ baseline }) => baseline?.only_preexisting) &&
       'Failures that the base has too are permitted by "allow" (preexisting_failures).',
     weakened &&
       (settings.allow.includes('check_changes')

@@ -1,14 +1,19 @@
-import { commitOf } from '../../protocol/state.ts';
+import { findMarked, hasMarks, lookAgain } from '../../gates/control/lacks.ts';
+import { GateRunner, type Subject } from '../../gates/gate-runner.ts';
+import { baseOf, commitOf } from '../../protocol/state.ts';
 import { readRow } from '../../store/indexes/rows.ts';
 import { findDependency } from '../../store/intake/series.ts';
 import { readState, readTask } from '../../store/tasks/records.ts';
 import { Fault } from '../../system/errors.ts';
+import { gatesOf } from '../../task/contract.ts';
 import type { TaskEvent } from '../../task/events.ts';
 import { combine, pinBase, type Start, surveyBase } from '../../workspace/base.ts';
 import { openRepo } from '../../workspace/open-repo.ts';
 import { requireSandbox } from '../ask-model.ts';
-import type { TaskRun } from '../run.ts';
+import { attemptFolder, type TaskRun } from '../run.ts';
 import { readyWorkspace } from './execute.ts';
+
+const TO_MEND = 'No model was called. If this task is to mend the gate, retry it with a note (--text) that says so.';
 
 /** Pins the base, and installs it before any model is paid for. */
 export async function prepare(run: TaskRun): Promise<TaskEvent> {
@@ -20,9 +25,25 @@ export async function prepare(run: TaskRun): Promise<TaskEvent> {
   run.record({ type: 'base_pinned', base });
   if (!delegate) {
     await requireSandbox(run);
+    await refuseIfStillLacking(run);
     await readyWorkspace(run);
   }
   return { type: 'prepared' };
+}
+
+/** Blocks the task if a gate that lacked a tool, service, host or path on this base still does. */
+export async function refuseIfStillLacking(run: TaskRun): Promise<void> {
+  // The task may be the one that mends the gate, which its lead says with a note.
+  if (run.state.lead.notes.length > 0 || !hasMarks(run.repo)) return;
+  const base = baseOf(run.state);
+  const subject: Subject = { commit: base.commit, label: 'base' };
+  const gates = gatesOf(run.settings, base);
+  const runner = new GateRunner(await run.workspaces.pooled(run.job), base.trusted, attemptFolder(run));
+  for (const gate of await findMarked(runner, subject, gates)) {
+    const earlier = gates.slice(0, gates.indexOf(gate));
+    const lack = await run.services.gateSlots.take(run.signal, () => lookAgain(runner, subject, gate, earlier));
+    if (lack) throw new Fault(lack.code, lack.message, `${lack.cure} ${TO_MEND}`);
+  }
 }
 
 /** The task's own base, with its dependencies' work on top. */

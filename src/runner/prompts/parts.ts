@@ -41,6 +41,10 @@ export function terms({ objective, folder, settings, state }: PromptContext, cri
 
 export function gateLine(result: GateResult): string {
   const { name, passed, tests, baseline } = result;
-  const outcome = passed ? 'passed' : baseline?.only_preexisting ? 'fails as it does on the base' : 'FAILED';
+  const outcome = passed
+    ? 'passed'
+    : baseline?.only_preexisting || baseline?.same_output
+      ? 'fails as it does on the base'
+      : 'FAILED';
   return `${name} (${describeCommand(result)}): ${outcome}${tests ? `; ${tests.passed} tests passed, ${tests.failed} failed, ${tests.skipped} skipped` : ''}`;
 }

@@ -46,6 +46,18 @@ const gateFailure = ({ name, command, cwd, env, timed_out, exit_code, output, ba
     evidence('Its output', output),
   );
 
+const newFailure = (result: GateResult): string => {
+  const { baseline } = result;
+  // Failures that the two runs share are set apart in the list already.
+  const isOtherWay = baseline?.passed === false && !(baseline.new.length > 0 && baseline.preexisting.length > 0);
+  return paragraphs(
+    gateFailure(result),
+    isOtherWay &&
+      'The base fails this gate too, but in another way. Mend what your work broke, and the rest only if the objective covers it.',
+    isOtherWay && baseline.cause && evidence('On the base', baseline.cause),
+  );
+};
+
 const reviewFailure = ({ settings, state }: PromptContext): string => {
   const unmet = unmetCriteria(settings, state);
   return paragraphs(
@@ -60,12 +72,12 @@ const reviewFailure = ({ settings, state }: PromptContext): string => {
 
 const PROBLEMS: Record<ProblemCode, (context: PromptContext) => string> = {
   gates_failed: ({ state }) =>
-    paragraphs(...(state.evidence?.gates?.results.filter(isNewFailure).map(gateFailure) ?? [])),
+    paragraphs(...(state.evidence?.gates?.results.filter(isNewFailure).map(newFailure) ?? [])),
   preexisting_failures: ({ state }) => {
     const red = state.evidence?.gates?.results.filter(({ passed }) => !passed) ?? [];
     const shortened = red.map((result) => ({ ...result, output: clipBytes(result.output, 6000 / red.length) }));
     return paragraphs(
-      'These failures are on the base too. Fix these only if the objective covers them; otherwise change nothing and say DONE.',
+      'The base fails too, in the same way, without your work. Fix these only if the objective covers them; otherwise change nothing and say DONE.',
       ...shortened.map(gateFailure),
     );
   },
