@@ -301,3 +301,13 @@ test('a local agent loads nothing of the fleet, the page or MCP', async ({ quick
   expect([quick.outcome('t').verdict, code.includes('node_modules/chokidar')]).toEqual(['PASS', true]);
   expect(code.match(/node_modules\/(bullmq|ioredis|hono|openai|@modelcontextprotocol)/)).toBeNull();
 });
+
+test('a worker that is known to lack a tool on a base blocks later tasks before the model', async ({ world: hub }) => {
+  const { url } = await fleet(hub);
+  await machine(url, 'one');
+  const task = simple(hub.repo(), { gates: ['no-such-tool'] });
+  for (const [id, attempts] of Object.entries({ a: 1, b: 0 })) {
+    hub.drop(id, task);
+    await expect.poll(() => hub.outcome(id)).toMatchObject({ reason: { code: 'gate_needs_tool' }, attempts });
+  }
+});
