@@ -6,6 +6,8 @@ import { LIMITS } from '../format.ts';
 /** The code of a fault that more bytes could still cure: the file may be half-written. */
 export const UNREADABLE = 'unreadable';
 
+const SYNTAX = { mode: 'jsonc', allowTrailingCommas: true } as const;
+
 /** Reads JSON as people save it: any BOM, CRLF, comments and trailing commas. */
 export function readJsonc(bytes: Uint8Array): unknown {
   checkSize(bytes.length);
@@ -29,12 +31,30 @@ export function parseJsonc(text: string): unknown {
   checkLimits(text);
   let body: ValueNode;
   try {
-    ({ body } = parse(text, { mode: 'jsonc', allowTrailingCommas: true }));
+    ({ body } = parse(text, SYNTAX));
   } catch (error) {
-    const cause = messageOf(error).replace(/\.? \((\d+):(\d+)\)$/, ' at line $1, column $2');
-    throw new Fault(UNREADABLE, `Not valid JSON: ${cause}`);
+    throw new Fault(UNREADABLE, `Not valid JSON: ${describeError(text, messageOf(error))}`);
   }
   return toValue(body);
+}
+
+/** When the text is cut off, the parser blames its last token, or line 1, column 1. */
+function describeError(text: string, message: string): string {
+  // If only the end is wrong, the complaint changes with what follows it.
+  if (message.startsWith('Unexpected end of input') || errorOf(`${text}\n@`) !== message) {
+    const lines = text.trimEnd().split(/\r\n?|\n/);
+    return `Unexpected end of input at line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
+  }
+  return message.replace(/\.? \((\d+):(\d+)\)$/, ' at line $1, column $2');
+}
+
+function errorOf(text: string): string | undefined {
+  try {
+    parse(text, SYNTAX);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
 }
 
 function toValue(node: ValueNode): unknown {

@@ -10,7 +10,7 @@ export function readinessOf(home: Home, folder: string): Readiness {
   try {
     state = readState(home, folder);
   } catch (error) {
-    if (error instanceof Fault) return 'failed';
+    if (error instanceof Fault) return error.code === 'unreadable' ? 'unfinished' : 'failed';
     throw error;
   }
   if (state.state === 'done') return 'passed';

@@ -6,11 +6,14 @@ import { foldersFor } from '../../protocol/names.ts';
 import { isObject, refuseNewerFormat } from '../../protocol/reading/lenient.ts';
 import { type Base, commitOf, HANDOFF, State } from '../../protocol/state.ts';
 import { AcceptedTask } from '../../protocol/task.ts';
-import { Fault, messageOf } from '../../system/errors.ts';
+import { codeOf, Fault, messageOf } from '../../system/errors.ts';
 import { listPaths, parseOwn, readCache, readText, remove, statOf, tryRename, writeJson } from '../../system/files.ts';
 import { digest } from '../../system/text.ts';
 import { type Home, taskPath } from '../home.ts';
 import { migrateState } from './migrate.ts';
+
+const READ_TRIES = 4;
+const FAULTS_OF_THE_FILE = ['EISDIR', 'EACCES', 'ELOOP', 'ERR_STRING_TOO_LONG', 'ERR_FS_FILE_TOO_LARGE'];
 
 /** One line of `history.jsonl`. */
 export type Transition = Pick<State, 'state' | 'phase' | 'progress' | 'attempt' | 'verdict' | 'activity'> & {
@@ -132,15 +135,31 @@ export function readHistory(home: Home, folder: string): Transition[] {
 }
 
 function readRecord(path: string, newest?: number): Record<string, unknown> {
+  const text = readWithRetries(path);
+  if (text === undefined) throw damaged(path, 'is missing');
   let value: unknown;
   try {
-    value = JSON.parse(readText(path) ?? '');
+    value = JSON.parse(text);
   } catch (error) {
-    throw damaged(path, statOf(path) ? `cannot be read (${messageOf(error)})` : 'is missing');
+    throw damaged(path, `cannot be read (${messageOf(error)})`);
   }
   refuseNewerFormat(value, path, newest);
   if (!isObject(value)) throw damaged(path, 'is not an object');
   return value;
+}
+
+/** An error such as EMFILE or EIO says nothing about the file, so it is never taken for damage, even if it lasts. */
+function readWithRetries(path: string): string | undefined {
+  for (let tries = 1; ; tries++) {
+    try {
+      return readText(path);
+    } catch (error) {
+      const how = `cannot be read (${messageOf(error)})`;
+      if (tries < READ_TRIES) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, tries * 10);
+      else if (FAULTS_OF_THE_FILE.includes(codeOf(error) ?? '')) throw damaged(path, how);
+      else throw new Fault('unreadable', `${basename(path)} ${how}`, 'Try again.', { cause: error });
+    }
+  }
 }
 
 function parseRecord<Schema extends z.ZodType>(schema: Schema, value: unknown, path: string): z.output<Schema> {
