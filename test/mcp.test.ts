@@ -131,3 +131,16 @@ test("skill install never overwrites, and the skill's own examples work", async 
     (await quick.cli(['reply', 'slug-accents'], { input: JSON.stringify({ ...review, request_id }) })).stdout,
   ).toContain('is pending');
 });
+
+test('a 12 MB message is refused, and the server goes on', async ({ quick }) => {
+  const { call } = await connect(quick);
+  const tasks = [simple(quick.repo(), { prompt: 'x'.repeat(12_000_000) })];
+  await expect(call('submit', { tasks })).rejects.toThrow('larger than the limit of 10 MiB');
+  expect(await call('list', {})).toMatchObject({ queued: { count: 0 } });
+
+  const input = `${JSON.stringify({ jsonrpc: '2.0', id: 'first', method: 'tools/call', params: { tasks, id: 7 } })}\n`;
+  expect(JSON.parse((await quick.cli(['mcp'], { input })).stdout)).toMatchObject({
+    id: 'first',
+    error: { code: -32_600 },
+  });
+});

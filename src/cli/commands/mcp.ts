@@ -1,6 +1,7 @@
-import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import { findHome } from '../../client/home.ts';
 import { createServer } from '../../mcp/server.ts';
+import { limitMessages } from '../../mcp/size-limit.ts';
 import { Fault } from '../../system/errors.ts';
 import type { Common } from '../output.ts';
 
@@ -13,5 +14,7 @@ export function mcp(options: Common): void {
     );
   }
   const home = findHome(options.home);
-  serveStdio(() => createServer(home));
+  const input = process.stdin.pipe(limitMessages((refusal) => process.stdout.write(refusal)));
+  const transport = new StdioServerTransport(input, process.stdout, { maxBufferSize: Infinity });
+  serveStdio(() => createServer(home), { transport });
 }
