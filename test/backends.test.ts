@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished } from 'vitest';
 import { INSTANT_CODEX, simple, test } from './support/world.ts';
 
@@ -19,15 +20,23 @@ const response = (content, more = {}) => ({
 const text = { type: 'output_text', text: PASSING };
 
 /** Reviews a task through a Responses API on loopback that gives these replies in turn. */
-async function reviewThrough(quick, replies, task = {}) {
+async function reviewThrough(quick, replies, task = {}, env = {}) {
   const calls = [];
   const server = createServer(async (request, reply) => {
     calls.push({ authorization: request.headers.authorization, body: await json(request) });
     const next = replies[Math.min(calls.length, replies.length) - 1];
-    if (next) {
+    if (next?.status) {
       reply
-        .writeHead(next.status ?? 200, { 'content-type': 'application/json', 'retry-after-ms': '1' })
+        .writeHead(next.status, { 'content-type': 'application/json', 'retry-after-ms': '1' })
         .end(JSON.stringify(next.body));
+    } else if (next) {
+      const send = (type, body) => reply.write(`data: ${JSON.stringify({ type, response: body })}\n\n`);
+      reply.writeHead(200, { 'content-type': 'text/event-stream' });
+      send('response.created', {});
+      await sleep(next.thinkMs ?? 0);
+      if (next.isCut) return void reply.destroy();
+      if (next.body) send(`response.${next.body.status}`, next.body);
+      if (next.body) reply.end();
     }
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -40,7 +49,7 @@ async function reviewThrough(quick, replies, task = {}) {
     },
   });
   const outcome = await quick.run('t', simple(quick.repo(), { review: 'gpt', ...task }), {
-    env: { MY_KEY: 'sk-scripted' },
+    env: { MY_KEY: 'sk-scripted', ...env },
   });
   return { calls, outcome: outcome ?? quick.outcome('_queue') };
 }
@@ -82,10 +91,52 @@ test.for<any>([
     'backend_failed',
     'No such model',
   ],
+  [
+    'a failed response',
+    response(text, { status: 'failed', error: { code: 'server_error', message: 'Oops' } }),
+    'outage',
+    'Oops',
+  ],
+  ['a stream that is cut', { isCut: true, thinkMs: 100 }, 'outage', 'stream broke'],
   ['silence', null, 'reply_timeout', 'did not answer'],
 ])('%s from an openai backend is named, and is no PASS', async ([, reply, code, words], { quick }) => {
   const { outcome } = await reviewThrough(quick, [reply], reply ? {} : { reply_timeout_seconds: 1 });
   expect(outcome).toMatchObject({ verdict: 'BLOCKED', reason: { code, message: expect.stringContaining(words) } });
+});
+
+test('an openai backend streams with the effort, and outwaits the limits of Node’s fetch', async ({ quick }) => {
+  // Those limits are 300 seconds, and are shortened here.
+  const preload = quick.write(
+    'impatient.cjs',
+    `const key = Symbol.for('undici.globalDispatcher.1');
+    new Headers();
+    globalThis[key] = new globalThis[key].constructor({ headersTimeout: 1, bodyTimeout: 1 });`,
+  );
+  const slow = { ...response(text), thinkMs: 2500 };
+  const { calls, outcome } = await reviewThrough(
+    quick,
+    [slow],
+    { reasoning_effort: 'xhigh' },
+    { NODE_OPTIONS: `-r ${preload}` },
+  );
+  expect([outcome.verdict, calls]).toMatchObject([
+    'PASS',
+    [{ body: { stream: true, reasoning: { effort: 'xhigh' } } }],
+  ]);
+});
+
+test.for<any>([
+  ["a gateway's timeout", { status: 504, body: {} }, 'outage'],
+  ['a stream that stays silent', {}, 'reply_timeout'],
+])('an openai backend does not send its request again after %s', async ([, reply, code], { quick }) => {
+  const { calls, outcome } = await reviewThrough(quick, [reply], { reply_timeout_seconds: 2 });
+  expect([outcome.reason.code, calls.length]).toEqual([code, 1]);
+});
+
+test('an openai model that takes no effort is asked without one', async ({ quick }) => {
+  const error = { code: 'unsupported_parameter', param: 'reasoning.effort', message: 'Not with this model' };
+  const { calls, outcome } = await reviewThrough(quick, [{ status: 400, body: { error } }, response(text)]);
+  expect([outcome.verdict, calls.map(({ body }) => 'reasoning' in body)]).toEqual(['PASS', [true, false]]);
 });
 
 test('a codex backend picks another model', async ({ world }) => {

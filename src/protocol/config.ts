@@ -7,6 +7,7 @@ const BackendConfig = z.discriminatedUnion('type', [
   z.strictObject({
     type: z.enum(['openai']),
     model: word,
+    reasoning_effort: word.optional(),
     conversation: word.optional().describe('The id of a lasting conversation'),
     base_url: z.url({ protocol: /^https?$/ }).optional(),
     api_key_env: word.default('OPENAI_API_KEY'),

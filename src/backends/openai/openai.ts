@@ -1,11 +1,20 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import OpenAI from 'openai';
 import type { BackendConfig } from '../../protocol/config.ts';
-import { Fault } from '../../system/errors.ts';
+import { Fault, messageOf } from '../../system/errors.ts';
 import { Semaphore } from '../../system/semaphore.ts';
 import { oneLine } from '../../system/text.ts';
 import type { Answer, Backend, Turn } from '../backend.ts';
 import { oneShot } from '../one-shot.ts';
 import { queueFault } from '../provider-faults.ts';
+import { fetchWithoutTimeout } from './fetch.ts';
+
+const RETRIES = 2;
+const LONGEST_WAIT_MS = 20_000;
+/** These say that the request was turned away. After a timeout or a lost connection it may be running, and be billed. */
+const TURNED_AWAY = [429, 500, 503];
+
+type Request = OpenAI.Responses.ResponseCreateParamsStreaming;
 
 /** A conversation takes one response at a time. */
 const conversations = new Map<string, Semaphore>();
@@ -17,7 +26,6 @@ export function openAiBackend(config: OpenAiConfig): Backend {
   return { ...oneShot((turn) => askOpenAi(config, turn)), async showWork() {} };
 }
 
-/** The SDK retries a 429, a 5xx or a lost connection twice. */
 async function askOpenAi(backend: OpenAiConfig, turn: Turn): Promise<Answer> {
   const { model, conversation } = backend;
   const apiKey = process.env[backend.api_key_env];
@@ -25,19 +33,21 @@ async function askOpenAi(backend: OpenAiConfig, turn: Turn): Promise<Answer> {
     throw new Fault('backend_failed', `${backend.api_key_env} is not set`, "Set it in the agent's environment.");
   }
   const timeout = Math.ceil(turn.timeoutSeconds * 1000);
-  const client = new OpenAI({ apiKey, baseURL: backend.base_url, timeout });
+  const client = new OpenAI({ apiKey, baseURL: backend.base_url, timeout, maxRetries: 0, fetch: fetchWithoutTimeout });
 
   const create = async (): Promise<OpenAI.Responses.Response> => {
     const deadline = AbortSignal.timeout(timeout);
     const format = { type: 'json_schema', name: turn.role, strict: true, schema: turn.schema } as const;
     try {
-      const request = {
+      const request: Request = {
         model,
         input: turn.prompt,
         text: { format },
+        reasoning: { effort: (backend.reasoning_effort ?? turn.settings.reasoning_effort) as OpenAI.ReasoningEffort },
+        stream: true,
         ...(conversation ? { conversation } : { store: false }),
       };
-      return await client.responses.create(request, { signal: AbortSignal.any([turn.signal, deadline]) });
+      return await readStream(await openStream(client, request, AbortSignal.any([turn.signal, deadline])), turn);
     } catch (error) {
       turn.signal.throwIfAborted();
       throw deadline.aborted
@@ -57,6 +67,62 @@ async function askOpenAi(backend: OpenAiConfig, turn: Turn): Promise<Answer> {
       tokens: { input_tokens, output_tokens, cached_input_tokens: details?.cached_tokens ?? 0 },
     },
   };
+}
+
+async function openStream(
+  client: OpenAI,
+  request: Request,
+  signal: AbortSignal,
+  retries = RETRIES,
+): Promise<AsyncIterable<OpenAI.Responses.ResponseStreamEvent>> {
+  try {
+    return await client.responses.create(request, { signal });
+  } catch (error) {
+    if (!(error instanceof OpenAI.APIError)) throw error;
+    // A model that does not reason refuses any effort.
+    if (request.reasoning && error.code === 'unsupported_parameter' && error.param?.startsWith('reasoning')) {
+      return openStream(client, { ...request, reasoning: undefined }, signal, retries);
+    }
+    const waitMs = retryAfterMs(error.headers) ?? 1000;
+    if (retries === 0 || !TURNED_AWAY.includes(error.status) || waitMs > LONGEST_WAIT_MS) throw error;
+    await sleep(waitMs, null, { signal });
+    return openStream(client, request, signal, retries - 1);
+  }
+}
+
+async function readStream(
+  events: AsyncIterable<OpenAI.Responses.ResponseStreamEvent>,
+  turn: Turn,
+): Promise<OpenAI.Responses.Response> {
+  try {
+    for await (const event of events) {
+      if (event.type === 'response.completed' || event.type === 'response.incomplete') return event.response;
+      if (event.type === 'response.failed') {
+        throw streamFault(event.response.error ?? { message: 'The response failed' });
+      }
+      if (event.type === 'error') throw streamFault(event);
+      if (event.type === 'response.output_item.added') {
+        turn.onActivity(event.item.type === 'reasoning' ? 'Thinking' : 'Answering');
+      }
+    }
+  } catch (error) {
+    if (error instanceof OpenAI.APIError) throw streamFault(error);
+    if (error instanceof Fault) throw error;
+    throw queueFault('outage', `The stream broke: ${messageOf(error)}`, { cause: error });
+  }
+  throw queueFault('outage', 'The stream ended before the response was complete');
+}
+
+/** An error inside a stream has a code and no HTTP status. */
+function streamFault({ code, message }: { code?: string | null; message: string }): Fault {
+  if (code === 'insufficient_quota') return queueFault('usage_limit', message);
+  if (code === 'rate_limit_exceeded') return queueFault('rate_limit', message);
+  if (code === 'server_error' || code === 'server_is_overloaded') return queueFault('outage', message);
+  return new Fault('backend_failed', oneLine(message, 1000));
+}
+
+function retryAfterMs(headers: Headers | undefined): number | undefined {
+  return Number(headers?.get('retry-after-ms')) || Number(headers?.get('retry-after')) * 1000 || undefined;
 }
 
 /** A refusal or a cut-off reply is paid for, and becomes words that no schema accepts. */
