@@ -5,6 +5,7 @@ import { expect } from 'vitest';
 import { launchd } from '../src/service/launchd.ts';
 import { systemd } from '../src/service/systemd.ts';
 import { findProgram } from '../src/system/process/programs.ts';
+import { logInToChatGpt } from './support/chatgpt.ts';
 import { CODEX, INSTANT_CODEX, MATH, simple, test } from './support/world.ts';
 
 const problemsOf = ({ checks }) => checks.filter(({ status }) => status === 'fail');
@@ -113,6 +114,46 @@ test.runIf(process.platform === 'linux')(
     expect(await serviceCheck()).toMatchObject({ status: 'ok' });
   },
 );
+
+test.runIf(process.platform === 'linux')(
+  'the service keeps proxy and CA variables, a password only in a private file, and doctor checks them',
+  async ({ quick }) => {
+    quick.write('bin/systemctl', '#!/bin/sh\n');
+    const secrets = quick.write('user/.config/intray/env', 'MY_KEY=mine\nNO_PROXY=stale\n');
+    const open = { NO_PROXY: '127.0.0.1', CODEX_CA_CERTIFICATE: quick.write('ca.pem', '') };
+    const PATH = `${quick.path('bin')}:${quick.env.PATH}`;
+    const env = { ...open, HTTPS_PROXY: 'http://me:hunter$2@127.0.0.1:1', PATH };
+    const proxyCheck = async (shell) =>
+      (await quick.json(['doctor'], { env: shell })).checks.find(({ name }) => name === 'proxy');
+    await quick.cli(['service', 'install'], { env: { PATH } });
+    expect(await proxyCheck(env)).toMatchObject({
+      status: 'fail',
+      detail: expect.stringContaining('CODEX_CA_CERTIFICATE, HTTPS_PROXY'),
+    });
+
+    const unit = fs.readFileSync((await quick.json(['service', 'install'], { env })).path, 'utf8');
+    expect([systemd.read(unit).env, unit.includes('hunter')]).toMatchObject([open, false]);
+    expect([fs.readFileSync(secrets, 'utf8'), fs.statSync(secrets).mode & 0o777]).toEqual([
+      `MY_KEY=mine\nHTTPS_PROXY='${env.HTTPS_PROXY}'\n`,
+      0o600,
+    ]);
+    expect(await proxyCheck(env)).toMatchObject({ status: 'ok' });
+    expect(await proxyCheck({ ...env, HTTPS_PROXY: 'http://me:new@127.0.0.1:1' })).toMatchObject({
+      status: 'warn',
+      detail: 'The service has another HTTPS_PROXY than this shell',
+    });
+    fs.rmSync(open.CODEX_CA_CERTIFICATE);
+    expect(await proxyCheck({ PATH })).toMatchObject({
+      status: 'fail',
+      detail: expect.stringContaining('names no file'),
+    });
+  },
+);
+
+test('doctor says that it did not check whether a stored login is still accepted', async ({ world }) => {
+  await logInToChatGpt(world);
+  expect((await world.cli(['doctor'])).stdout).toMatch(/warn +login .*still accepts it was not checked/);
+});
 
 test.for([systemd, launchd])('a service file gives back awkward paths as they were', (manager) => {
   const service = { argv: ['/a b/node', '/$HOME/100%/"x"\\<y>&'], env: { PATH: '/a b:/c=d%h' } };

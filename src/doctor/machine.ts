@@ -53,7 +53,11 @@ async function checkCodex({ sandbox, config }: CommandContext): Promise<Check[]>
       ? ok('flags', "Codex accepts intray's flags")
       : failure('flags', `Codex refuses intray's flags: ${oneLine(trial.stderr.slice(-400), 400)}`, UPGRADE),
     login.exitCode === 0
-      ? ok('login', 'Logged in')
+      ? warning(
+          'login',
+          'Codex has a stored login. Whether the provider still accepts it was not checked',
+          'To find out, spend a few tokens: `codex exec --ephemeral --skip-git-repo-check hello`.',
+        )
       : warning(
           'login',
           'Codex says that it is not logged in',

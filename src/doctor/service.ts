@@ -1,6 +1,9 @@
+import { delimiter } from 'node:path';
 import type { CommandContext } from '../gates/standalone.ts';
 import { namedVariables } from '../protocol/config.ts';
+import type { Environment } from '../sandbox/environment.ts';
 import { installedService } from '../service/manager.ts';
+import { CERTIFICATES, networkVariables, parseSecrets } from '../service/network.ts';
 import { secretsPath } from '../service/service.ts';
 import { readText, statOf } from '../system/files.ts';
 import { capture } from '../system/process/capture.ts';
@@ -29,18 +32,37 @@ export async function checkService({ home, config }: CommandContext, programs: r
     return [warning('service', 'It has another CODEX_HOME than this shell, and so another login', REINSTALL)];
   }
 
-  const secrets = readText(secretsPath()) ?? '';
+  const given = { ...env, ...parseSecrets(readText(secretsPath()) ?? '') };
   const needed = [
     ...namedVariables(config),
     ...(argv.includes('--fleet') ? ['INTRAY_FLEET'] : []),
     ...['OPENAI_API_KEY', 'CODEX_API_KEY'].filter((name) => process.env[name]),
   ];
-  const unset = [...new Set(needed)].filter(
-    (name) => !(name in env) && !secrets.split('\n').some((line) => line.trim().startsWith(`${name}=`)),
-  );
+  const unset = [...new Set(needed)].filter((name) => !(name in given));
   return [
     unset.length > 0
       ? warning('service', `It does not get ${unset.join(', ')}`, `Add NAME=value lines to ${secretsPath()}.`)
       : ok('service', `Its own environment has ${wanted.join(', ')}`),
+    ...checkNetwork(given),
   ];
+}
+
+/** Only names are shown, since a proxy's URL may hold a password. */
+function checkNetwork(given: Environment): Check[] {
+  const { open, secret } = networkVariables();
+  const here = { ...open, ...secret };
+  const names = Object.keys(here).toSorted();
+  const lacking = names.filter((name) => !given[name]);
+  if (lacking.length > 0) {
+    return [failure('proxy', `The service does not get ${lacking.join(', ')}, which this shell has`, REINSTALL)];
+  }
+  const gone = Object.entries(given).flatMap(([name, paths]) =>
+    CERTIFICATES.test(name) && paths && !paths.split(delimiter).some((path) => statOf(path)) ? name : [],
+  );
+  if (gone.length > 0) return [failure('proxy', `The service's ${gone.join(', ')} names no file`, REINSTALL)];
+  const other = names.filter((name) => given[name] !== here[name]);
+  if (other.length > 0) {
+    return [warning('proxy', `The service has another ${other.join(', ')} than this shell`, REINSTALL)];
+  }
+  return names.length > 0 ? [ok('proxy', `The service has this shell's ${names.join(', ')}`)] : [];
 }

@@ -5,6 +5,7 @@ import { type Environment, inheritedEnvironment } from '../sandbox/environment.t
 import { configHome } from '../sandbox/user-folders.ts';
 import { defaultHome, type Home } from '../store/home.ts';
 import { digest } from '../system/text.ts';
+import { networkVariables } from './network.ts';
 
 /** What the service runs. A service manager gives it next to no environment, so every path is absolute. */
 export interface Service {
@@ -33,7 +34,7 @@ export type Part = keyof typeof COMMANDS;
 export function serviceFor(home: Home, part: Part): Service {
   // The same list of harmless variables that the sandbox passes on, so no secret gets into the file.
   const named = ['CODEX_HOME', 'XDG_STATE_HOME', ...gather(({ environment }) => environment?.forAgent)];
-  const env = inheritedEnvironment(TOOL_VARIABLES, named, false);
+  const env = { ...inheritedEnvironment(TOOL_VARIABLES, named, false), ...networkVariables().open };
   return { argv: [process.execPath, realpathSync(process.argv[1] ?? ''), ...COMMANDS[part], '--home', home.root], env };
 }
 

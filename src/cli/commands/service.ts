@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import { manager } from '../../service/manager.ts';
+import { saveNetworkSecrets } from '../../service/network.ts';
 import { type Part, secretsPath, serviceFor, serviceName } from '../../service/service.ts';
 import { createHome, findHome } from '../../store/home.ts';
 import { makeFolder, remove, statOf, writeAtomic } from '../../system/files.ts';
@@ -29,11 +30,13 @@ export async function service(
   createHome(home);
   makeFolder(dirname(path));
   writeAtomic(path, text);
+  const hidden = saveNetworkSecrets(secretsPath());
   const started = await runAll(manager.start(name));
   const lines = [
     `Wrote ${path}${started ? ', and started it' : ''}.`,
     manager.advice,
     `The file holds no secret. Put ${options.as ? 'INTRAY_FLEET=URL, and any other' : 'any'} that it needs in ${secretsPath()}.`,
+    ...hidden.map((variable) => `${variable} holds a login, so it was put there, readable by you alone.`),
   ];
   present(options, { name, path, started }, () => lines.join('\n'));
   if (!started) process.exitCode = 1;
