@@ -171,7 +171,7 @@ test('a silent stream times out, with the edit on the branch and its tokens coun
 
   world.script({ execute: [{ say: { status: 'DONE' } }] });
   await world.run('again', { reply_to: 't', action: 'retry' });
-  expect([world.outcome('t').usage.input_tokens, (await world.json(['status'])).tokens_today]).toEqual([200, 220]);
+  expect([world.outcome('t').usage.input_tokens, (await world.json(['status'])).tokens_today]).toEqual([200, 184]);
 });
 
 test('a running command is progress, but not beyond the total timeout', async ({ world }) => {

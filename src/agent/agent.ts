@@ -9,7 +9,7 @@ import { Semaphore } from '../system/semaphore.ts';
 import { isFact } from '../task/facts.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { Hooks } from './hooks.ts';
-import { keepHouseIfDue } from './housekeeping.ts';
+import { keepHouseIfDue, spaceKeeper } from './housekeeping.ts';
 import { IntakeLoop } from './intake.ts';
 import { LiveConfig } from './live-config.ts';
 import { logTransition } from './log.ts';
@@ -44,6 +44,7 @@ export class Agent {
   readonly #dispatcher: Dispatcher;
   readonly #hooks: Hooks;
   readonly #progress: ProgressPosts;
+  readonly #keepSpace: ReturnType<typeof spaceKeeper>;
   readonly #alarm = new Alarm();
   readonly #stop = new AbortController();
   readonly #gateSlots = new Semaphore(() => this.#live.config.gate_concurrency);
@@ -59,6 +60,7 @@ export class Agent {
     this.#live = live;
     this.#hooks = new Hooks(home, log, config);
     this.#progress = new ProgressPosts(log);
+    this.#keepSpace = spaceKeeper(home, log);
     this.#dispatcher = new Dispatcher({
       home,
       log,
@@ -126,6 +128,7 @@ export class Agent {
   }
 
   async #pass(): Promise<void> {
+    await this.#keepSpace(this.#live.config);
     try {
       if (this.#mustLook) {
         this.#mustLook = false;

@@ -54,6 +54,8 @@ export interface Spending {
 export interface Answer {
   text: string;
   usage?: Spending;
+  /** The running totals of the threads that this one started. */
+  subagents?: Spending[];
 }
 
 /** The codes of faults that a new thread cures. */

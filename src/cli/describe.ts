@@ -3,7 +3,7 @@ import { tokensOf } from '../protocol/evidence.ts';
 import { describeFinding } from '../protocol/findings.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import type { State } from '../protocol/state.ts';
-import { compact, duration } from '../system/figures.ts';
+import { cachedNote, compact, duration } from '../system/figures.ts';
 import { paint } from '../system/terminal.ts';
 import { clip, oneLine, plain, plural, someOf } from '../system/text.ts';
 import { paintVerdict } from './output.ts';
@@ -60,7 +60,7 @@ function describeOutcome(outcome: Outcome, path: string): string {
       [
         'Cost',
         outcome.attempts > 0 &&
-          `${plural(outcome.attempts, 'attempt')}, ${duration(seconds)}, ${compact(tokensOf([outcome.usage]))} tokens`,
+          `${plural(outcome.attempts, 'attempt')}, ${duration(seconds)}, ${compact(tokensOf([outcome.usage]))} tokens${cachedNote(outcome.usage.cached_input_tokens)}`,
       ],
       ['Worker', outcome.worker],
       ['File', path],

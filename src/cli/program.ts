@@ -118,7 +118,7 @@ export function createProgram(): Command {
   command('service', 'run the agent under systemd or launchd', () => import('./commands/service.ts'))
     .addArgument(new Argument('<action>', 'what to do with it').choices(['install', 'uninstall', 'print']))
     .addOption(new Option('--as <part>', 'run it as this part of a fleet').choices(['hub', 'worker']));
-  command('gc', 'remove idle workspaces and expired logs', () => import('./commands/gc.ts'));
+  command('gc', 'remove idle workspaces, and what has expired', () => import('./commands/gc.ts'));
   command('validate', 'check a task, reply or config file', () => import('./commands/validate.ts')).argument('<file>');
   command('schema', "print a file's JSON Schema", () => import('./commands/schema.ts')).argument('<name>', SCHEMAS);
 

@@ -1,6 +1,6 @@
 import type { Overview, Row } from '../client/overview.ts';
 import { groupBy } from '../system/collections.ts';
-import { compact, duration } from '../system/figures.ts';
+import { cachedNote, compact, duration } from '../system/figures.ts';
 import { paint, type Style } from '../system/terminal.ts';
 import { plural } from '../system/text.ts';
 import { fit, widthOf } from './columns.ts';
@@ -64,7 +64,7 @@ export function statusPage({ groups, ...queue }: Overview, { all, width }: { all
   ];
   const footer = [
     !all && groups.closed.length > 0 && `${groups.closed.length.toLocaleString('en')} closed (--all)`,
-    `${plural(queue.tokens_today, 'token')} today`,
+    `${plural(queue.tokens_today, 'token')} today${cachedNote(queue.cached_tokens_today)}`,
   ];
   const isEmpty = blocks.length === 0 && groups.closed.length === 0;
   return [

@@ -16,6 +16,7 @@ export type { Row };
 export interface Overview extends QueueStatus {
   home: string;
   tokens_today: number;
+  cached_tokens_today: number;
   /** Newest first, but for those running and queued, which are oldest first. */
   groups: Record<Group, Row[]>;
 }
@@ -27,10 +28,12 @@ export async function readOverview(home: Home): Promise<Overview> {
   // Listed first: a task that ends meanwhile is then in one or both, and never in neither.
   const open = new Set(listOpen(home).map(({ folder }) => folder));
   const rows = readLedger(home);
+  const spent = spentToday(home);
   const overview: Overview = {
     home: home.root,
     ...readQueueStatus(home),
-    tokens_today: spentToday(home),
+    tokens_today: spent.tokens,
+    cached_tokens_today: spent.cached,
     groups: { answer: [], land: [], failed: [], running: [], queued: [], closed: [] },
   };
   const live = open.size > 0 ? (await import('./live-rows.ts')).readLiveRows(home, open, overview) : [];

@@ -17,8 +17,9 @@ import { surveyProject } from '../workspace/project.ts';
 import { applyUpdate } from './apply-update.ts';
 import { troubleLogger, unlessAborted } from './connect.ts';
 import { readConventions, refuseFilters } from './conventions.ts';
-import { type Assignment, type Orders, QUEUE, Update } from './messages.ts';
+import { type Assignment, type Orders, Update } from './messages.ts';
 import { packCommits } from './packs.ts';
+import { announceVersion, QUEUE } from './version.ts';
 
 /** Only this many jobs wait at the server, so the order of all the rest is still the hub's to decide. */
 const OFFERED = 2;
@@ -38,6 +39,7 @@ export class Hub implements Fleet {
   constructor(redis: Redis, log: Logger) {
     this.#onTrouble = troubleLogger(log);
     redis.on('error', this.#onTrouble);
+    announceVersion(redis, log, this.#onTrouble);
     this.#queue = new Queue(QUEUE, { connection: redis }).on('error', this.#onTrouble);
     const events = new QueueEvents(QUEUE, { connection: redis }).on('error', this.#onTrouble);
     for (const name of ['active', 'progress', 'completed', 'failed'] as const) {

@@ -3,8 +3,6 @@ import { State } from '../protocol/state.ts';
 import { AcceptedTask } from '../protocol/task.ts';
 import { WorkEvent } from '../task/events.ts';
 
-export const QUEUE = 'intray';
-
 /** What the hub's git goes by: its variables for who commits, and its ignore rules that are in no commit. */
 const Conventions = z.object({
   identity: z.record(z.string().regex(/^GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)$/), z.string()),

@@ -2,9 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Job, Queue } from 'bullmq';
 import { tryGit } from '../git/git.ts';
 import type { Config } from '../protocol/config.ts';
-import { STATE_VERSION } from '../protocol/format.ts';
 import type { Options } from '../protocol/options.ts';
-import { refuseNewerFormat } from '../protocol/reading/lenient.ts';
 import { baseOf, commitOf } from '../protocol/state.ts';
 import { invalidTask } from '../protocol/task.ts';
 import { type Services, TaskRun } from '../runner/run.ts';
@@ -16,10 +14,9 @@ import { Fault } from '../system/errors.ts';
 import { remove } from '../system/files.ts';
 import { unlessAborted } from './connect.ts';
 import { Assignment, type Orders } from './messages.ts';
-import { fillMirror, followHub, mirrorOf } from './mirror.ts';
+import { fillMirror, followHub, JOB_PREFIX, mirrorOf } from './mirror.ts';
 import { Reporter } from './reporter.ts';
 
-export const JOB_PREFIX = '_job-';
 const LISTEN_MS = 1000;
 
 export interface WorkerContext {
@@ -32,7 +29,6 @@ export interface WorkerContext {
 /** Takes one job through the ordinary pipeline, up to where it needs the hub: its report, or the lead. */
 export async function work({ name, services, queue, stopping }: WorkerContext, job: Job): Promise<void> {
   const { home, config } = services;
-  refuseNewerFormat((job.data as Partial<Assignment>).state, "The hub's state", STATE_VERSION);
   const { task, state, path: hubPath, conventions } = Assignment.parse(job.data);
   const folder = `${JOB_PREFIX}${newKey()}`;
   const claim = await tryClaim(taskPath(home, folder, 'claims'));

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Job, Queue, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
-import { keepHouseIfDue } from '../agent/housekeeping.ts';
+import { keepHouseIfDue, spaceKeeper } from '../agent/housekeeping.ts';
 import { LiveConfig } from '../agent/live-config.ts';
 import { logTransition } from '../agent/log.ts';
 import { Throttle } from '../agent/throttle.ts';
@@ -16,8 +16,9 @@ import { listFolder, remove } from '../system/files.ts';
 import { Semaphore } from '../system/semaphore.ts';
 import { isFact } from '../task/facts.ts';
 import { troubleLogger } from './connect.ts';
-import { QUEUE } from './messages.ts';
-import { JOB_PREFIX, work } from './work.ts';
+import { expireMirrors, JOB_PREFIX } from './mirror.ts';
+import { QUEUE, watchHubVersion } from './version.ts';
+import { work } from './work.ts';
 
 /** A lost worker's job fails within the sum of these, and the hub then hands the task out again. */
 const LEASE = { lockDuration: 20_000, stalledInterval: 5000, maxStalledCount: 0 };
@@ -77,11 +78,17 @@ export async function runWorker(
   queue.on('error', onTrouble);
   worker.on('error', onTrouble).on('failed', (_job, error) => onTrouble(error));
 
+  watchHubVersion(redis, log, onTrouble);
+  const keepSpace = spaceKeeper(home, log);
+
   log.info(`Working for the fleet as ${name}`);
   while (!stopping.aborted) {
     live.reload(log);
     adjust().catch(onTrouble);
-    await keepHouseIfDue(home, live.config, log);
+    await keepSpace(live.config);
+    if (await keepHouseIfDue(home, live.config, log)) {
+      await expireMirrors(home).catch((error: unknown) => log.warn({ err: error }, 'Housekeeping failed'));
+    }
     await sleep(1000, null, { signal: stopping }).catch(() => {});
   }
   await Promise.race([worker.close(), sleep(FAREWELL_MS, null, { ref: false })]);

@@ -58,13 +58,17 @@ export function createServer(home: Home): McpServer {
       annotations: READS,
     },
     async ({ group, offset }) => {
-      const { groups, tokens_today } = await readOverview(home);
+      const { groups, tokens_today, cached_tokens_today } = await readOverview(home);
       const names = group ? [group] : GROUPS.filter((name) => name !== 'closed');
       const page = (name: (typeof GROUPS)[number]): object => ({
         count: groups[name].length,
         tasks: groups[name].slice(offset, offset + (group ? MOST_LISTED : 10)).map(briefRow),
       });
-      return answer({ ...Object.fromEntries(names.map((name) => [name, page(name)])), tokens_today });
+      return answer({
+        ...Object.fromEntries(names.map((name) => [name, page(name)])),
+        tokens_today,
+        cached_tokens_today,
+      });
     },
   );
 

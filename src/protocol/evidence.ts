@@ -91,8 +91,8 @@ export function sumUsage(parts: Iterable<Usage>): Usage {
   return total;
 }
 
-/** Cached tokens are part of the input, so they are not added again. */
+/** What counts against a limit. Cached tokens are part of the input, and count a tenth, which is about their price. */
 export function tokensOf(parts: Iterable<Usage>): number {
-  const total = sumUsage(parts);
-  return total.input_tokens + total.output_tokens;
+  const { input_tokens, cached_input_tokens, output_tokens } = sumUsage(parts);
+  return input_tokens - cached_input_tokens + Math.round(cached_input_tokens / 10) + output_tokens;
 }

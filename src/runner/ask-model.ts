@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { type Answer, type Backend, SANDBOX_ROLES, type Spending, type Turn } from '../backends/backend.ts';
+import { noteThread } from '../backends/codex/threads.ts';
 import { openBackend } from '../backends/index.ts';
 import { tokensOf } from '../protocol/evidence.ts';
 import { backendNamed, needsSandbox } from '../protocol/settings.ts';
@@ -33,6 +34,7 @@ export async function askModel(run: TaskRun, backend: Backend, question: Asking)
         if (paths.length > 0) run.record({ type: 'paths_hidden', paths });
       },
       onThread(thread) {
+        noteThread(run.services.home, run.folder, thread);
         if (question.role === 'execute' && thread !== run.state.executor.thread_id) {
           run.record({ type: 'thread_started', thread });
         }
@@ -43,6 +45,7 @@ export async function askModel(run: TaskRun, backend: Backend, question: Asking)
       },
     });
     if (answer.usage) countTokens(run, answer.usage);
+    for (const spending of answer.subagents ?? []) countTokens(run, spending);
     return answer;
   } catch (error) {
     await recallAnswer(run, backend, question.files);
@@ -61,7 +64,10 @@ export async function recallAnswer(run: TaskRun, backend: Backend, files: string
 export function countTokens(run: TaskRun, { key, tokens }: Spending): void {
   const earlier = run.state.usage[key];
   const total = tokensOf([tokens]);
-  noteSpending(run.services.home, digest([run.path, key, total]), total - tokensOf(earlier ? [earlier] : []));
+  noteSpending(run.services.home, digest([run.path, key, total]), {
+    tokens: total - tokensOf(earlier ? [earlier] : []),
+    cached: tokens.cached_input_tokens - (earlier?.cached_input_tokens ?? 0),
+  });
   run.record({ type: 'tokens_used', key, tokens });
 }
 
@@ -77,7 +83,7 @@ export async function requireSandbox({ settings, services: { config, sandbox } }
 
 export function requireBudget({ services: { home, config } }: TaskRun): void {
   const limit = config.daily_max_tokens;
-  const spent = limit ? spentToday(home) : 0;
+  const spent = limit ? spentToday(home).tokens : 0;
   if (!limit || spent < limit) return;
   const cure = 'Wait for tomorrow, or raise daily_max_tokens and run `intray resume`.';
   throw new QueueFault('daily_budget', `${plural(spent, 'token')} used today, and daily_max_tokens is ${limit}`, cure, {

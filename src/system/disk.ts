@@ -9,6 +9,10 @@ export function freeBytes(folder: string): number {
   return bavail * bsize;
 }
 
+export function isLowOnSpace(folder: string): boolean {
+  return freeBytes(folder) < LOW_BYTES;
+}
+
 export function requireSpace(...folders: string[]): void {
   for (const folder of folders) {
     const free = freeBytes(folder);
@@ -19,7 +23,9 @@ export function requireSpace(...folders: string[]): void {
 /** The queue's fault, if `error` came from a full disk. */
 export function asDiskFault(error: unknown): QueueFault | undefined {
   const message = messageOf(error);
-  const isFull = /^(ENOSPC|EDQUOT|EFBIG)\b|^git .*(No space left on device|Disk quota exceeded)/s.test(message);
+  const isFull = /^(ENOSPC|EDQUOT|EFBIG)\b|^git .*(No space left on device|Out of diskspace|Disk quota exceeded)/s.test(
+    message,
+  );
   return isFull ? lowDisk(message, { cause: error }) : undefined;
 }
 
@@ -27,7 +33,7 @@ function lowDisk(message: string, options?: ErrorOptions): QueueFault {
   return new QueueFault(
     'low_disk',
     message,
-    'Free some disk space; `intray gc` removes idle workspaces and old logs.',
+    'intray removes its own idle workspaces and caches. If that is not enough, free some disk space.',
     options,
   );
 }

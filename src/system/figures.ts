@@ -12,3 +12,13 @@ export function compact(count: number): string {
   const [divisor, unit] = count >= 999_500 ? [1e6, 'M'] : count >= 1000 ? [1e3, 'k'] : [1, ''];
   return `${Number((count / divisor).toFixed(count / divisor < 10 ? 1 : 0))}${unit}`;
 }
+
+export function byteSize(bytes: number): string {
+  const [divisor, unit] = bytes >= 2 ** 30 ? [2 ** 30, 'GiB'] : bytes >= 2 ** 20 ? [2 ** 20, 'MiB'] : [2 ** 10, 'KiB'];
+  return `${(bytes / divisor).toFixed(1)} ${unit}`;
+}
+
+/** What follows a count of tokens, to show the cached ones apart. */
+export function cachedNote(cached: number): string {
+  return cached > 0 ? ` (${compact(cached)} cached, counted at a tenth)` : '';
+}

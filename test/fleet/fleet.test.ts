@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { PASSWORD, startRedis, startWorker } from '../support/fleet.mjs';
 import { Scratch } from '../support/scratch.mjs';
-import { BREAK_ADD, CLI, DONE, MATH, MEND_ADD, simple, test } from '../support/world.ts';
+import { BREAK_ADD, CLI, DONE, INSTANT_CODEX, MATH, MEND_ADD, simple, test } from '../support/world.ts';
 
 /** A worker on a machine of its own: its own home, pool, Codex and model. */
 async function machine(url, name, config = {}, env = {}) {
@@ -66,7 +66,7 @@ test('the lead sees the same files and branch, through a repair, a question and 
   ).toContain('adds two numbers');
   expect([...new Set(hub.history('t').map(({ progress }) => progress))]).toEqual([0, 10, 50, 80, 100]);
   expect([new Set(worker.turns().map(({ thread }) => thread)).size, (await hub.json(['status'])).tokens_today]).toEqual(
-    [1, 660],
+    [1, 552],
   );
 });
 
@@ -300,4 +300,51 @@ test('a local agent loads nothing of the fleet, the page or MCP', async ({ quick
     .join('');
   expect([quick.outcome('t').verdict, code.includes('node_modules/chokidar')]).toEqual(['PASS', true]);
   expect(code.match(/node_modules\/(bullmq|ioredis|hono|openai|@modelcontextprotocol)/)).toBeNull();
+});
+
+test('a worker of another version takes no job and says why, and every task passes on the others', async ({
+  quick: hub,
+}) => {
+  const { url, agent } = await fleet(hub);
+  const { version } = JSON.parse(fs.readFileSync(join(dirname(CLI), '../package.json'), 'utf8'));
+  fs.cpSync(dirname(CLI), hub.path('other/dist'), { recursive: true });
+  hub.write('other/package.json', { type: 'module' });
+  for (const name of fs
+    .readdirSync(hub.path('other/dist'), { recursive: true, encoding: 'utf8' })
+    .filter((it) => it.endsWith('.js'))) {
+    const path = hub.path('other/dist', name);
+    fs.writeFileSync(path, fs.readFileSync(path, 'utf8').replaceAll(`"${version}"`, '"0.0.1"'));
+  }
+  hub.write('other/home/intray.config.json', { codex_bin: INSTANT_CODEX });
+  const argv = [process.execPath, hub.path('other/dist/intray.js'), 'worker', '--fleet', url, '--name', 'other'];
+  const other = hub.spawn([...argv, '--home', hub.path('other/home')]);
+  hub.drop('t', Array(3).fill(simple(hub.repo())));
+  await expect.poll(() => other.output).toMatch(/takes no jobs, because it runs intray 0\.0\.1\S* and the hub runs /);
+  await expect.poll(() => agent.output).toContain('A worker gets no jobs, because it runs intray 0.0.1');
+  await machine(url, 'same', { codex_bin: INSTANT_CODEX });
+  await expect
+    .poll(() => ['t', 't-2', 't-3'].map((id) => hub.outcome(id)))
+    .toMatchObject(Array(3).fill({ verdict: 'PASS', worker: 'same' }));
+});
+
+test("after a month a worker's mirror drops what the hub sent, keeps its branches, and fills again", async ({
+  quick: hub,
+}) => {
+  const { url } = await fleet(hub);
+  const worker = await machine(url, 'one', { codex_bin: INSTANT_CODEX });
+  const repo = hub.repo({ big: randomBytes(2_000_000) });
+  hub.drop('t', simple(repo));
+  await expect.poll(() => hub.outcome('t')?.verdict).toBe('PASS');
+  await expect.poll(() => fs.readdirSync(join(worker.home, 'state'))).toEqual(['_agent']);
+  const mirrors = join(worker.home, 'state/_agent/mirrors');
+  const mirror = join(mirrors, fs.readdirSync(mirrors)[0]);
+  const unsent = worker.git(mirror, 'commit-tree', '-m', 'Unsent', worker.git(mirror, 'mktree'));
+  worker.git(mirror, 'branch', 'intray/unsent', unsent);
+  expect((await worker.json(['gc'])).mirrors).toBe(0);
+
+  fs.utimesSync(join(mirror, 'objects.since'), 0, 0);
+  expect((await worker.cli(['gc'])).stdout).toMatch(/mirrors: 1 \(1\.9 MiB\)/);
+  expect(worker.git(mirror, 'log', '--format=%s', 'intray/unsent')).toBe('Unsent');
+  hub.drop('after', simple(repo));
+  await expect.poll(() => hub.outcome('after')?.verdict).toBe('PASS');
 });

@@ -18,6 +18,7 @@ const USAGE = {
 /**
  * `decide(request)` gives the model's next move: `{shell}`, `{code}` for Codex's JavaScript tool, `{say}`, which ends
  * the turn, `{status, body}` for an HTTP error, `{failure}` for an error in the stream, or `{hang: true}`.
+ * `{call: {namespace, name, arguments}}` calls another of Codex's tools.
  * A move may carry `aside`, a message sent before it. `other(incoming)` answers what is not a model's request.
  */
 export async function startScriptedModel(decide, { serve = createServer, other = () => undefined } = {}) {
@@ -112,7 +113,8 @@ function readRequest(body) {
   };
 }
 
-function itemOf({ say, shell, code }, id) {
+function itemOf({ say, shell, code, call }, id) {
+  if (call) return { type: 'function_call', call_id: `call_${id}`, ...call, arguments: JSON.stringify(call.arguments) };
   if (say !== undefined) {
     const text = typeof say === 'string' ? say : JSON.stringify(say);
     return { type: 'message', id: `msg_${id}`, role: 'assistant', content: [{ type: 'output_text', text }] };

@@ -15,7 +15,7 @@ import { queueFault } from '../provider-faults.ts';
 import { type CodexSetup, readCodexSetup } from './config.ts';
 import { describeEvent, failedOutput, LONGEST_EVENT, parseEvent, readEvents, Transcript } from './events.ts';
 import { classifyFailure } from './failures.ts';
-import { readUnfinishedSpending } from './spending.ts';
+import { readSpending, withSubagents } from './spending.ts';
 
 type CodexConfig = Extract<BackendConfig, { type: 'codex' }>;
 
@@ -28,7 +28,12 @@ interface Start {
 }
 
 export function codexBackend(config: CodexConfig, sandbox: CodexSandbox): Backend {
-  return { keepsThreads: true, showWork: checkOut, ask: (turn) => askCodex(config, sandbox, turn), recall };
+  return {
+    keepsThreads: true,
+    showWork: checkOut,
+    ask: (turn) => askCodex(config, sandbox, turn).then(withSubagents),
+    recall,
+  };
 }
 
 /** Runs one `codex exec`. */
@@ -107,7 +112,7 @@ async function recall(files: string): ReturnType<Backend['recall']> {
   const transcript = new Transcript();
   await readEvents(files, (event) => transcript.add(event));
   const answer = transcript.failure ? undefined : transcript.answer;
-  return { answer, spent: answer?.usage ? [answer.usage] : await readUnfinishedSpending(files) };
+  return { answer, spent: await readSpending(files, answer) };
 }
 
 /** A resumed thread keeps none of these, and falls back to read-only in silence, so every run has them all. */

@@ -1,31 +1,37 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import * as z from 'zod';
 import { Usage } from '../../protocol/evidence.ts';
-import { codexHome } from '../../sandbox/user-folders.ts';
-import { tolerating } from '../../system/errors.ts';
 import { parseOwn } from '../../system/files.ts';
 import { readLines } from '../../system/lines.ts';
-import type { Spending } from '../backend.ts';
+import type { Answer, Spending } from '../backend.ts';
 import { readEvents } from './events.ts';
+import { findRecords } from './threads.ts';
 
 const LONGEST_LINE = 64 * 1024;
 const TokenCount = z.object({ payload: z.object({ info: z.object({ total_token_usage: Usage }) }) });
 
+/** Codex's events give a thread's own tokens and leave out those of its sub-agents, which have their own records. */
+export async function withSubagents(answer: Answer): Promise<Answer> {
+  if (!answer.usage) return answer;
+  const records = findRecords(answer.usage.key);
+  records.delete(answer.usage.key);
+  return { ...answer, subagents: await readTotals(records) };
+}
+
 /**
- * What the threads of a run that failed, or was stopped, have used. Codex's events give tokens only when a turn
- * completes; its own record of the thread has the running total after each response.
+ * What the threads of a turn that has run have used. Codex's events give tokens only when a turn completes; its own
+ * record of a thread has the running total after each response.
  */
-export async function readUnfinishedSpending(files: string): Promise<Spending[]> {
+export async function readSpending(files: string, answer: Answer | undefined): Promise<Spending[]> {
+  if (answer?.usage) return [answer.usage, ...((await withSubagents(answer)).subagents ?? [])];
   const threads = new Set<string>();
   await readEvents(files, (event) => event.type === 'thread.started' && threads.add(event.thread_id));
-  if (threads.size === 0) return [];
-  const sessions = join(codexHome(), 'sessions');
-  const records = tolerating(['ENOENT'], () => readdirSync(sessions, { recursive: true, encoding: 'utf8' })) ?? [];
+  return readTotals([...threads].flatMap((thread) => [...findRecords(thread)]));
+}
+
+async function readTotals(records: Iterable<[thread: string, path: string]>): Promise<Spending[]> {
   const spent: Spending[] = [];
-  for (const key of threads) {
-    const record = records.find((name) => name.endsWith(`-${key}.jsonl`));
-    const tokens = record && (await lastTotal(join(sessions, record)));
+  for (const [key, path] of records) {
+    const tokens = await lastTotal(path);
     if (tokens) spent.push({ key, tokens });
   }
   return spent;

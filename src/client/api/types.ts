@@ -304,7 +304,9 @@ export interface Overview {
   held: boolean;
   /** A fault that has paused the queue. */
   pause: (Reason & { cure: string; since: string; resume_at: string }) | null;
+  /** What counts against `daily_max_tokens`, with cached input at a tenth. */
   tokens_today: number;
+  cached_tokens_today: number;
   /** By the decision to make. Newest first, but for those running and queued, which are oldest first. */
   groups: Record<'answer' | 'land' | 'failed' | 'running' | 'queued' | 'closed', TaskRow[]>;
 }

@@ -1,6 +1,6 @@
 import { render, type VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { compact } from '../../system/figures.ts';
+import { cachedNote, compact } from '../../system/figures.ts';
 import type { QueueView } from '../views.ts';
 import { keepToken, query, useLive } from './client.ts';
 import { useDialog } from './dialog.tsx';
@@ -38,7 +38,9 @@ function App(): VNode {
         </a>
         {queue && (
           <>
-            <span class="tokens">{compact(queue.tokens_today)} tokens today</span>
+            <span class="tokens" title={cachedNote(queue.cached_tokens_today).trim()}>
+              {compact(queue.tokens_today)} tokens today
+            </span>
             <span class={`agent ${queue.agent_running ? 'good' : 'ask'}`}>
               <i class="dot" /> {queue.agent_running ? 'Agent running' : 'No agent running'}
             </span>

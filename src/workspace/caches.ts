@@ -1,0 +1,36 @@
+import { join } from 'node:path';
+import type { Config } from '../protocol/config.ts';
+import { isClaimed } from '../system/claim.ts';
+import { eraseAll, isCacheDue, type Removed, renewCache, sumRemoved } from '../system/erase.ts';
+import { listPaths, statOf, tryRename } from '../system/files.ts';
+import { packageCaches } from './access.ts';
+import { tryLease } from './pool.ts';
+import { listPools } from './prune.ts';
+
+/**
+ * Package managers and compilers only add to their caches, so each starts afresh once a month, or now if `isUrgent`.
+ * An install that used the old package caches is done again, since its key holds their inode.
+ */
+export async function expireCaches(config: Config, { isUrgent = false } = {}): Promise<Removed> {
+  const listLeases = (): string[] =>
+    listPools(config.workspaces_dir).flatMap((pool) => listPaths(pool, /^(\d+|in-place)$/));
+  const isDue = (cache: string): boolean => statOf(cache) !== undefined && (isUrgent || isCacheDue(cache));
+  const removed: Removed[] = [];
+  for (const path of listLeases()) {
+    const builds = join(path, 'builds');
+    const lease = isDue(builds) ? await tryLease(path) : undefined;
+    if (!lease) continue;
+    try {
+      removed.push(await eraseAll([builds]));
+      renewCache(builds);
+    } finally {
+      lease.claim.release();
+    }
+  }
+  const packages = packageCaches(config);
+  // Every command runs under a lease. The rename is atomic, so a task that starts later finds no half-erased cache.
+  if (isDue(packages) && !listLeases().some((lease) => isClaimed(join(lease, 'claims')))) {
+    if (tryRename(packages, `${packages}.old-${Date.now()}`)) renewCache(packages);
+  }
+  return sumRemoved([...removed, await eraseAll(listPaths(config.workspaces_dir, /^_packages\.old-\d+$/))]);
+}
