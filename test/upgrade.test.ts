@@ -176,17 +176,18 @@ test('a passed task lands under its detected gates, and a landed one does not la
   expect(turnsOf(quick)).toEqual([]);
 });
 
-// Stepping through a few tasks at a time keeps each run short, and its writes in a fixed order.
+// A few tasks at a time keep their writes in a fixed order. By the last step the state has long been migrated, and
+// recovery.test.ts covers the rest.
 test.for([
   ['queued', 'dependent'],
   ['mid-turn'],
   ['mid-repair'],
   ['mid-gates'],
   ['staged', 'replied', ...Object.keys(STOPPED)],
-])('a crash at each durable write of the first run loses nothing: %s', { timeout: 600_000 }, async (ids, { quick }) => {
+])('a crash at each early write of the first run loses nothing: %s', { timeout: 600_000 }, async (ids, { quick }) => {
   const stopped = ids.filter((id) => id in STOPPED);
   let step = 1;
-  for (; ; step++) {
+  for (; step <= 12; step++) {
     loadHomeV1(quick, ids);
     const before = stopped.map((id) => documented(quick, id));
     const env = { NODE_OPTIONS: `--require "${PRELOAD}"`, CRASH_AT: String(step) };

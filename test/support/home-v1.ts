@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { SELF } from '../../src/system/process/owner.ts';
-import { PROJECT } from './world.ts';
+import { INSTANT_CODEX, PROJECT } from './world.ts';
 
 const FIXTURE = join(PROJECT, 'test/fixtures/home-v1');
 const RECORDED_ROOT = '/tmp/intray-v1';
@@ -18,7 +18,12 @@ export function loadHomeV1(world, only?: string[]): string {
     fs.rmSync(world.path(name), { recursive: true, force: true });
   }
   world.home = world.env.INTRAY_HOME = world.path('home');
-  world.write('codex.sh', fs.readFileSync(join(FIXTURE, 'codex.sh'), 'utf8'));
+  // The recorded stand-in knows nothing of reviews.
+  const reviewing = `\ncase "$*" in */review-*schema.json*) exec '${INSTANT_CODEX}' "$@" ;; esac\n`;
+  world.write(
+    'codex.sh',
+    fs.readFileSync(join(FIXTURE, 'codex.sh'), 'utf8').replace('\n', () => reviewing),
+  );
   world.write('turns', '');
 
   const isWanted = (id?: string) => !id || !only || only.includes(id);

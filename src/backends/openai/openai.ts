@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import OpenAI from 'openai';
 import type { BackendConfig } from '../../protocol/config.ts';
+import { afterAwake } from '../../system/awake.ts';
 import { Fault, messageOf } from '../../system/errors.ts';
 import { Semaphore } from '../../system/semaphore.ts';
 import { oneLine } from '../../system/text.ts';
 import type { Answer, Backend, Turn } from '../backend.ts';
 import { oneShot } from '../one-shot.ts';
-import { queueFault } from '../provider-faults.ts';
+import { ProviderFault, queueFault } from '../provider-faults.ts';
 import { fetchWithoutTimeout } from './fetch.ts';
 
 const RETRIES = 2;
@@ -36,7 +37,8 @@ async function askOpenAi(backend: OpenAiConfig, turn: Turn): Promise<Answer> {
   const client = new OpenAI({ apiKey, baseURL: backend.base_url, timeout, maxRetries: 0, fetch: fetchWithoutTimeout });
 
   const create = async (): Promise<OpenAI.Responses.Response> => {
-    const deadline = AbortSignal.timeout(timeout);
+    const deadline = new AbortController();
+    const timer = afterAwake(turn.timeoutSeconds, () => deadline.abort());
     const format = { type: 'json_schema', name: turn.role, strict: true, schema: turn.schema } as const;
     try {
       const request: Request = {
@@ -47,12 +49,14 @@ async function askOpenAi(backend: OpenAiConfig, turn: Turn): Promise<Answer> {
         stream: true,
         ...(conversation ? { conversation } : { store: false }),
       };
-      return await readStream(await openStream(client, request, AbortSignal.any([turn.signal, deadline])), turn);
+      return await readStream(await openStream(client, request, AbortSignal.any([turn.signal, deadline.signal])), turn);
     } catch (error) {
       turn.signal.throwIfAborted();
-      throw deadline.aborted
+      throw deadline.signal.aborted
         ? new Fault('timed_out', `${model} did not answer within ${turn.timeoutSeconds} s`)
         : classify(error);
+    } finally {
+      timer.cancel();
     }
   };
   if (conversation && !conversations.has(conversation)) conversations.set(conversation, new Semaphore(() => 1));
@@ -118,7 +122,7 @@ function streamFault({ code, message }: { code?: string | null; message: string 
   if (code === 'insufficient_quota') return queueFault('usage_limit', message);
   if (code === 'rate_limit_exceeded') return queueFault('rate_limit', message);
   if (code === 'server_error' || code === 'server_is_overloaded') return queueFault('outage', message);
-  return new Fault('backend_failed', oneLine(message, 1000));
+  return new ProviderFault('backend_failed', oneLine(message, 1000));
 }
 
 function retryAfterMs(headers: Headers | undefined): number | undefined {
@@ -150,6 +154,6 @@ function classify(error: unknown): unknown {
     });
   }
   return error instanceof OpenAI.APIError
-    ? new Fault('backend_failed', oneLine(error.message, 1000), undefined, { cause: error })
+    ? new ProviderFault('backend_failed', oneLine(error.message, 1000), undefined, { cause: error })
     : error;
 }
