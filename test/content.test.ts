@@ -185,3 +185,22 @@ test("a task's report names a copied value and a token that it committed, and sh
   expect(text).toContain('A secret was added: GitHub Token');
   for (const secret of [PASSWORD, TOKEN]) expect(text).not.toContain(secret);
 });
+
+test('a secret is in no doubt and no gate output, and an approval lets the gates and the review go on', async ({
+  quick,
+}) => {
+  const prompt = `run: echo "export const token = '${TOKEN}'; // eslint-disable-line" > a.js`;
+  const task = {
+    repo: quick.repo(),
+    prompt: `run: sh '${quick.write('edit.sh', prompt.slice(5))}'`,
+    gates: ['cat a.js'],
+  };
+  const asked = await quick.run('t', task);
+  expect(asked).toMatchObject({ verdict: 'NEEDS_HUMAN', reason: { code: 'risky_content' }, attempts: 2, review: null });
+  expect(asked.findings.map(({ kind }) => kind)).toEqual(expect.arrayContaining(['secret', 'suppression_added']));
+  expect(JSON.stringify(asked)).not.toContain(TOKEN.slice(0, 20));
+  await quick.cli(['approve', 't']);
+  await quick.drain();
+  expect(quick.outcome('t')).toMatchObject({ verdict: 'PASS', review: { verdict: 'PASS' } });
+  expect((await quick.cli(['show', 't'])).stdout).toMatch(/D1 PASS \| "a\.js:1[^]*\(suppression_added\)/);
+});

@@ -1,11 +1,12 @@
 import type { TaskStatus } from '../client/lookup.ts';
 import { tokensOf } from '../protocol/evidence.ts';
-import { describeFinding } from '../protocol/findings.ts';
+import { describeFinding, labelFinding } from '../protocol/findings.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import type { State } from '../protocol/state.ts';
 import { cachedNote, compact, duration } from '../system/figures.ts';
 import { paint } from '../system/terminal.ts';
 import { clip, oneLine, plain, plural, someOf } from '../system/text.ts';
+import { describeReview } from '../task/review-words.ts';
 import { paintVerdict } from './output.ts';
 
 type Field = [label: string, value: string | false | null | undefined];
@@ -26,9 +27,12 @@ function describeState(state: State, branch: string | undefined): string {
 }
 
 function describeOutcome(outcome: Outcome, path: string): string {
-  const { diffstat, gates, review, reason, questions, seconds } = outcome;
+  const { diffstat, gates, reason, questions, seconds } = outcome;
+  const review = describeReview(outcome);
   // A request to approve weakened checks names them already.
-  const findings = outcome.findings.map(describeFinding).filter((text) => !questions?.some((it) => it.includes(text)));
+  const findings = outcome.findings
+    .filter((finding) => !questions?.some((it) => it.includes(describeFinding(finding))))
+    .map(labelFinding);
   const gateWords = gates.results.map(
     ({ name, passed, flaky, duration_ms }) =>
       `${name} ${passed ? (flaky ? 'flaky' : 'passed') : 'FAILED'} (${duration(duration_ms / 1000)})`,
@@ -47,14 +51,7 @@ function describeOutcome(outcome: Outcome, path: string): string {
       ],
       ['Gates', gateWords.join(', ')],
       ['Output', failed?.output ?? (outcome.output !== null && JSON.stringify(outcome.output, null, 2))],
-      [
-        'Review',
-        review &&
-          [
-            `${review.verdict} by ${review.by}`,
-            ...review.criteria.map(({ id, status, evidence }) => `${id} ${status} ${oneLine(evidence)}`),
-          ].join('\n'),
-      ],
+      ['Review', review && [`${review.verdict} by ${outcome.review?.by}`, ...review.lines].join('\n')],
       ['Findings', findings.join('\n')],
       ['Unverified', outcome.not_verified.join('\n')],
       [

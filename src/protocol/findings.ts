@@ -57,3 +57,8 @@ export function weightOf({ kind }: Finding): Weight {
 export function describeFinding({ file, line, message }: Finding): string {
   return file ? `${file}${line ? `:${line}` : ''}: ${message}` : message;
 }
+
+/** With its kind, by which the manual knows it. */
+export function labelFinding(finding: Finding): string {
+  return `${describeFinding(finding)} (${weightOf(finding) === 'note' ? 'note' : finding.kind})`;
+}

@@ -117,7 +117,14 @@ export async function describeChange(run: TaskRun, commit: string): Promise<Chan
     { base: baseOf(run.state).commit, commit, changes },
     readKnownSecrets(run),
   );
-  return { files: changes.map(({ path }) => path), diffstat: diffstatOf(changes), findings: [...findings, ...content] };
+  // A finding quotes its line, which may be the one with the secret.
+  const withSecrets = new Set(content.filter(({ kind }) => kind === 'secret').map(({ file }) => file));
+  const unquoted = findings.map((finding) =>
+    withSecrets.has(finding.file)
+      ? { ...finding, message: `Found ${finding.kind}, which is not quoted, since the file holds a secret` }
+      : finding,
+  );
+  return { files: changes.map(({ path }) => path), diffstat: diffstatOf(changes), findings: [...unquoted, ...content] };
 }
 
 async function readChange(run: TaskRun, commit: string): Promise<Change> {

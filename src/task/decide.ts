@@ -50,6 +50,7 @@ function judgeTheWork(state: ActiveState, settings: Settings): ActiveState | und
   return (
     checkExecutor(state, evidence, settings) ??
     checkDiff(state, settings) ??
+    checkContent(state, settings) ??
     checkGates(state, evidence, settings) ??
     checkReview(state, evidence, settings) ??
     checkApprovals(state, settings)
@@ -87,25 +88,25 @@ function checkDiff(state: ActiveState, settings: Settings): ActiveState | undefi
   return undefined;
 }
 
+/** This comes before the gates and the review, whose output and prompt would carry a secret further. */
+function checkContent(state: ActiveState, settings: Settings): ActiveState | undefined {
+  const content = findingsWeighing('content', state);
+  if (content.length === 0 || isApproved(state, 'content', commitOf(state))) return undefined;
+  if (mayAsk(state, settings, 'risky_content')) return repair(state, 'risky_content');
+  return askLead(state, 'content', 'The commit holds a secret or a very large file', content.map(describeFinding));
+}
+
 function checkGates(state: ActiveState, evidence: Evidence, settings: Settings): ActiveState | undefined {
   const { gates, result, output_problem } = evidence;
-  const { repairs } = state.executor;
   if (!gates) return enter(state, 'gates');
   const broken = gates.results.find(isNewFailure);
   if (broken) return repairOrStop(state, settings, 'gates_failed', describeFailure(broken));
 
-  // The executor may rightly leave these two as they are, so it is asked only once.
-  const mayAsk = (code: ProblemCode): boolean =>
-    repairs.length < repairBudget(settings, state) && !repairs.includes(code);
   const isAllowed = settings.allow.includes('preexisting_failures');
   const stillRed = gates.results.filter((gate) => failsAlike(gate) || (!gate.passed && !isAllowed));
-  const content = isApproved(state, 'content', commitOf(state)) ? [] : findingsWeighing('content', state);
-  if (content.length > 0) {
-    // Before the review, whose prompt would carry a secret further.
-    if (mayAsk('risky_content')) return repair(state, 'risky_content');
-    return askLead(state, 'content', 'The commit holds a secret or a very large file', content.map(describeFinding));
+  if (stillRed.length > 0 && mayAsk(state, settings, 'preexisting_failures')) {
+    return repair(state, 'preexisting_failures');
   }
-  if (stillRed.length > 0 && mayAsk('preexisting_failures')) return repair(state, 'preexisting_failures');
   const unnamed = stillRed.find(failsAlike);
   if (unnamed) {
     const { name, baseline, log } = unnamed;
@@ -170,6 +171,12 @@ function checkApprovals(state: ActiveState, settings: Settings): ActiveState | u
     return askLead(state, 'result', 'The result needs approval', []);
   }
   return undefined;
+}
+
+/** For a problem that the executor may rightly leave as it is, so that it is asked only once. */
+function mayAsk(state: State, settings: Settings, code: ProblemCode): boolean {
+  const { repairs } = state.executor;
+  return repairs.length < repairBudget(settings, state) && !repairs.includes(code);
 }
 
 function repairOrStop(

@@ -4,6 +4,8 @@ import type { Evidence, State } from '../protocol/state.ts';
 import { groupBy } from '../system/collections.ts';
 import { oneLine, someOf } from '../system/text.ts';
 
+export const DOUBT_OPENING = 'Judge whether this is harmless, or called for by the objective: ';
+
 /** More than this, and a reviewer stops reading them. */
 const MOST_DOUBTS = 15;
 
@@ -57,6 +59,6 @@ export function doubtsOf(state: State, taken: readonly Criterion[]): Criterion[]
       alike.map((finding) => JSON.stringify(oneLine(describeFinding(finding), 500))),
       8,
     );
-    return { id: `D${number}`, text: `Judge whether this is harmless, or called for by the objective: ${seen}` };
+    return { id: `D${number}`, text: `${DOUBT_OPENING}${seen}` };
   });
 }

@@ -139,7 +139,9 @@ function byContent({ path, after, file }: FileText, { kinds }: Layout): Suspect 
   if (isSource(path) && SCRATCH_NAME.test(name) && !isGoLibrary && !(isTestPath(path) && path.includes('/'))) {
     return unused('a scratch file');
   }
-  if (isNewKindHere && !isTestPath(path) && isGenerated(name, after)) return { path, looksLike: 'generated output' };
+  if ((isNewKindHere || name.includes('.min.')) && !isTestPath(path) && isGenerated(name, after)) {
+    return { path, looksLike: 'generated output' };
+  }
   if (path.includes('/') || FOUND_BY_NAME.test(name) || isInstallInput(path) || isTestPath(path)) return undefined;
   if (isSource(path)) return isNewKindHere && isScript(after) ? unused('a one-off script') : undefined;
   const isData = after.slice(0, 8000).includes('\0') || file.size > LARGE_DATA_BYTES;

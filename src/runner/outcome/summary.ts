@@ -1,8 +1,9 @@
 import { Plan, Review } from '../../protocol/answers.ts';
-import { describeFinding } from '../../protocol/findings.ts';
+import { labelFinding } from '../../protocol/findings.ts';
 import { strictSchema } from '../../protocol/json-schema.ts';
 import type { Outcome } from '../../protocol/outcome.ts';
 import { clip, fenced, oneLine, paragraphs, plain, plural, section } from '../../system/text.ts';
+import { describeReview } from '../../task/review-words.ts';
 import { gateLine } from '../prompts/parts.ts';
 
 /** `summary.md`: the outcome for a person. A request's can be pasted into a chat with a model as it is. */
@@ -12,6 +13,7 @@ export function summaryOf(outcome: Outcome, objective: string): string {
 
 function outcomeText(outcome: Outcome, objective: string): string {
   const { diffstat, gates, review, files_modified: files } = outcome;
+  const judged = describeReview(outcome);
   const failed = gates.results.find(({ name }) => name === gates.failed_gate);
   const size = `${plural(diffstat.files, 'file')}, +${diffstat.insertions} -${diffstat.deletions}`;
   const listed = (items: string[] | undefined): string => (items?.length ? fenced(items.join('\n')) : '');
@@ -30,14 +32,11 @@ function outcomeText(outcome: Outcome, objective: string): string {
     failed && `${fenced(failed.output)}\n\nThe whole log: \`${failed.log}\``,
     review &&
       section(
-        `Review, by ${review.by}: ${review.verdict}`,
-        listed([
-          ...review.criteria.map(({ id, status, evidence }) => `${id} ${status}: ${evidence}`),
-          ...review.risks.map((risk) => `Risk: ${risk}`),
-        ]),
+        `Review, by ${review.by}: ${judged?.verdict}`,
+        listed([...(judged?.lines ?? []), ...review.risks.map((risk) => `Risk: ${risk}`)]),
       ),
     outcome.output !== null && section('Output', fenced(JSON.stringify(outcome.output, null, 2), 'json')),
-    section('Findings', listed(outcome.findings.map(describeFinding))),
+    section('Findings', listed(outcome.findings.map(labelFinding))),
     section('Not verified', outcome.not_verified),
     outcome.next_steps && section('Next', fenced(outcome.next_steps.join('\n'), 'sh')),
   );
