@@ -92,7 +92,7 @@ function specialCasesIn(source: Parsed): SpecialCase[] {
     const outputs = literalsIn(answer.code);
     const compares = node.type === 'MatchArm' || /==|\bin\b|[Ee]qual/.test(condition.bare);
     const isConstant = outputs.length > 0 && answer.code.replace(LITERAL, '').replace(WRAPPING, '') === '';
-    const isEdge = inputs.length < 2 && inputs.every((input) => EDGE_CASE.test(input));
+    const isEdge = new Set(inputs).size < 2 && inputs.every((input) => EDGE_CASE.test(input));
     return compares && isConstant && !isEdge && !/typeof/.test(condition.bare) ? { source, node, inputs, outputs } : [];
   });
 }
