@@ -201,3 +201,14 @@ test('gates see the setting that stops pnpm from switching versions', () => {
   const setting = 'manage-package-manager-versions=false\n';
   expect(harmlessLines(`${setting}//registry.example/:_authToken=abc\n`)).toBe(setting);
 });
+
+test('an old green run of the base is checked before the work is blamed', async ({ quick }) => {
+  const check = `import { test } from 'node:test'; import fs from 'node:fs';
+test('the valve turns', () => { if (fs.existsSync('${quick.path('stuck')}')) throw new Error('Stuck'); });`;
+  const task = simple(quick.repo({ 'a.test.mjs': check }), { gates: ['node --test'], max_repairs: 0 });
+  expect((await quick.run('a', task)).verdict).toBe('PASS');
+  const logs = join(quick.home, 'state/a/attempt-0');
+  for (const name of fs.readdirSync(logs)) fs.utimesSync(join(logs, name), 0, 0);
+  quick.write('stuck', '');
+  expect((await quick.run('b', task)).reason.code).toBe('preexisting_failures');
+});

@@ -11,6 +11,9 @@ const Conventions = z.object({
 export type Conventions = z.output<typeof Conventions>;
 
 /** A job's data: the task with every option resolved, and the state to go on from. */
+/** A file of an attempt, or one that it kept in place of a commit. It cannot lead out. */
+const IN_ATTEMPT = /^attempt-\d+\/([^/.][^/]*|(ignored|uncommitted)(\/(?!\.\.?(\/|$))[^/]+)+)$/;
+
 export const Assignment = z.object({ task: AcceptedTask, state: State, path: z.string(), conventions: Conventions });
 export type Assignment = z.output<typeof Assignment>;
 
@@ -29,8 +32,6 @@ export const Update = z.object({
   events: z.array(WorkEvent).default([]),
   /** The objects of a new commit, in base64. */
   pack: z.string().optional(),
-  files: z
-    .array(z.object({ path: z.string().regex(/^attempt-\d+\/[^/.][^/]*$/), data: z.string(), append: z.boolean() }))
-    .default([]),
+  files: z.array(z.object({ path: z.string().regex(IN_ATTEMPT), data: z.string(), append: z.boolean() })).default([]),
 });
 export type Update = z.output<typeof Update>;

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { Job } from 'bullmq';
 import type { GitPlace } from '../git/git.ts';
+import { listKept } from '../runner/uncommitted.ts';
 import { listFolder, readSlice, statOf } from '../system/files.ts';
 import { type TaskEvent, WorkEvent } from '../task/events.ts';
 import { isFact } from '../task/facts.ts';
@@ -76,18 +77,19 @@ export class Reporter {
     const { here } = this.#paths;
     const paths = listFolder(here)
       .filter((name) => name.startsWith('attempt-'))
-      .flatMap((attempt) => listFolder(join(here, attempt)).map((name) => `${attempt}/${name}`));
-    return paths
-      .filter((path) => /\.(log|jsonl?|md)$/.test(path))
-      .flatMap((path) => {
-        const stats = statOf(join(here, path));
-        const append = /\.(log|jsonl)$/.test(path);
-        const [before = 0, now = 0] = [this.#files.get(path), append ? stats?.size : stats?.mtimeMs];
-        if (!stats?.isFile() || now === before || (append && now > LOG_HEAD && !withLogEnds)) return [];
-        this.#files.set(path, now);
-        const data = append ? grownPart(join(here, path), before, now) : readSlice(join(here, path), 0, stats.size);
-        return [{ path, append, data: data.toString('base64') }];
+      .flatMap((attempt) => {
+        const records = listFolder(join(here, attempt)).filter((name) => /\.(log|jsonl?|md)$/.test(name));
+        return [...records, ...listKept(join(here, attempt))].map((name) => `${attempt}/${name}`);
       });
+    return paths.flatMap((path) => {
+      const stats = statOf(join(here, path));
+      const append = /^[^/]*\/[^/]*\.(log|jsonl)$/.test(path);
+      const [before = 0, now = 0] = [this.#files.get(path), append ? stats?.size : stats?.mtimeMs];
+      if (!stats?.isFile() || now === before || (append && now > LOG_HEAD && !withLogEnds)) return [];
+      this.#files.set(path, now);
+      const data = append ? grownPart(join(here, path), before, now) : readSlice(join(here, path), 0, stats.size);
+      return [{ path, append, data: data.toString('base64') }];
+    });
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Gate, GateResult } from '../protocol/evidence.ts';
+import { ageMs } from '../system/files.ts';
 import { clip, paragraphs } from '../system/text.ts';
 import type { FailedCommand } from '../workspace/install/commands.ts';
 import { refuseIfLacking } from './control/lacks.ts';
@@ -18,6 +19,8 @@ export interface Comparison {
 }
 
 const MOST_LISTED = 50;
+/** For this long a green run of the base is taken to show that the machine still works. */
+const TRUSTED_MS = 600_000;
 
 /** Runs the gates in order, and stops at the first failure that the base does not share. */
 export async function runGates(
@@ -141,7 +144,7 @@ async function describe(
 
 /**
  * The gate's run on the base. A service may have stopped or started since a recalled run, so the base is run again
- * before the work is blamed for a failure that has no names, or that looks like the machine's.
+ * before the work is blamed for a failure that has no names, or that looks like the machine's, or on an old run's word.
  */
 async function runOnBase(
   { runner, base }: Comparison,
@@ -151,7 +154,7 @@ async function runOnBase(
 ): Promise<GateRun> {
   const known = await runner.baseline(base, gate, earlier);
   const isSuspect = known.passed
-    ? run.failures.length === 0 || Object.values(run.obstacles).some(Boolean)
+    ? run.failures.length === 0 || Object.values(run.obstacles).some(Boolean) || ageMs(known.log) > TRUSTED_MS
     : known.failures.length === 0 && !looksAlike(run, known);
   return isSuspect && !runner.hasMade(known) ? runner.runAndRemember(base, gate, earlier) : known;
 }

@@ -18,6 +18,17 @@ import { attemptFolder, type TaskRun } from './run.ts';
 export const UNCOMMITTED = 'uncommitted';
 const IGNORED = 'ignored';
 
+/** The plain files that an attempt holds in place of a commit, from its folder. No link is followed. */
+export function listKept(attempt: string): string[] {
+  const filesIn = (path: string): string[] => {
+    const stats = statOf(join(attempt, path));
+    if (!stats?.isDirectory()) return stats?.isFile() ? [path] : [];
+    return listFolder(join(attempt, path)).flatMap((name) => filesIn(`${path}/${name}`));
+  };
+  const patches = listFolder(attempt).filter((name) => /^submodule-\d+\.patch$/.test(name));
+  return [UNCOMMITTED, IGNORED, ...patches].flatMap(filesIn);
+}
+
 /** Copies one of the workspace's files or links into a folder of the attempt. */
 export function keepFile(run: TaskRun, { tree }: Workspace, path: string, folder: string): void {
   const from = join(tree, path);

@@ -358,3 +358,12 @@ test("after a month a worker's mirror drops what the hub sent, keeps its branche
   hub.drop('after', simple(repo));
   await expect.poll(() => hub.outcome('after')?.verdict).toBe('PASS');
 });
+
+test('source that an ignore rule covers reaches the hub', async ({ quick: hub }) => {
+  const { url } = await fleet(hub);
+  await machine(url, 'one', { codex_bin: INSTANT_CODEX });
+  const repo = hub.repo({ '.gitignore': 'lib\n', 'src/a.js': '' });
+  hub.drop('t', simple(repo, { prompt: 'run: mkdir src/lib; echo "export {};" > src/lib/helper.js; touch x' }));
+  await expect.poll(() => hub.outcome('t')?.findings).toMatchObject([{ kind: 'ignored_file' }]);
+  expect(fs.readFileSync(join(hub.home, 'state/t/attempt-0/ignored/src/lib/helper.js'), 'utf8')).toBe('export {};\n');
+});
