@@ -212,3 +212,24 @@ test('the valve turns', () => { if (fs.existsSync('${quick.path('stuck')}')) thr
   quick.write('stuck', '');
   expect((await quick.run('b', task)).reason.code).toBe('preexisting_failures');
 });
+
+const NODE_TEST = "const t = require('node:test'), assert = require('node:assert'), m = require('./m.js');";
+
+test.for([
+  ['node --test', 'exports.a = 2; exports.b = 0', 'b.test.js'],
+  ['node --test --test-reporter=spec', 'exports.a = 2; exports.b = 0', 'b.test.js'],
+  ['! grep -q eval m.js || echo "error: eval is banned"; node --test', 'exports.a = exports.b = eval(1)', 'banned'],
+])('an old failure of `%s` hides no new one that has its name, or none', async ([gate, source, words], { quick }) => {
+  const repo = quick.repo({
+    'm.js': 'exports.a = exports.b = 1',
+    'a.test.js': `${NODE_TEST} t('works', () => assert.equal(m.a, 2));`,
+    'b.test.js': `${NODE_TEST} t('works', () => assert.equal(m.b, 1));`,
+  });
+  const task = simple(repo, { prompt: `run: echo '${source}' > m.js`, gates: [gate], max_repairs: 0, ...ALLOW });
+  expect(await quick.run('t', task)).toMatchObject({ verdict: 'FAIL', summary: expect.stringContaining(words) });
+});
+
+test('a line that varies on the base too is no difference', async ({ quick }) => {
+  const gates = ['echo "mirror $(LC_ALL=C tr -dc g-z < /dev/urandom | head -c 9)"; echo licence expired; false'];
+  expect(await quick.run('t', simple(quick.repo(), { gates, max_repairs: 0 }))).toMatchObject(BLOCKED_ON_BASE);
+});

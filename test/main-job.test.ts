@@ -100,7 +100,7 @@ test("the user's files, index, HEAD, config, stash and hooks are untouched, howe
       .readdirSync(repo, { recursive: true, encoding: 'utf8' })
       .filter(
         (path) =>
-          !/^\.git\/(objects|(logs\/)?refs\/heads\/intray)/.test(path) && fs.statSync(join(repo, path)).isFile(),
+          !/^\.git\/(objects|(logs\/)?refs\/(heads\/)?intray)/.test(path) && fs.statSync(join(repo, path)).isFile(),
       )
       .map((path) => [path, fs.readFileSync(join(repo, path), 'hex')]);
   const before = fingerprint();
@@ -158,15 +158,14 @@ test('the model and effort are passed on, and a 300 KB prompt arrives whole', as
   expect(world.turns()[0].prompt.includes(prompt)).toBe(true);
 });
 
-test('a stream that stays silent, in a new thread too, times out, with the edit on the branch and its tokens counted', async ({
+test('a stream that stays silent, in a new thread too, is BLOCKED, with the edit on the branch and its tokens counted', async ({
   world,
 }) => {
   const repo = world.repo();
   world.script({ execute: [[{ shell: 'echo half > work.txt' }, { hang: true }], { hang: true }] });
   expect(await world.run('t', simple(repo, { stall_seconds: 3 }))).toMatchObject({
-    state: 'timed_out',
-    verdict: 'FAIL',
-    reason: { code: 'timed_out' },
+    verdict: 'BLOCKED',
+    reason: { code: 'codex_failed', message: expect.stringContaining('no progress') },
     usage: { input_tokens: 100, cached_input_tokens: 20, output_tokens: 10 },
   });
   expect(world.git(repo, 'show', 'intray/t:work.txt')).toBe('half');

@@ -42,6 +42,19 @@ test('a task that fails alone ends alone, and pauses nothing', async ({ world })
   ]);
 });
 
+test('two tasks that fail alike while another passes both end, and the queue goes on', async ({ world }) => {
+  const repo = world.repo();
+  world.model = (request) => (request.prompts.join().includes('Cursed') ? refusal('Not this one') : obedient(request));
+  await world.run('twins', several(2, simple(repo, { prompt: 'Cursed' })));
+  makeDue(world);
+  expect((await world.run('other', simple(repo))).verdict).toBe('PASS');
+  expect(outbox(world).map((id) => world.outcome(id).reason?.code)).toEqual([
+    undefined,
+    'codex_failed',
+    'codex_failed',
+  ]);
+});
+
 test('a task that alone meets a known outage cannot hold the queue for ever', async ({ world }) => {
   const repo = world.repo();
   world.configure({ concurrency: 1 });

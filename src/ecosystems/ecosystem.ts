@@ -88,6 +88,8 @@ export interface Output {
   /** Headings that give a test's bare name in their first group: above a failure's details, and above any test's output. */
   failureHeading?: RegExp;
   testHeading?: RegExp;
+  /** For a runner whose names leave the file out: the line that gives a failure's file, in its first group. */
+  failureFile?: RegExp;
   /** The line after which a runner explains the failures that it has so far only named. */
   detailsStart?: RegExp;
 }

@@ -42,7 +42,7 @@ export interface Subject {
 
 export const CACHE_LIFE_MS = 86_400_000;
 /** Goes up when `GateRun` changes, so that no run is recalled in an older shape. */
-const CACHE_FORMAT = 2;
+const CACHE_FORMAT = 3;
 /** File times come from a clock that may be this far behind. */
 const CLOCK_TICK_MS = 10;
 

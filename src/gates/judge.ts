@@ -9,7 +9,7 @@ import { runSteadily, type SteadyRun } from './flaky.ts';
 import type { GateRunner, GateRun, Subject } from './gate-runner.ts';
 import { mayBuild } from './names.ts';
 import { withoutTree } from './output-paths.ts';
-import { compareFailures } from './reading.ts';
+import { compareFailures, newAlarms } from './reading.ts';
 
 /** A commit to judge, and the base that it is compared with. */
 export interface Comparison {
@@ -119,17 +119,26 @@ async function describe(
   const onBase = base.commit === subject.commit ? run : await runOnBase(comparison, gate, earlier, run);
   await refuseIfLacking(runner, base, gate, run, onBase);
   const sorted = compareFailures(run.failures, onBase.failures);
+  if (sorted.new.length === 0 && run.failures.length > 0) sorted.new = newAlarms(run, onBase);
   const hasNoMore = sorted.new.length === 0 && (run.tally?.failed ?? 0) <= (onBase.tally?.failed ?? 0);
   const only_preexisting = hasNoMore && !run.timedOut && run.failures.length > 0;
   const same_output =
     !only_preexisting &&
     !onBase.passed &&
-    looksAlike(run, onBase) &&
-    (hasNoMore || (await namesVary(comparison, gate, earlier, onBase)));
+    (looksAlike(run, onBase)
+      ? hasNoMore || (await namesVary(comparison, gate, earlier, onBase))
+      : await differsAsBaseDoes(comparison, gate, earlier, run, onBase));
   const listed = (ids: string[]): string[] => ids.slice(0, MOST_LISTED).map((id) => clip(id, 300));
   return {
     ...facts,
-    output: paragraphs(unsteady, await excerpt(log, rewrite, only_preexisting ? [] : sorted.preexisting)),
+    output: paragraphs(
+      unsteady,
+      await excerpt(
+        log,
+        rewrite,
+        only_preexisting || run.failures.length === sorted.preexisting.length ? [] : sorted.preexisting,
+      ),
+    ),
     baseline: {
       passed: onBase.passed,
       only_preexisting,
@@ -157,6 +166,21 @@ async function runOnBase(
     ? run.failures.length === 0 || Object.values(run.obstacles).some(Boolean) || ageMs(known.log) > TRUSTED_MS
     : known.failures.length === 0 && !looksAlike(run, known);
   return isSuspect && !runner.hasMade(known) ? runner.runAndRemember(base, gate, earlier) : known;
+}
+
+/** Whether output with no names differs from the base's by no more lines than two runs on the base do. */
+async function differsAsBaseDoes(
+  { runner, base }: Comparison,
+  gate: Gate,
+  earlier: readonly Gate[],
+  run: GateRun,
+  known: GateRun,
+): Promise<boolean> {
+  if (run.failures.length > 0 || run.timedOut || run.exitCode !== known.exitCode) return false;
+  const seen = new Set(known.lineKeys);
+  const unseenIn = ({ lineKeys }: GateRun): number => lineKeys.filter((key) => !seen.has(key)).length;
+  const noise = unseenIn(await runner.run(base, gate, earlier));
+  return noise > 0 && unseenIn(run) <= noise;
 }
 
 /** Whether the base's failures have other names in each run, as when a name holds a port or a temporary folder. */

@@ -13,6 +13,9 @@ const MOST_FAILURES = 5000;
 const MOST_LINE_KEYS = 20_000;
 const FORMATS = gather(({ output }) => output?.formats);
 const PACKAGE_PREFIXES = gather(({ output }) => output?.packagePrefix);
+const FAILURE_FILES = gather(({ output }) => output?.failureFile);
+/** As compilers and linters say it. What tests throw or log is capitalised or indented. */
+const TOOL_ERROR = /^(\S+:\d+:? )?(error|fatal): /;
 
 /** What a gate's output says. */
 export interface Reading {
@@ -22,6 +25,8 @@ export interface Reading {
   obstacles: Obstacles;
   /** The distinct lines of a failed run, for comparing it with another in any format. */
   lineKeys: string[];
+  /** What failed besides the names: the files of failures whose names leave them out, and the errors of unknown tools. */
+  alarms: string[];
 }
 
 /** Calls `onLine` with each line of a log, made independent of its workspace, and the failures that the line names. */
@@ -63,7 +68,8 @@ export async function readLog(log: string, rewrite: RewritePaths, passed: boolea
   const failures: string[] = [];
   const obstacles: Obstacles = {};
   const lineKeys = new Set<string>();
-  if (!statOf(log)?.size) return { failures, tally: null, obstacles, lineKeys: [] };
+  const alarms = new Set<string>();
+  if (!statOf(log)?.size) return { failures, tally: null, obstacles, lineKeys: [], alarms: [] };
   let refusalInFailure: string | undefined;
   let failedFetch: string | undefined;
   const tally = await scanLog(log, rewrite, (line, named) => {
@@ -76,12 +82,32 @@ export async function readLog(log: string, rewrite: RewritePaths, passed: boolea
     if (FETCH_FAILED.test(line)) failedFetch ??= line;
     const key = lineKeys.size < MOST_LINE_KEYS && lineKey(line);
     if (key) lineKeys.add(key);
+    const alarm = named.length === 0 && alarms.size < MOST_FAILURES && alarmIn(line);
+    if (alarm) alarms.add(alarm);
   });
   // Passing tests often log a connection that they meant to be refused. Runners print a failure's details after its name.
   if (failures.length > 0 && tally?.passed) obstacles.service = refusalInFailure;
   if (!tally?.passed) obstacles.network ??= failedFetch;
   // A list that was cut cannot be compared by name.
-  return { failures: failures.length > MOST_FAILURES ? [] : failures, tally, obstacles, lineKeys: [...lineKeys] };
+  return {
+    failures: failures.length > MOST_FAILURES ? [] : failures,
+    tally,
+    obstacles,
+    lineKeys: [...lineKeys],
+    alarms: [...alarms],
+  };
+}
+
+function alarmIn(line: string): string | undefined {
+  const file = FAILURE_FILES.map((pattern) => pattern.exec(line)?.[1]).find(Boolean);
+  return file ? `A test fails in ${file}` : TOOL_ERROR.test(line) ? line : undefined;
+}
+
+/** The alarms of a run that the base's run lacks, which an old failure's name must not hide. */
+export function newAlarms(run: Reading, base: Reading): string[] {
+  const keyOf = (alarm: string): string | undefined => (TOOL_ERROR.test(alarm) ? lineKey(alarm) : alarm);
+  const known = new Set(base.alarms.map(keyOf));
+  return run.alarms.filter((alarm) => !known.has(keyOf(alarm)));
 }
 
 /** Sorts failures against the base's. A name that occurs more often than it did is new. */

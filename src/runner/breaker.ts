@@ -57,8 +57,10 @@ export function judgeFailure(home: Home, call: Call, error: unknown): unknown {
   const last = strikes.find((strike) => strike.task === task && strike.provider === provider);
   const others = strikes.filter((strike) => strike !== last);
   const words = error.message.replace(/\S*\d\S*/g, '#');
-  const isShared =
-    isKnown || others.some((other) => other.provider === provider && other.words === words && !other.isRefuted);
+  // Two tasks that both fail while others are answered must not vouch for each other.
+  const vouches = (other: Strike): boolean =>
+    other.provider === provider && other.words === words && !other.isRefuted && other.lone === 0;
+  const isShared = isKnown || others.some(vouches);
   const lone = wasHeard ? 0 : (last?.lone ?? 0) + Number(last?.isRefuted ?? false);
   const tries = (last?.tries ?? 0) + Number(wasHeard || !isShared);
   writeStrikes(home, [...others, { task, provider, words, at: Date.now(), isRefuted: false, lone, tries }]);

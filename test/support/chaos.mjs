@@ -85,7 +85,7 @@ function environmentOf(pid) {
 }
 
 if (process.argv[1] === import.meta.filename) {
-  const [tasks = 1000, faults = 240, seed = 1] = process.argv.slice(2).map(Number);
+  const [tasks = 1000, faults = 300, seed = 1] = process.argv.slice(2).map(Number);
   const result = await chaos({ tasks, faults, seed });
   console.log({ agents: AGENTS, tasks, seed, ...result });
   process.exitCode =

@@ -1,4 +1,5 @@
 // Puts the home that record-home-v1.mjs recorded into a scratch world, as if version 1 had written it there.
+import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
@@ -46,6 +47,12 @@ export function loadHomeV1(world, only?: string[]): string {
   world.git(world.root, 'init', '-q', repo);
   world.git(repo, 'fetch', '-q', '--update-head-ok', join(FIXTURE, 'repo.bundle'), 'refs/*:refs/*');
   world.git(repo, 'reset', '-q', '--hard');
+  // The record holds only text, so the indexes of the workspaces in use are made again.
+  for (const path of Object.keys(FILES).filter((name) => name.endsWith('/editing.json'))) {
+    const marker = world.path(relocate(path, world.root));
+    const env = { ...world.env, GIT_INDEX_FILE: join(marker, '../index') };
+    execFileSync('git', ['-C', repo, 'read-tree', JSON.parse(fs.readFileSync(marker, 'utf8')).from], { env });
+  }
   return repo;
 }
 

@@ -192,7 +192,7 @@ function explainFailure({ timedOut, exitCode }: Exit, transcript: Transcript, tu
 function stallFault({ reconnecting }: Transcript, { settings }: Turn): Fault {
   if (reconnecting) return queueFault('outage', reconnecting);
   return new ProviderFault(
-    'timed_out',
+    'codex_failed',
     `Codex made no progress for ${settings.stall_seconds} s`,
     'Raise "stall_seconds" if the model needs longer to think.',
   );

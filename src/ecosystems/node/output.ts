@@ -105,5 +105,6 @@ export const output: Output = {
   noise:
     /^\s*(at .*(node:|node_modules\/)|\S* ?\(?node:internal|duration_ms|type: 'test'|failureType|[✔✓√▶] |ok \d+ |# Subtest: |\(pass\) )/,
   failureHeading: /^✖ (.+) \([\d.]+ms\)$/,
+  failureFile: /^(?: +location: '|test at )(.+):\d+:\d+'?$/,
   detailsStart: /^✖ failing tests:$/,
 };

@@ -92,7 +92,7 @@ function notVerified(settings: Settings, state: State): string[] {
       'Nothing changed, which "allow" permits (no_changes).',
     settings.allow.includes('preexisting_failures') &&
       gates?.results.some(({ baseline }) => baseline?.only_preexisting) &&
-      'Failures that the base has too are permitted by "allow" (preexisting_failures).',
+      'Failures that the base has too are permitted by "allow" (preexisting_failures). What such a gate would run after its failure has not run.',
     weakened &&
       (settings.allow.includes('check_changes')
         ? 'The checks were changed, which "allow" permits (check_changes).'
