@@ -6,7 +6,6 @@ import type { Services } from '../runner/run.ts';
 import { type Home, taskPath } from '../store/home.ts';
 import { listMail } from '../store/intake/mailbox.ts';
 import { reject } from '../store/intake/reject.ts';
-import { isHeld } from '../store/queue/pause.ts';
 import { WakeLock } from '../system/awake.ts';
 import { asDiskFault } from '../system/disk.ts';
 import { codeOf, QueueFault } from '../system/errors.ts';
@@ -85,8 +84,7 @@ export class Dispatcher {
     const running = [...this.#driving.values()].flatMap(({ task }) => task ?? []);
     const others = due.filter(({ folder }) => !this.#setAside.has(folder));
     const ready = others.length + running.length > 0 ? others : due;
-    // Also while they wait for a limit to reset, since a sleeping machine would miss it.
-    this.#wakeLock.set(running.length > 0 || (due.length > 0 && !isHeld(this.#parts.home)));
+    this.#wakeLock.set(running.length > 0 || (due.length > 0 && this.#throttle.isWorthWaking()));
     const room = Math.max(0, BOOKKEEPING_AT_ONCE - (this.#driving.size - running.length));
     for (const order of bookkeeping.slice(0, room)) this.#start(order);
 

@@ -6,6 +6,7 @@ import { pauseQueue } from '../store/queue/queue-fault.ts';
 import type { QueueFault } from '../system/errors.ts';
 
 const UNRECORDED_PAUSE_MS = 5000;
+const AWAKE_PAUSE_MS = 6 * 3_600_000;
 
 /** Whether tasks may start: freely, not at all, or one, to try whether a fault of the queue is over. */
 export class Throttle {
@@ -24,6 +25,12 @@ export class Throttle {
     const pause = readPause(this.#home);
     if (!pause) return 'open';
     return Date.now() < Date.parse(pause.resume_at) ? 'closed' : 'probing';
+  }
+
+  /** A sleeping machine would miss the end of a pause. One that lasts for days must not keep it awake. */
+  isWorthWaking(): boolean {
+    const pause = readPause(this.#home);
+    return !isHeld(this.#home) && (!pause || Date.parse(pause.resume_at) - Date.parse(pause.since) < AWAKE_PAUSE_MS);
   }
 
   pause(fault: QueueFault): void {

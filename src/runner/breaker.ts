@@ -25,6 +25,7 @@ interface Strike {
   provider: string;
   /** The message without its ids, times and counts. */
   words: string;
+  isKnown: boolean;
   at: number;
   /** Since then the provider has answered another task. */
   isRefuted: boolean;
@@ -36,7 +37,7 @@ interface Strike {
 const MEMORY_MS = 3_600_000;
 const MOST_TRIES = 3;
 /** A call that gets some way before it fails costs tokens, so even in company it is not repeated for ever. */
-const MOST_PAID_TRIES = 10;
+const MOST_PAID_TRIES = { known: 50, unknown: 10 };
 /** A rate limit may well strike one task a few times running, so a known wording needs more evidence. */
 const MOST_LONE = { known: 4, unknown: 2 };
 
@@ -62,11 +63,11 @@ export function judgeFailure(home: Home, call: Call, error: unknown): unknown {
     other.provider === provider && other.words === words && !other.isRefuted && other.lone === 0;
   const isShared = isKnown || others.some(vouches);
   const lone = wasHeard ? 0 : (last?.lone ?? 0) + Number(last?.isRefuted ?? false);
-  const tries = (last?.tries ?? 0) + Number(wasHeard || !isShared);
-  writeStrikes(home, [...others, { task, provider, words, at: Date.now(), isRefuted: false, lone, tries }]);
+  const tries = (last?.isKnown === isKnown ? last.tries : 0) + Number(wasHeard || !isShared);
+  writeStrikes(home, [...others, { task, provider, words, isKnown, at: Date.now(), isRefuted: false, lone, tries }]);
 
-  const isTheTasks =
-    lone >= MOST_LONE[isKnown ? 'known' : 'unknown'] || tries >= (isShared ? MOST_PAID_TRIES : MOST_TRIES);
+  const wording = isKnown ? 'known' : 'unknown';
+  const isTheTasks = lone >= MOST_LONE[wording] || tries >= (isShared ? MOST_PAID_TRIES[wording] : MOST_TRIES);
   if (isTheTasks) return endAlone(call, error);
   if (isKnown) return error;
   const cure = 'Different tasks have failed alike, so check the account, the network and the provider.';
