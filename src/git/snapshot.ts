@@ -2,7 +2,7 @@ import { cpSync } from 'node:fs';
 import { join, resolve as resolvePath } from 'node:path';
 import { isWithin, makeFolder, remove, statOf } from '../system/files.ts';
 import { SELF } from '../system/process/owner.ts';
-import { writeTree } from './checkout.ts';
+import { type Checkout, writeTree } from './checkout.ts';
 import { git, tryGit } from './git.ts';
 import { type Repo, userPlace } from './repo.ts';
 import { revealMarked, stage, type Staging } from './stage.ts';
@@ -11,17 +11,30 @@ import { revealMarked, stage, type Staging } from './stage.ts';
 const NEVER_SOURCE = ['node_modules/', '.venv/', '__pycache__/'];
 let serial = 0;
 
-interface SnapshotOptions extends Pick<Staging, 'onRefused'> {
+interface SnapshotOptions extends Pick<Staging, 'onRefused' | 'leaveOut'> {
   /** Take the files that are marked skip-worktree or assume-unchanged as they are on disk, too. */
   withMarked?: boolean;
+  /** A commit whose files count as the tracked ones, so that a new ignore rule does not make them look deleted. */
+  tracked?: string;
 }
 
 /** The tree of the user's folder as it is now, made without touching their index. `exclude` are ignore patterns. */
-export async function snapshot(
+export function snapshot(
   repo: Repo,
   exclude: readonly string[],
-  { withMarked, onRefused }: SnapshotOptions = {},
+  { withMarked, tracked, ...staging }: SnapshotOptions = {},
 ): Promise<string> {
+  return withUsersFolder(repo, async (checkout) => {
+    if (withMarked && !isWithin(repo.gitDir, repo.pool)) {
+      await revealMarked(checkout, { isSparse: await isSparse(repo) });
+    }
+    if (tracked) await git(checkout, ['read-tree', '-i', '--reset', tracked]);
+    return (await stage(checkout, [...NEVER_SOURCE, ...exclude], staging)) ?? writeTree(checkout);
+  });
+}
+
+/** Gives `use` the user's folder with a temporary copy of their index. */
+export async function withUsersFolder<T>(repo: Repo, use: (checkout: Checkout) => Promise<T>): Promise<T> {
   const index = join(makeFolder(repo.pool), `.index-${SELF}-${++serial}`);
   const checkout = { cwd: repo.root, gitDir: repo.gitDir, index, trustedCopy: repo.trustedCopy, signal: repo.signal };
   try {
@@ -29,9 +42,8 @@ export async function snapshot(
       const usersIndex = resolvePath(repo.root, await git(userPlace(repo), ['rev-parse', '--git-path', 'index']));
       // Git trusts an entry only if it is older than its index, so the copy must keep the index's time.
       if (statOf(usersIndex)) cpSync(usersIndex, index, { preserveTimestamps: true });
-      if (withMarked) await revealMarked(checkout, { isSparse: await isSparse(repo) });
     }
-    return (await stage(checkout, [...NEVER_SOURCE, ...exclude], { onRefused })) ?? (await writeTree(checkout));
+    return await use(checkout);
   } finally {
     remove(index);
   }

@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { asDiskFault } from '../system/disk.ts';
 import { makeWritable } from '../system/erase.ts';
 import { Fault, messageOf, tolerating } from '../system/errors.ts';
-import { remove } from '../system/files.ts';
+import { lineageOf, remove } from '../system/files.ts';
 import { type Checkout, writeTree } from './checkout.ts';
 import { GitKilled } from './deadline.ts';
 import { git, gitBytes, splitNul, tryGit } from './git.ts';
@@ -16,6 +16,8 @@ export interface Staging {
   mayAlter?: boolean;
   /** Called for each file that git refuses to stage. With it, the other files are still staged. */
   onRefused?: (path: string, why: string) => void;
+  /** Untracked files and folders that stay out, whatever the ignore rules say. */
+  leaveOut?: Pick<ReadonlySet<string>, 'has'>;
 }
 
 /** A new or modified path. Paths in this file are latin1 text, which keeps the bytes of a name that is not UTF-8. */
@@ -52,7 +54,11 @@ export async function stage(
   return files.length + displaced.length > 0 ? writeTree(checkout) : undefined;
 }
 
-async function listEntries(checkout: Checkout, exclude: readonly string[], { mayAlter }: Staging): Promise<Entry[]> {
+async function listEntries(
+  checkout: Checkout,
+  exclude: readonly string[],
+  { mayAlter, leaveOut }: Staging,
+): Promise<Entry[]> {
   const { exitCode, stdout, stderr } = await tryGit(checkout, [
     'ls-files',
     '-z',
@@ -66,15 +72,19 @@ async function listEntries(checkout: Checkout, exclude: readonly string[], { may
   // Git only warns of a folder that it cannot open.
   if (mayAlter && DENIED.test(stderr)) {
     await makeWritable(checkout.cwd);
-    return listEntries(checkout, exclude, {});
+    return listEntries(checkout, exclude, { leaveOut });
   }
   if (exitCode !== 0) throw new Fault('git_failed', `git ls-files failed: ${stderr.slice(-2000)}`);
   // Each line is like "C i/crlf  w/crlf  attr/text\tpath", and starts with "?" for a new path.
-  return splitNul(stdout.toString('latin1')).map((line) => ({
+  const entries = splitNul(stdout.toString('latin1')).map((line) => ({
     path: line.slice(line.indexOf('\t') + 1),
     isTracked: !line.startsWith('?'),
     isUnnormalised: /^\S i\/(crlf|mixed) +w\/(crlf|mixed) +attr\/text/.test(line),
   }));
+  if (!leaveOut) return entries;
+  const isLeftOut = (path: string): boolean =>
+    lineageOf(Buffer.from(path, 'latin1').toString()).some((part) => leaveOut.has(part));
+  return entries.filter(({ path, isTracked }) => isTracked || !isLeftOut(path));
 }
 
 function isNested({ path }: Entry): boolean {

@@ -17,6 +17,7 @@ import { oneLine, paragraphs, plural, titleOf } from '../system/text.ts';
 import { gatesOf } from '../task/contract.ts';
 import { hold } from '../workspace/holds.ts';
 import { isLinked } from '../workspace/links.ts';
+import { readIgnored, recordIgnored, recordOriginals } from '../workspace/originals.ts';
 import { type Editing, endEditing, isInPlace, readEditing } from '../workspace/pool.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { attemptFolder, readKnownSecrets, type TaskRun } from './run.ts';
@@ -24,9 +25,13 @@ import { ignoredFindings, keepFile, keepIgnored, requireIntact, UNCOMMITTED } fr
 
 /** Holds the user's folder as an in-place turn finds it, and returns that commit. */
 export async function snapshotBeforeTurn(run: TaskRun, exclude: readonly string[]): Promise<string> {
-  const tree = await snapshot(run.repo, exclude, { withMarked: true });
+  const turn = run.state.work.commits.length;
+  await recordIgnored(run.repo, run.path);
+  const tracked = commitOf(run.state) ?? undefined;
+  const tree = await snapshot(run.repo, exclude, { withMarked: true, tracked, leaveOut: readIgnored(run.path) });
+  await recordOriginals(run.repo, run.path, turn, tree);
   const commit = await commitTree(run.repo, tree, [], 'The folder before a turn');
-  await hold(run, `before-${run.state.work.commits.length}`, commit);
+  await hold(run, `before-${turn}`, commit);
   return commit;
 }
 
@@ -149,7 +154,8 @@ async function editedTree(
     return isRescue ? stageAfresh() : stageEdits().catch(unlessKilled(stageAfresh));
   }
   // Only what changed while the executor ran is the task's; the user may have edited the folder between its attempts.
-  const now = await snapshot(run.repo, exclude, { withMarked: true, onRefused });
+  const leaveOut = readIgnored(run.path);
+  const now = await snapshot(run.repo, exclude, { withMarked: true, tracked: from, leaveOut, onRefused });
   return now === (await treeOf(run.repo, from)) ? undefined : overlay(run.repo, headOf(run.state), from, now);
 }
 

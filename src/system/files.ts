@@ -123,3 +123,8 @@ export function expandPath(path: string, from: string): string {
 export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
+
+/** The folders that lead to a relative path, outermost first, and then the path itself. */
+export function lineageOf(path: string): string[] {
+  return path.split('/').map((_, depth, names) => names.slice(0, depth + 1).join('/'));
+}
