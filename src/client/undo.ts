@@ -1,8 +1,8 @@
-import { basename, relative, resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { readEvents } from '../backends/codex/events.ts';
 import { exactly } from '../git/checkout.ts';
 import { listChanges, writePatch } from '../git/diff.ts';
-import { git } from '../git/git.ts';
+import { git, splitNul } from '../git/git.ts';
 import { applyChange } from '../git/merge.ts';
 import { commitTree, type Repo } from '../git/repo.ts';
 import { overlay, snapshot } from '../git/snapshot.ts';
@@ -13,12 +13,14 @@ import { type Home, taskPath } from '../store/home.ts';
 import { attemptPath, listAttempts } from '../store/tasks/attempts.ts';
 import { readState, readTask, requireTask } from '../store/tasks/records.ts';
 import { Fault } from '../system/errors.ts';
-import { isWithin } from '../system/files.ts';
+import { isWithin, lineageOf, readCache, statOf, writeJson } from '../system/files.ts';
 import { someOf } from '../system/text.ts';
 import { copyPaths } from '../workspace/copies.ts';
-import { readHold } from '../workspace/holds.ts';
+import { hold, readHold } from '../workspace/holds.ts';
 import { openRepo } from '../workspace/open-repo.ts';
+import { identityOf, readIgnored } from '../workspace/originals.ts';
 import { isEditedInPlace } from '../workspace/pool.ts';
+import { requireRoom, restoreFiles } from '../workspace/restore.ts';
 
 export interface UndoOptions {
   /** Files or folders to leave as they are. */
@@ -32,6 +34,14 @@ export interface Undone {
   files: string[];
   /** Files that changed in a turn and stay as they are, since the executor never named them and the user may have edited them. */
   left: string[];
+  /** Paths that were ignored before the task and are gone. No snapshot holds them. */
+  gone: string[];
+  /** Files that stay, since they were moved from an ignored path and may be the only copy. */
+  moved: string[];
+  /** Whether an earlier undo took out edits, which are not taken out twice. */
+  already_undone: boolean;
+  /** The folder with a copy of each file that was replaced or removed. */
+  backup: string | null;
   /** What was applied to the folder. `git apply -R` takes it back. */
   patch: string | null;
 }
@@ -48,31 +58,60 @@ export async function undoTask(home: Home, id: string, { keep = [], all, preview
   }
   const spared = keep.map((path) => relative(repo.root, resolve(path)));
   const { copy } = settingsOf(task, config, { base, options: state.lead.options });
-  const now = await snapshot(repo, copyPaths(repo, copy).map(exactly), { withMarked: true });
+  const holder = { repo, path: taskPath(home, folder) };
+  const ignored = readIgnored(holder.path);
+  const exclude = copyPaths(repo, copy).map(exactly);
+  const now = await snapshot(repo, exclude, { withMarked: true, tracked: commits.at(-1), leaveOut: ignored });
 
+  const identities = new Set([...ignored.values()].filter(Boolean));
+  const wasMoved = (path: string): boolean =>
+    lineageOf(path).some((part) => !ignored.has(part) && identities.has(identityOf(statOf(join(repo.root, part)))));
   const actions = all ? [] : await readActions(home, folder);
-  const isUnnamed = (path: string): boolean => actions.length > 0 && !isNamed(path, actions);
-  const left = new Set<string>();
+  const isUnnamed = (path: string): boolean => actions.length > 0 && !isNamed(repo, path, actions);
+  // For each commit, the paths that are already undone.
+  const record = taskPath(home, folder, 'undone.json');
+  const undone = readCache<Record<string, string[]>>(record) ?? {};
+  const already_undone = Object.keys(undone).length > 0;
+  const [left, moved] = [new Set<string>(), new Set<string>()];
   let tree = now;
   for (const [number, commit] of [...commits.entries()].toReversed()) {
     const previous = commits[number - 1] ?? base.commit;
+    const done = new Set(undone[commit]);
     const changed = (await listChanges(repo, previous, commit))
       .map(({ path }) => path)
-      .filter((path) => !spared.some((kept) => isWithin(path, kept)));
-    for (const path of changed.filter(isUnnamed)) left.add(path);
-    const paths = changed.filter((path) => !left.has(path));
+      .filter((path) => !done.has(path) && !spared.some((kept) => isWithin(path, kept)));
+    for (const path of changed) {
+      if (wasMoved(path)) moved.add(path);
+      else if (isUnnamed(path)) left.add(path);
+    }
+    const paths = changed.filter((path) => !left.has(path) && !moved.has(path));
     // The snapshot has what the user changed between two turns, which the previous commit lacks.
-    const before = (await readHold({ repo, path: taskPath(home, folder) }, `before-${number}`)) ?? previous;
+    const before = (await readHold(holder, `before-${number}`)) ?? previous;
     tree = await revert(repo, commit, await overlay(repo, commit, commit, before, paths), tree);
+    undone[commit] = [...done, ...paths];
   }
 
-  const files = (await listChanges(repo, now, tree)).map(({ path }) => path);
-  if (preview || files.length === 0) return { files, left: [...left], patch: null };
-  const patch = taskPath(home, folder, `undo-${Date.now()}.patch`);
+  // A submodule's entry names a commit, and is no file to restore.
+  const submodules = await listSubmodules(repo, [now, tree]);
+  const changes = (await listChanges(repo, now, tree)).filter(({ path }) => !submodules.has(path));
+  requireRoom(repo, changes);
+  const gone = [...ignored.keys()].filter((path) => !statOf(join(repo.root, path)));
+  const result = { files: changes.map(({ path }) => path), left: [...left], gone, moved: [...moved], already_undone };
+  if (preview || changes.length === 0) return { ...result, backup: null, patch: null };
+  const name = `undo-${Date.now()}` as const;
+  const backup = taskPath(home, folder, name);
+  const patch = `${backup}.patch`;
+  await hold(holder, name, await commitTree(repo, now, [], 'The folder before an undo'));
   await writePatch(repo, now, tree, patch);
-  const place = { ...repo.store, cwd: repo.root };
-  await git(place, ['apply', '--whitespace=nowarn', patch]);
-  return { files, left: [...left], patch };
+  await restoreFiles(repo, changes, { task: holder.path, turns: commits.length, tree, backup });
+  writeJson(record, undone);
+  return { ...result, backup: statOf(backup) ? backup : null, patch };
+}
+
+async function listSubmodules(repo: Repo, trees: string[]): Promise<Set<string>> {
+  const listings = await Promise.all(trees.map((tree) => git(repo.store, ['ls-tree', '-r', '-d', '-z', tree])));
+  const lines = listings.flatMap(splitNul).filter((line) => line.startsWith('160000'));
+  return new Set(lines.map((line) => line.slice(line.indexOf('\t') + 1)));
 }
 
 /** The commands that the executor ran and the paths that it patched, where its backend logs them. */
@@ -90,11 +129,19 @@ async function readActions(home: Home, folder: string): Promise<string[]> {
   return actions;
 }
 
-/** Commands run in any folder, so the file's own name is enough. */
-function isNamed(path: string, actions: string[]): boolean {
-  const name = basename(path).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-  const asWord = new RegExp(String.raw`(?<![\w.-])${name}(?![\w.-])`);
-  return actions.some((action) => asWord.test(action));
+/** Whether one action has the file's whole path, or has a folder and the rest of the path, as `cd src && touch a.js` does. */
+function isNamed({ root, folder }: Repo, path: string, actions: string[]): boolean {
+  const has = (action: string, word: string): boolean => {
+    const escaped = word.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+    return action.includes(word) && new RegExp(String.raw`(?<![\w./-])(\./)?${escaped}/?(?![\w./-])`).test(action);
+  };
+  const hasPath = (action: string, target: string): boolean =>
+    has(action, join(root, target)) || has(action, relative(join(root, folder), join(root, target)) || '.');
+  const parents = lineageOf(path).slice(0, -1);
+  return actions.some(
+    (action) =>
+      hasPath(action, path) || parents.some((parent) => has(action, relative(parent, path)) && hasPath(action, parent)),
+  );
 }
 
 /** `tree`, with the change from `commit` back to the tree `before` merged in. */

@@ -18,9 +18,9 @@ interface Holder {
 
 /**
  * `commit-N` holds the task's commit number N, from 0, or the base until that commit is made on it. `before-N` holds an
- * in-place task's folder as it was before the edits of that commit.
+ * in-place task's folder as it was before the edits of that commit. `undo-TIME` holds the folder as an undo found it.
  */
-type HoldName = `${'commit' | 'before'}-${number}`;
+type HoldName = `${'commit' | 'before' | 'undo'}-${number}`;
 
 /** A hold is a ref under refs/intray/, which keeps a commit from `git gc` and is no branch. */
 export async function hold(task: Holder, name: HoldName, commit: string): Promise<void> {

@@ -8,16 +8,20 @@ export async function undo(options: Common & UndoOptions, id: string): Promise<v
   present(options, undone, () => describeUndone(undone).join('\n'));
 }
 
-function describeUndone({ files, left, patch }: Undone): string[] {
-  const lines = [
+function describeUndone({ files, left, gone, moved, already_undone, backup, patch }: Undone): string[] {
+  const nothing = already_undone ? 'This task was already undone.' : 'There is nothing to undo.';
+  return [
+    ...(files.length + left.length === 0 ? [nothing] : []),
     ...listUnder(`${patch ? 'Restored' : 'Would restore'} ${plural(files.length, 'file')}:`, files),
     ...listUnder(
       'Left alone, since the executor never named them and the edits may be yours (--all restores them):',
       left,
     ),
+    ...listUnder('Gone, and not restored, since no snapshot holds ignored files:', gone),
+    ...listUnder('Left alone, since they were moved from an ignored path and may be your only copy:', moved),
+    ...(backup ? [`The files that were replaced or removed are in ${backup}`] : []),
     ...(patch ? [`To take this back, run \`git apply -R\` on ${patch}`] : []),
   ];
-  return lines.length > 0 ? lines : ['There is nothing to undo.'];
 }
 
 function listUnder(heading: string, paths: string[]): string[] {
