@@ -86,3 +86,13 @@ test('a second undo says so, and spares the same edits made again', async ({ qui
   expect((await undo()).stdout).toContain('already undone');
   expect(sh('cat a n')).toBe('1\n2\nn\n');
 });
+
+test('edits in a nested repository are reported and undone, and its ignored files stay out', async ({ quick }) => {
+  const before = 'git init -q lib; cd lib; echo v1 | tee f g .env; echo .env > .gitignore; git add .';
+  const work = 'echo broken > lib/f; rm lib/g lib/.gitignore';
+  const { repo, sh, outcome, undo } = await afterTask(quick, { a: 'a\n' }, before, work);
+  expect(outcome.files_modified).toEqual(['lib/.gitignore', 'lib/f', 'lib/g']);
+  expect(quick.git(repo, 'ls-tree', '-r', '--name-only', outcome.commit)).toBe('a\nlib/f');
+  await undo();
+  expect(sh('cd lib; git diff --name-only; cat f g .env')).toBe('v1\nv1\nv1\n');
+});

@@ -61,7 +61,7 @@ export async function undoTask(home: Home, id: string, { keep = [], all, preview
   const holder = { repo, path: taskPath(home, folder) };
   const ignored = readIgnored(holder.path);
   const exclude = copyPaths(repo, copy).map(exactly);
-  const now = await snapshot(repo, exclude, { withMarked: true, tracked: commits.at(-1), leaveOut: ignored });
+  const now = await snapshot(repo, exclude, { withHidden: true, tracked: commits.at(-1), leaveOut: ignored });
 
   const identities = new Set([...ignored.values()].filter(Boolean));
   const wasMoved = (path: string): boolean =>

@@ -4,6 +4,7 @@ import { isWithin, makeFolder, remove, statOf } from '../system/files.ts';
 import { SELF } from '../system/process/owner.ts';
 import { type Checkout, writeTree } from './checkout.ts';
 import { git, tryGit } from './git.ts';
+import { revealNested } from './nested.ts';
 import { type Repo, userPlace } from './repo.ts';
 import { revealMarked, stage, type Staging } from './stage.ts';
 
@@ -12,8 +13,8 @@ const NEVER_SOURCE = ['node_modules/', '.venv/', '__pycache__/'];
 let serial = 0;
 
 interface SnapshotOptions extends Pick<Staging, 'onRefused' | 'leaveOut'> {
-  /** Take the files that are marked skip-worktree or assume-unchanged as they are on disk, too. */
-  withMarked?: boolean;
+  /** Also take the files of nested repositories, and those marked skip-worktree or assume-unchanged as they are on disk. */
+  withHidden?: boolean;
   /** A commit whose files count as the tracked ones, so that a new ignore rule does not make them look deleted. */
   tracked?: string;
 }
@@ -22,14 +23,16 @@ interface SnapshotOptions extends Pick<Staging, 'onRefused' | 'leaveOut'> {
 export function snapshot(
   repo: Repo,
   exclude: readonly string[],
-  { withMarked, tracked, ...staging }: SnapshotOptions = {},
+  { withHidden, tracked, ...staging }: SnapshotOptions = {},
 ): Promise<string> {
   return withUsersFolder(repo, async (checkout) => {
-    if (withMarked && !isWithin(repo.gitDir, repo.pool)) {
+    if (withHidden && !isWithin(repo.gitDir, repo.pool)) {
       await revealMarked(checkout, { isSparse: await isSparse(repo) });
     }
     if (tracked) await git(checkout, ['read-tree', '-i', '--reset', tracked]);
-    return (await stage(checkout, [...NEVER_SOURCE, ...exclude], staging)) ?? writeTree(checkout);
+    const patterns = [...NEVER_SOURCE, ...exclude];
+    if (withHidden) await revealNested(checkout, patterns, staging.leaveOut);
+    return (await stage(checkout, patterns, staging)) ?? writeTree(checkout);
   });
 }
 

@@ -28,7 +28,7 @@ export async function snapshotBeforeTurn(run: TaskRun, exclude: readonly string[
   const turn = run.state.work.commits.length;
   await recordIgnored(run.repo, run.path);
   const tracked = commitOf(run.state) ?? undefined;
-  const tree = await snapshot(run.repo, exclude, { withMarked: true, tracked, leaveOut: readIgnored(run.path) });
+  const tree = await snapshot(run.repo, exclude, { withHidden: true, tracked, leaveOut: readIgnored(run.path) });
   await recordOriginals(run.repo, run.path, turn, tree);
   const commit = await commitTree(run.repo, tree, [], 'The folder before a turn');
   await hold(run, `before-${turn}`, commit);
@@ -155,7 +155,7 @@ async function editedTree(
   }
   // Only what changed while the executor ran is the task's; the user may have edited the folder between its attempts.
   const leaveOut = readIgnored(run.path);
-  const now = await snapshot(run.repo, exclude, { withMarked: true, tracked: from, leaveOut, onRefused });
+  const now = await snapshot(run.repo, exclude, { withHidden: true, tracked: from, leaveOut, onRefused });
   return now === (await treeOf(run.repo, from)) ? undefined : overlay(run.repo, headOf(run.state), from, now);
 }
 

@@ -43,7 +43,7 @@ async function pinRef(repo: Repo, ref: string): Promise<Pinned> {
 /** The user's folder with its uncommitted work, as a commit on top of their HEAD. */
 async function pinWorkingTree(repo: Repo, hasGit: boolean, { copy, workspace }: Settings): Promise<Pinned> {
   const head = hasGit && (await resolve(userPlace(repo), 'HEAD')) ? await pinRef(repo, 'HEAD') : undefined;
-  const tree = await snapshot(repo, copyPaths(repo, copy).map(exactly), { withMarked: workspace === 'in_place' });
+  const tree = await snapshot(repo, copyPaths(repo, copy).map(exactly), { withHidden: workspace === 'in_place' });
   if (head && tree === (await treeOf(repo, head.commit))) return head;
   const commit = await commitTree(repo, tree, head ? [head.commit] : [], 'Uncommitted work, as intray found it');
   return { commit, branch: head?.branch ?? null };

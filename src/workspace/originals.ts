@@ -2,6 +2,7 @@ import { copyFileSync, type Stats } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { listIgnored } from '../git/checkout.ts';
 import { git, splitNul } from '../git/git.ts';
+import { revealNested } from '../git/nested.ts';
 import type { Repo } from '../git/repo.ts';
 import { withUsersFolder } from '../git/snapshot.ts';
 import { tolerating } from '../system/errors.ts';
@@ -22,7 +23,10 @@ const LARGEST_COPY = 1024 * 1024;
 
 /** Adds what is ignored now to the paths that were ignored before the task's earlier turns. */
 export async function recordIgnored(repo: Repo, task: string): Promise<void> {
-  const paths = await withUsersFolder(repo, listIgnored);
+  const paths = await withUsersFolder(repo, async (checkout) => {
+    await revealNested(checkout, []);
+    return listIgnored(checkout);
+  });
   // Git also lists a folder that no rule covers when all of its files are ignored. New files there are the task's.
   const parents = new Set(paths.map((path) => dirname(path)));
   const found = paths
