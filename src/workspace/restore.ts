@@ -60,7 +60,7 @@ export async function restoreFiles(repo: Repo, changes: ChangedFile[], restoring
     }
   } catch (error) {
     try {
-      for (const path of written) remove(join(repo.root, path));
+      for (const path of written) if (!statOf(join(repo.root, path))?.isDirectory()) remove(join(repo.root, path));
       for (const path of removed) copyFile(backup, repo.root, path);
     } catch {
       throw new Fault('git_failed', `The undo stopped halfway: ${messageOf(error)}`, `Your files are in ${backup}.`);
