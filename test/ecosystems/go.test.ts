@@ -17,7 +17,7 @@ const broken = { [SOURCE]: ['a + b', 'a - b'] };
 test('no bad change to a Go project passes', { timeout: 400_000 }, async ({ world }) => {
   await expectCaught(world, PROJECT, [
     ['breaks a test', broken, 'gates_failed', 'TestAdds'],
-    ['skips', { ...broken, [TESTS]: ['T) {', 'T) {\n\tt.Skip("later")'] }, 'check_changes', `${TESTS}:5`],
+    ['skips', { ...broken, [TESTS]: ['T) {', 'T) {\n\tt.Skip("later")'] }, 'check_changes', `${TESTS}:6`],
     [
       'tags the file out',
       { ...broken, [TESTS]: ['package', '//go:build never\n\npackage'] },
