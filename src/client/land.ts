@@ -1,5 +1,6 @@
-import { type LandReport, landTasks } from '../delivery/land.ts';
+import { landTasks } from '../delivery/land.ts';
 import { commandContext } from '../gates/standalone.ts';
+import type { LandReport } from '../protocol/landing.ts';
 import { loadConfig } from '../store/config.ts';
 import type { Home } from '../store/home.ts';
 import { requireTask } from '../store/tasks/records.ts';

@@ -1,7 +1,8 @@
 import type { CommandContext } from '../gates/standalone.ts';
 import { listChanges } from '../git/diff.ts';
+import type { LandResult } from '../protocol/landing.ts';
 import { someOf } from '../system/text.ts';
-import type { Candidate, LandResult } from './candidate.ts';
+import type { Candidate } from './candidate.ts';
 import type { Stack, Stacker } from './stack.ts';
 import { type Trial, tryStack } from './trial.ts';
 

@@ -2,6 +2,7 @@ import { nameGates } from '../gates/names.ts';
 import { isAncestor, type Repo, resolve } from '../git/repo.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Gate } from '../protocol/evidence.ts';
+import type { LandResult } from '../protocol/landing.ts';
 import { type Settings, settingsAt } from '../protocol/settings.ts';
 import { type Base, commitOf, describeProgress } from '../protocol/state.ts';
 import type { Home } from '../store/home.ts';
@@ -30,17 +31,6 @@ export interface Candidate {
   /** The folders of the tasks that it was built on, less those that have landed. */
   needs: string[];
   drop: string;
-}
-
-/** What became of one task. */
-export interface LandResult {
-  task_id: string;
-  result: 'landed' | 'green' | 'already' | 'conflict' | 'breaks' | 'needs' | 'held' | 'unfit';
-  detail: string;
-  /** The tasks that it conflicts with, breaks or needs. */
-  with: string[];
-  log?: string;
-  redo?: string;
 }
 
 export function isSuccess({ result }: LandResult): boolean {

@@ -1,5 +1,6 @@
 import type { CommandContext } from '../gates/standalone.ts';
 import { resolve } from '../git/repo.ts';
+import type { Landing, LandReport, LandResult } from '../protocol/landing.ts';
 import { commitOf } from '../protocol/state.ts';
 import { commandLine } from '../store/home.ts';
 import { settle } from '../store/indexes/rows.ts';
@@ -8,34 +9,8 @@ import { groupBy } from '../system/collections.ts';
 import { Fault } from '../system/errors.ts';
 import { advance } from './advance.ts';
 import { bisect } from './bisect.ts';
-import {
-  type Candidate,
-  hasCommits,
-  inLandingOrder,
-  isDiscarded,
-  isSuccess,
-  type LandResult,
-  readCandidate,
-} from './candidate.ts';
+import { type Candidate, hasCommits, inLandingOrder, isDiscarded, isSuccess, readCandidate } from './candidate.ts';
 import { Stacker } from './stack.ts';
-
-/** What happened on one branch. Tasks that belong to none have a landing without one. */
-export interface Landing {
-  repo: string | null;
-  branch: string | null;
-  from: string | null;
-  /** The commit that the gates passed on; the branch is there if `moved`. */
-  to: string | null;
-  moved: boolean;
-  tasks: LandResult[];
-}
-
-export interface LandReport {
-  preview: boolean;
-  /** Whether every task landed, or in a preview could. */
-  complete: boolean;
-  landings: Landing[];
-}
 
 /** Tries passed tasks together on the tips of their branches and, unless `preview`, fast-forwards to the green set. */
 export async function landTasks(

@@ -133,11 +133,7 @@ async function describe(
     ...facts,
     output: paragraphs(
       unsteady,
-      await excerpt(
-        log,
-        rewrite,
-        only_preexisting || run.failures.length === sorted.preexisting.length ? [] : sorted.preexisting,
-      ),
+      await excerpt(log, rewrite, run.failures.length === sorted.preexisting.length ? [] : sorted.preexisting),
     ),
     baseline: {
       passed: onBase.passed,

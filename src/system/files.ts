@@ -100,6 +100,8 @@ export function ageMs(path: string): number {
   return Date.now() - (statOf(path)?.mtimeMs ?? 0);
 }
 
+export const DAY_MS = 86_400_000;
+
 export function statOf(path: string): fs.Stats | undefined {
   return tolerating(ABSENT, () => fs.lstatSync(path, { throwIfNoEntry: false }));
 }

@@ -3,10 +3,9 @@ import { deleteRefs, listRefs, writeRef } from '../git/refs.ts';
 import { type Repo, resolve } from '../git/repo.ts';
 import { isActive, type State } from '../protocol/state.ts';
 import { Fault } from '../system/errors.ts';
-import { listPaths, makeFolder, readCache, readText, statOf, writeAtomic } from '../system/files.ts';
+import { DAY_MS, listPaths, makeFolder, readCache, readText, statOf, writeAtomic } from '../system/files.ts';
 import { digest } from '../system/text.ts';
 
-const DAY_MS = 86_400_000;
 /** A file in the pool that names its repository, which is how housekeeping finds the holds. */
 const GIT_DIR = 'git-dir';
 

@@ -3,11 +3,10 @@ import { git } from '../git/git.ts';
 import type { AcceptedTask } from '../protocol/task.ts';
 import { tryClaim } from '../system/claim.ts';
 import { erase, eraseAll, type Removed, sumRemoved } from '../system/erase.ts';
-import { ageMs, listPaths, readCache, remove, statOf, tryRename } from '../system/files.ts';
+import { ageMs, DAY_MS, listPaths, readCache, remove, statOf, tryRename } from '../system/files.ts';
 import { repoAt } from './open-repo.ts';
 import { readEditing, tryLease } from './pool.ts';
 
-const DAY_MS = 86_400_000;
 const IDLE_DAYS = 14;
 /** An ignored file of this size is a log or a build's product, and nobody's edit. */
 const HUGE_BYTES = 64 * 1024 * 1024;

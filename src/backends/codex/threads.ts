@@ -7,6 +7,7 @@ import { type Removed, sizeOf } from '../../system/erase.ts';
 import { tolerating } from '../../system/errors.ts';
 import {
   ageMs,
+  DAY_MS,
   listFolder,
   listPaths,
   makeFolder,
@@ -17,7 +18,6 @@ import {
 } from '../../system/files.ts';
 import { capture } from '../../system/process/capture.ts';
 
-const DAY_MS = 86_400_000;
 /** Codex's ids are version 7 UUIDs, which begin with their time and so sort by age. */
 const THREAD_ID = /^[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}$/;
 const HEAD_BYTES = 4096;

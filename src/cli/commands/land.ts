@@ -1,7 +1,7 @@
 import { findHome } from '../../client/home.ts';
 import { landByIds } from '../../client/land.ts';
-import { isSuccess, type LandResult } from '../../delivery/candidate.ts';
-import type { Landing } from '../../delivery/land.ts';
+import { isSuccess } from '../../delivery/candidate.ts';
+import type { Landing, LandResult } from '../../protocol/landing.ts';
 import { Fault } from '../../system/errors.ts';
 import { paint } from '../../system/terminal.ts';
 import { oneLine, plain } from '../../system/text.ts';

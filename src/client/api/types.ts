@@ -1,4 +1,8 @@
-// The package's types. They are written out, with no imports, so that a user needs no zod; types-match.ts checks them.
+// The package's types. They are written out, apart from the schemas, so that a user needs no zod; types-match.ts checks them.
+
+import type { LandReport } from '../../protocol/landing.ts';
+
+export type * from '../../protocol/landing.ts';
 
 /** A lead's handle on one home. Expected failures reject with an `IntrayError`. */
 export interface Client {
@@ -336,34 +340,4 @@ export interface TaskRow {
   /** For a task that is running or queued. */
   activity?: string;
   progress?: number;
-}
-
-export interface LandReport {
-  preview: boolean;
-  /** Whether every task landed, or in a preview could. */
-  complete: boolean;
-  landings: Landing[];
-}
-
-/** What happened on one branch. Tasks that belong to none have a landing without one. */
-export interface Landing {
-  repo: string | null;
-  branch: string | null;
-  from: string | null;
-  /** The commit that the gates passed on; the branch is there if `moved`. */
-  to: string | null;
-  moved: boolean;
-  tasks: LandResult[];
-}
-
-export interface LandResult {
-  task_id: string;
-  result: 'landed' | 'green' | 'already' | 'conflict' | 'breaks' | 'needs' | 'held' | 'unfit';
-  detail: string;
-  /** The tasks that it conflicts with, breaks or needs. */
-  with: string[];
-  /** The path of the failed gate's log. */
-  log?: string;
-  /** The command that does the task again on the branch as it is now. */
-  redo?: string;
 }

@@ -3,7 +3,17 @@ import { join } from 'node:path';
 import { isActive, type State } from '../../protocol/state.ts';
 import { eraseAll, type Removed, sumRemoved } from '../../system/erase.ts';
 import { succeeds } from '../../system/errors.ts';
-import { ageMs, listPaths, parseOwn, readCache, readSlice, readText, remove, statOf } from '../../system/files.ts';
+import {
+  ageMs,
+  DAY_MS,
+  listPaths,
+  parseOwn,
+  readCache,
+  readSlice,
+  readText,
+  remove,
+  statOf,
+} from '../../system/files.ts';
 import { readLines } from '../../system/lines.ts';
 import { takeLeftovers } from '../handover.ts';
 import { type Home, taskPath, trialsPath } from '../home.ts';
@@ -15,7 +25,6 @@ import { spendingPath } from '../queue/spending.ts';
 import { attemptPath, findPatch, listAttemptFiles, PATCH } from './attempts.ts';
 import { readHistory } from './records.ts';
 
-const DAY_MS = 86_400_000;
 const LARGE_PATCH = 1024 * 1024;
 const LOG = /(\.log(\.tail-\d)?|events\.jsonl)$/;
 

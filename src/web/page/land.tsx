@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { LandReport } from '../../delivery/land.ts';
+import type { LandReport } from '../../protocol/landing.ts';
 import { call } from './client.ts';
 import { ConfirmButton, Modal } from './dialog.tsx';
 import { Badge } from './parts.tsx';

@@ -1,0 +1,32 @@
+// What `land` reports. The package's types include this file, so it imports nothing.
+
+export interface LandReport {
+  preview: boolean;
+  /** Whether every task landed, or in a preview could. */
+  complete: boolean;
+  landings: Landing[];
+}
+
+/** What happened on one branch. Tasks that belong to none have a landing without one. */
+export interface Landing {
+  repo: string | null;
+  branch: string | null;
+  from: string | null;
+  /** The commit that the gates passed on; the branch is there if `moved`. */
+  to: string | null;
+  moved: boolean;
+  tasks: LandResult[];
+}
+
+/** What became of one task. */
+export interface LandResult {
+  task_id: string;
+  result: 'landed' | 'green' | 'already' | 'conflict' | 'breaks' | 'needs' | 'held' | 'unfit';
+  detail: string;
+  /** The tasks that it conflicts with, breaks or needs. */
+  with: string[];
+  /** The path of the failed gate's log. */
+  log?: string;
+  /** The command that does the task again on the branch as it is now. */
+  redo?: string;
+}
