@@ -102,7 +102,7 @@ onLinux(
 test("a command that starts elsewhere, or the model's file tools, reach no further", async ({ world }) => {
   const secret = world.write('user/secret.png', 'hush');
   const from = (workdir) => ({
-    code: `text((await tools.exec_command(${JSON.stringify({ cmd: `cat '${secret}'; echo ran`, workdir })})).output)`,
+    code: `text((await tools.exec_command(${JSON.stringify({ cmd: `cat '${secret}' 2>&1; echo ran`, workdir })})).output)`,
   });
   const patch = (body) => ({
     code: `text(await tools.apply_patch(${JSON.stringify(`*** Begin Patch\n${body}\n*** End Patch`)}))`,
