@@ -59,6 +59,17 @@ const GateSpec = z.union([
 ]);
 export type GateSpec = z.output<typeof GateSpec>;
 
+export const Service = z.union([
+  z.enum(['postgres', 'redis']),
+  z.strictObject({
+    name: word,
+    command: word.describe('Runs the server in the foreground'),
+    ready: word.describe('A command that succeeds once it is up').optional(),
+    env: variables.optional().describe('Variables for it, and for the commands that use it'),
+  }),
+]);
+export type Service = z.output<typeof Service>;
+
 /** Everything about a task that the config, or a reply, may also set. */
 export const Options = z
   .strictObject({
@@ -74,6 +85,8 @@ export const Options = z
     timeout_seconds: seconds.describe('Stop a run after this long in all. Default: 3600'),
     setup: z.array(word).describe('Commands that install dependencies. Default: detected'),
     copy: z.array(relativePath).describe('Ignored files that the gates need; never committed'),
+    env: variables.describe("Variables for setup, services, the model's commands and the gates"),
+    services: z.array(Service).describe("Servers that each task gets its own of. Default: those of the project's CI"),
     gates: z.array(GateSpec).describe('Shell commands that must pass. Default: detected'),
     max_repairs: z.int().min(0).max(100).describe('Default: 3, or 2 when not reviewed'),
     acceptance_criteria: z
@@ -102,6 +115,8 @@ export type Options = z.output<typeof Options>;
 /** What a repository may say about itself in `.intray.json`. */
 export const ProjectFile = Options.pick({
   setup: true,
+  env: true,
+  services: true,
   gates: true,
   scope: true,
   constraints: true,

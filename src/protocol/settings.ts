@@ -12,6 +12,8 @@ const DEFAULTS = {
   stall_seconds: 300,
   timeout_seconds: 3600,
   copy: [],
+  env: {},
+  services: [],
   acceptance_criteria: [],
   constraints: [],
   non_goals: [],
@@ -29,7 +31,7 @@ const DEFAULTS = {
 /** A task's options once every source has had its say. */
 export type Settings = Options & Required<Pick<Options, keyof typeof DEFAULTS>>;
 
-/** Later wins: the config's defaults, `.intray.json`, the config's `repos`, the task, its replies. */
+/** Later wins: what was detected, the config's defaults, `.intray.json`, the config's `repos`, the task, its replies. */
 export function settingsOf(
   task: Options & { repo: string },
   config: Config,
@@ -39,6 +41,7 @@ export function settingsOf(
   const settings: Settings = Object.assign(
     {},
     DEFAULTS,
+    state?.base?.detected,
     config.defaults,
     state?.base?.project,
     ...byPath,

@@ -34,6 +34,10 @@ export const Base = z.object({
   dependencies: z.array(z.object({ task_id: z.string(), commit: z.string() })),
   project: ProjectFile,
   detected_gates: z.array(Gate),
+  /** What the project's CI gives its checks. Any other source of settings overrides it. */
+  detected: Options.pick({ env: true, services: true }).optional(),
+  /** The checks of the project's CI that no detected gate runs, each with the reason. */
+  not_run: names.optional(),
 });
 export type Base = z.output<typeof Base>;
 

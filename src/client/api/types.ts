@@ -62,6 +62,8 @@ export interface TaskOptions {
   timeout_seconds?: number;
   setup?: string[];
   copy?: string[];
+  env?: Record<string, string>;
+  services?: ('postgres' | 'redis' | Service)[];
   gates?: (string | Gate)[];
   max_repairs?: number;
   acceptance_criteria?: (string | { id?: string; text: string })[];
@@ -82,6 +84,16 @@ export interface TaskOptions {
   priority?: number;
   not_before?: string;
   max_tokens?: number;
+}
+
+/** A server that each task gets its own of. */
+export interface Service {
+  name: string;
+  /** Runs it in the foreground. */
+  command: string;
+  /** A command that succeeds once it is up. */
+  ready?: string;
+  env?: Record<string, string>;
 }
 
 /** Globs from the repository's root. */
