@@ -130,3 +130,20 @@ test('daily_max_tokens pauses the queue until the next day', async ({ quick }) =
   });
   expect((await quick.cli(['status'], { env: { TZ: 'UTC' } })).stdout).toContain('220 tokens today');
 });
+
+test("a repository's own concurrency holds its tasks back, and no other's", async ({ quick }) => {
+  const [narrow, wide] = [quick.repo(undefined, 'narrow'), quick.repo(undefined, 'wide')];
+  quick.configure({ codex_bin: INSTANT_CODEX, concurrency: 4, repos: { [narrow]: { concurrency: 1 } } });
+  quick.drop('all', [
+    ...['n1', 'n2', 'n3'].map((id) => simple(narrow, { id })),
+    ...['w1', 'w2', 'w3'].map((id) => simple(wide, { id })),
+  ]);
+  expect(
+    startOrder(await quick.drain())
+      .slice(0, 4)
+      .toSorted(),
+  ).toEqual(['n1', 'w1', 'w2', 'w3']);
+  const [first, second, third] = ['n1', 'n2', 'n3'].map((id) => quick.state(id));
+  expect([first.updated_at <= second.started_at, second.updated_at <= third.started_at]).toEqual([true, true]);
+  expect(third.verdict).toBe('PASS');
+});

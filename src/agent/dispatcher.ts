@@ -10,7 +10,6 @@ import { WakeLock } from '../system/awake.ts';
 import { asDiskFault } from '../system/disk.ts';
 import { codeOf, QueueFault } from '../system/errors.ts';
 import { statOf } from '../system/files.ts';
-import { findProgram } from '../system/process/programs.ts';
 import type { OpenTask } from './open-task.ts';
 import { OpenTasks } from './open-tasks.ts';
 import { Scheduler } from './schedule.ts';
@@ -59,7 +58,7 @@ export class Dispatcher {
   constructor(parts: Parts) {
     this.#parts = parts;
     this.openTasks = new OpenTasks(parts.home, parts.config);
-    this.#scheduler = new Scheduler(this.openTasks, () => findProgram(parts.config().codex_bin) !== undefined);
+    this.#scheduler = new Scheduler(this.openTasks, parts.config);
     this.#throttle = new Throttle(parts.home, parts.log);
   }
 

@@ -16,7 +16,9 @@ export interface OpenTask extends Marker {
   need: 'slot' | 'bookkeeping' | 'dependency' | 'codex' | 'deadline';
   /** The names by which other tasks may depend on it. */
   names: string[];
+  /** The root of its repository, and its own folder there. */
   repo: string;
+  place: string;
   isInPlace: boolean;
   hasBegun: boolean;
   priority: number;
@@ -36,6 +38,7 @@ export function readOpenTask(home: Home, config: Config, marker: Marker): OpenTa
     need: 'bookkeeping',
     names: [],
     repo: '',
+    place: '',
     isInPlace: false,
     hasBegun: false,
     priority: 0,
@@ -55,6 +58,7 @@ export function readOpenTask(home: Home, config: Config, marker: Marker): OpenTa
       need: isActive(state) ? 'slot' : deadline ? 'deadline' : state.state === 'missing_cli' ? 'codex' : 'dependency',
       names: [task.task_id, task.accepted.series],
       repo: task.accepted.location.root,
+      place: task.repo,
       isInPlace: settings.workspace === 'in_place',
       hasBegun: state.work.base !== null,
       priority: settings.priority,

@@ -1,6 +1,9 @@
+import type { Config } from '../protocol/config.ts';
 import type { Ending } from '../protocol/lifecycle.ts';
 import type { State } from '../protocol/state.ts';
 import type { DriveOrder } from '../runner/driver.ts';
+import { isWithin } from '../system/files.ts';
+import { findProgram } from '../system/process/programs.ts';
 import { someOf } from '../system/text.ts';
 import { findCycles } from './cycles.ts';
 import type { OpenTask } from './open-task.ts';
@@ -18,7 +21,7 @@ const CODEX_LOOK_MS = 1000;
 /** Decides what is due, and whose turn it is. */
 export class Scheduler {
   readonly #openTasks: OpenTasks;
-  readonly #hasCodex: () => boolean;
+  readonly #config: () => Config;
   readonly #cycles = new Map<string, string>();
   /** When each repository last had a turn. */
   readonly #turns = new Map<string, number>();
@@ -26,9 +29,9 @@ export class Scheduler {
   /** While every task waits and the open tasks stay as they are, nothing is due before this time. */
   #quiet = { version: -1, until: 0 };
 
-  constructor(openTasks: OpenTasks, hasCodex: () => boolean) {
+  constructor(openTasks: OpenTasks, config: () => Config) {
     this.#openTasks = openTasks;
-    this.#hasCodex = hasCodex;
+    this.#config = config;
   }
 
   agenda(isBusy: (folder: string) => boolean): Agenda {
@@ -40,7 +43,7 @@ export class Scheduler {
     let until = Infinity;
     let hasCodex: boolean | undefined;
     for (const task of tasks.values()) {
-      if (task.need === 'codex' && !(hasCodex ??= this.#hasCodex())) {
+      if (task.need === 'codex' && !(hasCodex ??= findProgram(this.#config().codex_bin) !== undefined)) {
         until = Math.min(until, now + CODEX_LOOK_MS);
         continue;
       }
@@ -69,8 +72,15 @@ export class Scheduler {
         : (load.get(a.repo) ?? 0) - (load.get(b.repo) ?? 0) ||
           (this.#turns.get(a.repo) ?? 0) - (this.#turns.get(b.repo) ?? 0)) ||
       (a.drop < b.drop ? -1 : 1);
+    const full = Object.entries(this.#config().repos)
+      .filter(
+        ([path, { concurrency = Infinity }]) =>
+          running.filter(({ place }) => isWithin(place, path)).length >= concurrency,
+      )
+      .map(([path]) => path);
     let best: OpenTask | undefined;
     for (const task of ready) {
+      if (full.some((path) => isWithin(task.place, path))) continue;
       if (task.isInPlace && running.some((other) => other.isInPlace && other.repo === task.repo)) continue;
       if (!best || compare(task, best) < 0) best = task;
     }

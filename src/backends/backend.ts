@@ -1,6 +1,7 @@
 import type { Usage } from '../protocol/evidence.ts';
 import type { JsonSchema } from '../protocol/json-schema.ts';
 import type { Settings } from '../protocol/settings.ts';
+import type { Base } from '../protocol/state.ts';
 import type { Redact } from '../sandbox/redact.ts';
 import type { FaultCode } from '../system/errors.ts';
 import type { ToRead } from '../workspace/install/provision.ts';
@@ -33,8 +34,7 @@ export interface Turn {
   signal: AbortSignal;
   workspace: Workspace;
   taskId: string;
-  /** The user's own commit under the work. */
-  trusted: string;
+  base: Base;
   redact: Redact;
   onThread(id: string): void;
   /** The model has answered or acted, so it is reachable. */

@@ -25,11 +25,12 @@ export const BACKEND_RUNS: Record<BackendConfig['type'], 'sandboxed' | 'unsandbo
 
 const SharedOptions = Options.omit({ depends_on: true });
 const paths = z.array(word).describe('More paths that sandboxed commands may read');
+const concurrency = z.int().min(1).max(1024);
 const Hook = z.union([word, z.array(z.string()).min(1)]).optional();
 
 export const Config = z.strictObject({
   ...FILE_HEADER,
-  concurrency: z.int().min(1).max(1024).default(4),
+  concurrency: concurrency.default(4),
   gate_concurrency: z
     .int()
     .min(1)
@@ -38,7 +39,9 @@ export const Config = z.strictObject({
   workspaces_dir: word.optional(),
   allow_full_access: z.boolean().default(false),
   defaults: SharedOptions.default({}),
-  repos: z.record(z.string(), SharedOptions.extend({ allow_read: paths.optional() })).default({}),
+  repos: z
+    .record(z.string(), SharedOptions.extend({ allow_read: paths.optional(), concurrency: concurrency.optional() }))
+    .default({}),
   allow_read: paths.default([]),
   mcp_servers: z.array(word).default([]).describe('The servers of your Codex config that tasks may use'),
   setup_env: z.array(word).default([]),

@@ -37,7 +37,7 @@ export function settingsOf(
   config: Config,
   state?: { base: Base | null; options: Options },
 ): Settings {
-  const byPath = reposOver(task.repo, config).map(({ allow_read: _paths, ...options }) => options);
+  const byPath = reposOver(task.repo, config).map(({ allow_read: _paths, concurrency: _limit, ...options }) => options);
   const settings: Settings = Object.assign(
     {},
     DEFAULTS,

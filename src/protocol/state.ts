@@ -33,6 +33,11 @@ export const Base = z.object({
   in_place: z.boolean(),
   dependencies: z.array(z.object({ task_id: z.string(), commit: z.string() })),
   project: ProjectFile,
+  /** The user's instruction files that git does not track, as they were before any model ran. */
+  instructions: z.array(z.object({ path: z.string(), text: z.string() })).optional(),
+  /** The harmless settings of the project's `.codex/config.toml`, if the user's Codex trusts the project. */
+  codex_settings: z.record(z.string(), z.unknown()).optional(),
+  history: z.enum(['shallow', 'partial']).optional(),
   detected_gates: z.array(Gate),
   /** What the project's CI gives its checks. Any other source of settings overrides it. */
   detected: Options.pick({ env: true, services: true }).optional(),

@@ -42,7 +42,7 @@ export async function askModel(run: TaskRun, backend: Backend, question: Asking)
       settings: run.settings,
       signal: run.signal,
       taskId: run.state.task_id,
-      trusted: baseOf(run.state).trusted,
+      base: baseOf(run.state),
       redact: readRedactor(run),
       onCommandFailed(output) {
         const paths = question.workspace.hiddenIn(SANDBOX_ROLES[question.role], output);

@@ -74,6 +74,22 @@ test.for([
   },
 );
 
+test('a pnpm project with a second package.json and no workspace file can add a package', async ({ world }) => {
+  await npmRegistry(world);
+  const root = { name: 'root', dependencies: { one: '1.0.0' }, scripts: { test: 'node index.js' } };
+  const docs = { name: 'docs', dependencies: { two: '1.0.0' } };
+  const files = { 'package.json': root, 'index.js': "require('one');\n", 'docs/package.json': docs };
+  const repo = await installed(world, files, 'pnpm install');
+  const adds = {
+    'package.json': { ...root, dependencies: { one: '1.0.0', two: '1.0.0' } },
+    'index.js': "require('two');\n",
+  };
+  expect(await world.run('t', { repo, prompt: `run: ${writing(adds)}`, max_repairs: 0 })).toMatchObject({
+    verdict: 'PASS',
+    files_modified: ['index.js', 'package.json', 'pnpm-lock.yaml'],
+  });
+});
+
 test("a Makefile's own targets are its gates, and are guarded", async ({ world }) => {
   const repo = world.repo({ Makefile: 'VAR := x\nall:\n\ttrue\ncheck:\n\ttest ! -e bad\nlint:\n\ttrue\n' });
   await world.run('t', [

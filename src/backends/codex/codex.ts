@@ -43,7 +43,10 @@ async function askCodex(backend: CodexConfig, sandbox: CodexSandbox, turn: Turn)
   const { workspace, files, settings, taskId } = turn;
   const { config } = workspace;
   const access = workspace.access(SANDBOX_ROLES[turn.role]);
-  const setup = readCodexSetup(config.mcp_servers, { mayBrowse: access.network === true });
+  const setup = readCodexSetup(config.mcp_servers, {
+    mayBrowse: access.network === true,
+    project: turn.base.codex_settings,
+  });
   const start: Start =
     turn.role === 'review' ? await reviewersStart(access, turn, setup) : { access, folder: access.cwd };
   writeFileSync(`${files}schema.json`, toJson(turn.schema));
@@ -145,8 +148,8 @@ export function execFlags(folder: string, setup: CodexSetup, model: string | und
   ];
 }
 
-async function reviewersStart(access: Access, { workspace, trusted }: Turn, setup: CodexSetup): Promise<Start> {
-  const folder = await writeInstructions(workspace, trusted, setup.instructionFiles);
+async function reviewersStart(access: Access, { workspace, base }: Turn, setup: CodexSetup): Promise<Start> {
+  const folder = await writeInstructions(workspace, base.trusted, setup.instructionFiles);
   return {
     // Under a hidden folder Codex opens only what is writable. This one is made anew for each review.
     access: { ...access, view: { ...access.view, paths: { ...access.view.paths, [folder]: 'write' } } },

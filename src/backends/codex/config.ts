@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { parse } from 'smol-toml';
+import { ancestors } from '../../ecosystems/sources.ts';
 import { isObject } from '../../protocol/reading/lenient.ts';
 import { setting } from '../../sandbox/codex/profile.ts';
 import type { Environment } from '../../sandbox/environment.ts';
@@ -60,8 +61,11 @@ export interface CodexSetup {
   instructionFiles: string[];
 }
 
-export function readCodexSetup(servers: readonly string[], { mayBrowse }: { mayBrowse: boolean }): CodexSetup {
-  const config = readUserConfig();
+export function readCodexSetup(
+  servers: readonly string[],
+  { mayBrowse, project }: { mayBrowse: boolean; project?: Table },
+): CodexSetup {
+  const config = { ...readToml(join(codexHome(), 'config.toml'), QueueFault), ...project };
   const env: Environment = {};
   const hide = (secret: unknown): string => {
     const name = `INTRAY_SECRET_${Object.keys(env).length}`;
@@ -84,22 +88,40 @@ export function readCodexSetup(servers: readonly string[], { mayBrowse }: { mayB
     notify: [],
   };
   const flags = Object.entries(taken).flatMap(([key, value]) => (value === undefined ? [] : setting(key, value)));
-  const fallbacks = [config.project_doc_fallback_filenames].flat().filter((name) => typeof name === 'string');
   // A rule that allows a command has Codex run it outside the sandbox.
   return {
     flags: ['--ignore-user-config', '--ignore-rules', ...flags],
     env,
-    instructionFiles: ['AGENTS.override.md', 'AGENTS.md', ...fallbacks],
+    instructionFiles: instructionFilesOf(config),
   };
 }
 
-function readUserConfig(): Table {
-  const path = join(codexHome(), 'config.toml');
+/** What a project's own `.codex/config.toml` files say of the model and its instructions. As in Codex, only if trusted. */
+export function readProjectSetup(root: string, folder: string): { settings: Table; instructionFiles: string[] } {
+  const user = readToml(join(codexHome(), 'config.toml'), QueueFault);
+  const folders = ancestors(folder)
+    .toReversed()
+    .map((above) => join(root, above));
+  const isTrusted = (path: string): boolean =>
+    (tableAt(tableAt(user.projects)[path]).trust_level ?? tableAt(tableAt(user.projects)[root]).trust_level) ===
+    'trusted';
+  const layers = folders.filter(isTrusted).map((path) => readToml(join(path, '.codex/config.toml'), Fault));
+  const settings = pick(Object.assign({}, ...layers), [...TAKEN.model, ...TAKEN.instructions]);
+  return { settings, instructionFiles: instructionFilesOf({ ...user, ...settings }) };
+}
+
+function instructionFilesOf({ project_doc_fallback_filenames: fallbacks }: Table): string[] {
+  const names = [fallbacks].flat().filter((name) => typeof name === 'string');
+  return ['AGENTS.override.md', 'AGENTS.md', ...names.filter((name) => !name.includes('/'))];
+}
+
+/** A mistake in the user's file stops the queue; one in a project's stops only its tasks. */
+function readToml(path: string, Failure: typeof Fault | typeof QueueFault): Table {
   try {
     return parse(readText(path) ?? '');
   } catch (error) {
     // The rest of the message quotes the file, which may hold a key.
-    throw new QueueFault('invalid_config', `${path}: ${oneLine(messageOf(error).split('\n')[0] ?? '')}`, 'Mend it.');
+    throw new Failure('invalid_config', `${path}: ${oneLine(messageOf(error).split('\n')[0] ?? '')}`, 'Mend it.');
   }
 }
 

@@ -81,5 +81,9 @@ export function chooseManager(declared: string, has: (file: string) => boolean):
   const isBerry = name === 'yarn' && (Number.parseInt(version) > 1 || has('.yarnrc.yml'));
   // An installed Yarn 1 hands over to a later one only through the project's own yarnPath.
   const needsCorepack = !findProgram(name) || (isBerry && version !== '');
-  return MANAGERS[isBerry ? 'berry' : name](needsCorepack && findProgram('corepack') ? `corepack ${name}` : name);
+  const manager = MANAGERS[isBerry ? 'berry' : name](
+    needsCorepack && findProgram('corepack') ? `corepack ${name}` : name,
+  );
+  // Without a workspace file, pnpm takes every package.json below for a member, and would install each.
+  return has('pnpm-workspace.yaml') ? manager : { ...manager, build: manager.build?.replace(' --recursive', '') };
 }

@@ -1,6 +1,8 @@
+import { readProjectSetup } from '../../backends/codex/config.ts';
 import { findMarked, hasMarks, lookAgain } from '../../gates/control/lacks.ts';
 import { GateRunner, type Subject } from '../../gates/gate-runner.ts';
-import { baseOf, commitOf } from '../../protocol/state.ts';
+import type { Repo } from '../../git/repo.ts';
+import { type Base, baseOf, commitOf } from '../../protocol/state.ts';
 import { readRow } from '../../store/indexes/rows.ts';
 import { findDependency } from '../../store/intake/series.ts';
 import { readState, readTask } from '../../store/tasks/records.ts';
@@ -9,7 +11,9 @@ import { gatesOf } from '../../task/contract.ts';
 import type { TaskEvent } from '../../task/events.ts';
 import { combine, pinBase, type Start, surveyBase } from '../../workspace/base.ts';
 import { hold } from '../../workspace/holds.ts';
+import { findMissingHistory, readLocalInstructions } from '../../workspace/local-files.ts';
 import { openRepo } from '../../workspace/open-repo.ts';
+import { surveyProject } from '../../workspace/project.ts';
 import { requireSandbox } from '../ask-model.ts';
 import { attemptFolder, type TaskRun } from '../run.ts';
 import { readyWorkspace } from './execute.ts';
@@ -24,7 +28,7 @@ export async function prepare(run: TaskRun): Promise<TaskEvent> {
   if (run.settings.workspace === 'in_place') await run.workspaces.editable(run.job);
   const start = await findStart(run);
   await hold(run, `commit-${run.state.work.commits.length}`, start.commit);
-  const base = await surveyBase(run.repo, start, run.settings);
+  const base = { ...(await surveyBase(run.repo, start, run.settings)), ...(await surveyClone(run.repo, start)) };
   run.record({ type: 'base_pinned', base });
   if (!delegate) {
     await requireSandbox(run);
@@ -47,6 +51,18 @@ export async function refuseIfStillLacking(run: TaskRun): Promise<void> {
     const lack = await run.services.gateSlots.take(run.signal, () => lookAgain(runner, subject, gate, earlier));
     if (lack) throw new Fault(lack.code, lack.message, `${lack.cure} ${TO_MEND}`);
   }
+}
+
+/** What the user's own folder adds to the base. It is read once, so that no model's edit can change it. */
+async function surveyClone(repo: Repo, { commit }: Start): Promise<Partial<Base>> {
+  const { settings, instructionFiles } = readProjectSetup(repo.root, repo.folder);
+  const { files } = await surveyProject(repo, commit);
+  const instructions = readLocalInstructions(repo, files, [...instructionFiles, 'CLAUDE.md', 'CLAUDE.local.md']);
+  return {
+    ...(instructions.length > 0 && { instructions }),
+    ...(Object.keys(settings).length > 0 && { codex_settings: settings }),
+    history: findMissingHistory(repo),
+  };
 }
 
 /** The task's own base, with its dependencies' work on top. */

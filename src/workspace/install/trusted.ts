@@ -5,6 +5,7 @@ import { distrustGitView } from '../git-view.ts';
 import type { Project } from '../project.ts';
 import type { Workspace } from '../workspace.ts';
 import { commandsFor, type FailedCommand, isScriptFailure, isUnreachable, runAll, setupFault } from './commands.ts';
+import { refuseOutsideDependencies } from './outside.ts';
 import type { Products } from './record.ts';
 
 /** Installs the user's own commit, with the network and the registries' credentials. */
@@ -15,6 +16,7 @@ export async function installTrusted(
   log: string,
 ): Promise<Products> {
   const { repo, settings } = workspace;
+  if (!settings.setup) await refuseOutsideDependencies(repo, project);
   const copies = await workspace.copiesFor(trusted);
   const runFromClean = async (
     role: 'setup' | 'build',
