@@ -11,6 +11,7 @@ import { Dispatcher } from './dispatcher.ts';
 import { Hooks } from './hooks.ts';
 import { keepHouseIfDue, spaceKeeper } from './housekeeping.ts';
 import { IntakeLoop } from './intake.ts';
+import { Integrator } from './integrator.ts';
 import { LiveConfig } from './live-config.ts';
 import { logTransition } from './log.ts';
 import { ProgressPosts } from './progress.ts';
@@ -42,6 +43,7 @@ export class Agent {
   readonly #live: LiveConfig;
   readonly #intake: IntakeLoop;
   readonly #dispatcher: Dispatcher;
+  readonly #integrator: Integrator;
   readonly #hooks: Hooks;
   readonly #progress: ProgressPosts;
   readonly #keepSpace: ReturnType<typeof spaceKeeper>;
@@ -67,7 +69,18 @@ export class Agent {
       config,
       services: () => this.#services(),
       restMs: options.once ? Infinity : AFTER_ERROR_MS,
-      onFinished: (mustLook) => this.#wake(mustLook),
+      onFinished: (mustLook) => {
+        this.#integrator.isDue = true;
+        this.#wake(mustLook);
+      },
+    });
+    this.#integrator = new Integrator({
+      home,
+      log,
+      live,
+      gateSlots: this.#gateSlots,
+      signal: this.#stop.signal,
+      onFinished: () => this.#wake(true),
     });
     this.#intake = new IntakeLoop({
       home,
@@ -99,7 +112,7 @@ export class Agent {
       const hasLooked = this.#mustLook;
       const began = performance.now();
       await this.#pass();
-      if (once && this.#dispatcher.isIdle && !this.#intake.sweeping) {
+      if (once && this.#dispatcher.isIdle && !this.#integrator.working && !this.#intake.sweeping) {
         if (hasLooked) break;
         this.#intake.sweep();
       }
@@ -137,6 +150,7 @@ export class Agent {
         this.#dispatcher.routeMail();
       }
       this.#dispatcher.dispatch(this.#options.fleet?.slots() ?? this.#live.config.concurrency);
+      if (this.#dispatcher.hasRoom) this.#integrator.startIfDue();
       this.#hooks.pump();
     } catch (error) {
       this.#hasFailed = true;
@@ -167,12 +181,14 @@ export class Agent {
     } catch (error) {
       this.#log.warn({ err: error }, 'Cannot record that this agent is running');
     }
-    if (!this.#options.once) void keepHouseIfDue(this.#home, this.#live.config, this.#log);
+    if (this.#options.once) return;
+    void keepHouseIfDue(this.#home, this.#live.config, this.#log);
+    void this.#integrator.watchBranches();
   }
 
   async #finish(): Promise<void> {
     const { signal } = this.#stop;
-    await Promise.all([this.#intake.sweeping, this.#dispatcher.drained()]);
+    await Promise.all([this.#intake.sweeping, this.#dispatcher.drained(), this.#integrator.working]);
     retireAgent(this.#home);
     if (!signal.aborted) {
       const notified = Promise.all([this.#hooks.drained(), this.#progress.drained()]);

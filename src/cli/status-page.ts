@@ -9,7 +9,6 @@ import { NO_AGENT } from './output.ts';
 const MOST_ROWS = 30;
 const FIGURES_WIDTH = 24;
 
-const titleOfRow = ({ title }: Row): string => title;
 const activityOf = ({ activity }: Row): string => activity ?? '';
 const progressOf = ({ progress, activity }: Row): string => `${progress}% ${activity}`;
 const endingOf = ({ settled, reason, title }: Row): string => `${settled ?? reason?.code ?? 'passed'}: ${title}`;
@@ -45,6 +44,13 @@ export function statusPage({ groups, ...queue }: Overview, { all, width }: { all
       list(rows, (row) => line(row, words(row)));
   const questions = (rows: Row[]): string[] =>
     list(rows, (row) => `${line(row, row.title)}\n    ${fit(row.reason?.message ?? '', width - 4).trimEnd()}`);
+  const ready = (rows: Row[]): string[] =>
+    list(rows, (row) => {
+      const { stack, title } = row;
+      const heading = line(row, stack ? `${stack.state}: ${title}` : title);
+      const more = stack?.detail || (stack?.resolution && `Fitted in by ${stack.resolution}`);
+      return more ? `${heading}\n    ${fit(more, width - 4).trimEnd()}` : heading;
+    });
   const failures = (failed: Row[]): string[] => {
     const causes = byCause(failed);
     const lines = first(causes).flatMap(([cause, rows]) => [
@@ -56,7 +62,7 @@ export function statusPage({ groups, ...queue }: Overview, { all, width }: { all
 
   const blocks = [
     ...block('Needs your answer', 'yellow', groups.answer, questions),
-    ...block('Ready to land', 'green', groups.land, saying(titleOfRow)),
+    ...block('Ready to land', 'green', groups.land, ready),
     ...block('Failed', 'red', groups.failed, failures),
     ...block('Running', 'cyan', groups.running, saying(progressOf)),
     ...block('Queued', 'bold', groups.queued, saying(activityOf)),

@@ -5,6 +5,7 @@ import { ensureIndexes, listOpen } from '../store/indexes/open-tasks.ts';
 import { spentToday } from '../store/queue/spending.ts';
 import { statOf } from '../system/files.ts';
 import { markHandled } from './branches.ts';
+import { markStacked } from './stacks.ts';
 import { type QueueStatus, readQueueStatus } from './home.ts';
 
 /** In the order of the decisions that a lead has to make. `closed` needs none. */
@@ -45,13 +46,14 @@ export async function readOverview(home: Home): Promise<Overview> {
     stopped.filter((row) => groupOf(row) === 'land'),
   );
   for (const row of [...live, ...stopped.reverse()]) overview.groups[groupOf(row)].push(row);
+  await markStacked(home, overview.groups.land);
   return overview;
 }
 
-export function groupOf({ state, reason, settled, diffstat, in_place }: Row): Group {
+export function groupOf({ state, reason, settled, diffstat, in_place, resolves }: Row): Group {
   if (state === 'pending') return 'queued';
   if (state === 'running') return 'running';
   if (state === 'waiting') return 'answer';
-  if (state === 'done') return settled || in_place || !diffstat?.files ? 'closed' : 'land';
+  if (state === 'done') return settled || in_place || resolves || !diffstat?.files ? 'closed' : 'land';
   return state === 'canceled' || reason?.code === 'rejected' ? 'closed' : 'failed';
 }

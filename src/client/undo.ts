@@ -147,7 +147,7 @@ function isNamed({ root, folder }: Repo, path: string, actions: string[]): boole
 /** `tree`, with the change from `commit` back to the tree `before` merged in. */
 async function revert(repo: Repo, commit: string, before: string, tree: string): Promise<string> {
   const merged = await applyChange(repo, commit, await commitTree(repo, before, [commit], 'Undo'), tree);
-  if ('tree' in merged) return merged.tree;
+  if (!('conflicts' in merged)) return merged.tree;
   throw new Fault(
     'git_failed',
     `Nothing was undone, since later edits overlap the task's in ${someOf(merged.conflicts)}`,

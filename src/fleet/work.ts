@@ -83,10 +83,13 @@ export async function work({ name, services, queue, stopping }: WorkerContext, j
     void keepInTouch();
     await guarded(run, async () => {
       refuseLoosening(task, config);
+      const { resolves } = baseOf(run.state);
       const commits = [
         baseOf(run.state).commit,
         baseOf(run.state).trusted,
         commitOf(state) ?? baseOf(run.state).commit,
+        // A resolution is compared with both sides, and with git's merge of them.
+        ...(resolves ? [resolves.from, resolves.to, ...state.work.commits.slice(0, 1)] : []),
       ];
       await fillMirror(location.git_dir, commits, run.signal, async (lacks) => {
         reporter.ask(lacks);

@@ -2,7 +2,8 @@ import { Fault } from '../system/errors.ts';
 import { splitNul, tryGit } from './git.ts';
 import { commitTree, type Repo, treeOf } from './repo.ts';
 
-export type Merged = { tree: string } | { conflicts: string[] };
+/** With conflicts, the tree has git's markers in those files. */
+export type Merged = { tree: string } | { tree: string; conflicts: string[] };
 
 /** Merges two commits without a work tree. */
 export async function mergeCommits(repo: Repo, ours: string, theirs: string): Promise<Merged> {
@@ -19,7 +20,7 @@ export async function mergeCommits(repo: Repo, ours: string, theirs: string): Pr
   const { exitCode, stdout, stderr } = await tryGit(repo.store, args);
   const [tree, ...conflicts] = splitNul(stdout.toString());
   if (!tree) throw new Fault('git_failed', `git merge-tree failed: ${stderr}`, 'intray needs git 2.38 or later.');
-  return exitCode === 0 ? { tree } : { conflicts };
+  return exitCode === 0 ? { tree } : { tree, conflicts };
 }
 
 /** Applies only what changed from `base` to `commit` onto `tip`, as a cherry-pick does. */

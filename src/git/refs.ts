@@ -36,3 +36,8 @@ export async function deleteRefs(store: GitPlace, refs: readonly string[]): Prom
   if (refs.length === 0) return;
   await git(store, ['update-ref', '--no-deref', '--stdin'], { input: refs.map((ref) => `delete ${ref}\n`).join('') });
 }
+
+/** Every branch with its commit, as text that changes whenever one of them does. */
+export function listBranches(place: GitPlace): Promise<string> {
+  return git(place, ['for-each-ref', '--format=%(objectname) %(refname)', 'refs/heads']);
+}

@@ -2,7 +2,7 @@ import * as z from 'zod';
 
 /**
  * Who decides each kind of finding. Any but a `note` is a doubt, which the reviewer must judge. A `weakening` needs the
- * lead's approval as well, and so does `content`, after one repair to take it out.
+ * lead's approval as well, and so do `content` and `dropped`, after one repair to put them right.
  */
 const KINDS = {
   test_removed: 'weakening',
@@ -14,6 +14,9 @@ const KINDS = {
   secret: 'content',
   large_file: 'content',
 
+  work_dropped: 'dropped',
+
+  work_altered: 'doubt',
   base_checks_fail: 'doubt',
   unproven: 'doubt',
   assertion_edited: 'doubt',

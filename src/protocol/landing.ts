@@ -25,8 +25,26 @@ export interface LandResult {
   detail: string;
   /** The tasks that it conflicts with, breaks or needs. */
   with: string[];
+  /** The files that conflict. */
+  files?: string[];
   /** The path of the failed gate's log. */
   log?: string;
   /** The command that does the task again on the branch as it is now. */
   redo?: string;
+}
+
+/** Where a passed task stood when the agent last tried it together with the rest. */
+export interface StackPlace {
+  /**
+   * `stacked`: green together with the others. `resolving`: a model is putting a clash right. `clash`: that did not
+   * succeed. `needs`: it is built on a task that is not stacked. `held`: the stack could not be judged.
+   */
+  state: 'stacked' | 'resolving' | 'clash' | 'needs' | 'held';
+  detail: string;
+  /** The tasks that it clashes with, was fitted to, or needs. */
+  with: string[];
+  /** The id of the task that resolves its clash. */
+  resolution?: string;
+  /** The path of the failed gate's log. */
+  log?: string;
 }

@@ -30,6 +30,7 @@ export const Request = z.object({
     'action',
     'check_changes',
     'content',
+    'work_dropped',
     'result',
     'plan_questions',
     'executor_questions',

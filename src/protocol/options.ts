@@ -105,6 +105,7 @@ export const Options = z
     proof: z.boolean().describe("Run the change's tests on the base's source. Default: true"),
     output_schema: z.record(z.string(), z.unknown()).describe("JSON Schema of the report's `output`"),
     depends_on: z.array(word).describe('Tasks whose passed work this one starts from'),
+    integrate: z.boolean().describe('Try the passed work with the rest, and repair a clash. Default: true'),
     priority: z.number().describe('Higher goes first. Default: 0'),
     not_before: isoTime.describe('An ISO time; local when it has no offset'),
     max_tokens: z.int().positive().describe('Checked between model runs'),

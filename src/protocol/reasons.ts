@@ -39,6 +39,7 @@ const TABLE = {
   needs_approval: ASKING,
   check_changes: ASKING,
   risky_content: ASKING,
+  work_dropped: ASKING,
   needs_plan: { ...ASKING, verdict: null },
   needs_review: { ...ASKING, verdict: null },
 
@@ -89,7 +90,7 @@ type CodesWith<Traits> = { [Code in ReasonCode]: (typeof TABLE)[Code] extends Tr
 export type AskingCode = CodesWith<{ next: 'reply' }>;
 export type EndingCode = Exclude<ReasonCode, AskingCode>;
 /** What the executor can be asked to put right. */
-export type ProblemCode = CodesWith<{ retry: 'work' }> | 'risky_content';
+export type ProblemCode = CodesWith<{ retry: 'work' }> | 'risky_content' | 'work_dropped';
 
 /** These would strike any task alike, so they pause the queue and fail none. */
 export type PauseCode =
@@ -114,7 +115,7 @@ export function isEndingCode(code: unknown): code is EndingCode {
 }
 
 export function isProblemCode(code: unknown): code is ProblemCode {
-  return code === 'risky_content' || (isReasonCode(code) && REASONS[code].retry === 'work');
+  return code === 'risky_content' || code === 'work_dropped' || (isReasonCode(code) && REASONS[code].retry === 'work');
 }
 
 export function verdictOf(code: EndingCode): 'FAIL' | 'PARTIAL' | 'BLOCKED' {

@@ -25,6 +25,7 @@ const DEFAULTS = {
   allow: [],
   proof: true,
   depends_on: [],
+  integrate: true,
   priority: 0,
 } satisfies Options;
 

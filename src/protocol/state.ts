@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Result, ResultForm } from './answers.ts';
+import { Clash } from './clash.ts';
 import { Diffstat, Gate, SignedPlan, SignedReview, tokensOf, Usage, Verification } from './evidence.ts';
 import { Finding } from './findings.ts';
 import { type Active, codesWhere, Lifecycle, Request, type StateName } from './lifecycle.ts';
@@ -32,6 +33,8 @@ export const Base = z.object({
   branch: optionalText,
   in_place: z.boolean(),
   dependencies: z.array(z.object({ task_id: z.string(), commit: z.string() })),
+  /** For a resolution: the clash. Its first commit is then git's own merge, conflicts and all. */
+  resolves: Clash.optional(),
   project: ProjectFile,
   /** The user's instruction files that git does not track, as they were before any model ran. */
   instructions: z.array(z.object({ path: z.string(), text: z.string() })).optional(),

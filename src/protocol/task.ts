@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Fault } from '../system/errors.ts';
+import { Clash } from './clash.ts';
 import { FILE_HEADER, Options, word } from './options.ts';
 
 /** A task as a lead writes it. */
@@ -38,6 +39,8 @@ export const AcceptedTask = Task.extend({
     /** Names the drop and the place in it, so that taking it in twice makes one task. */
     drop: z.string(),
     location: Location,
+    /** Only on a task that the agent queued itself. */
+    resolves: Clash.optional(),
   }),
 });
 export type AcceptedTask = z.output<typeof AcceptedTask>;

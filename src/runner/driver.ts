@@ -8,6 +8,7 @@ import { rowOf } from '../store/indexes/rows.ts';
 import { listMail, type Mail } from '../store/intake/mailbox.ts';
 import { queueNotice } from '../store/outbox/notices.ts';
 import { deliverOutcome, withdrawOutcome } from '../store/outbox/outbox.ts';
+import { markPassed } from '../store/queue/stacks.ts';
 import { tryClaim } from '../system/claim.ts';
 import { requireSpace } from '../system/disk.ts';
 import { Fault } from '../system/errors.ts';
@@ -144,6 +145,7 @@ export class Driver {
     const { home } = this.#services;
     deliverOutcome(home, run.folder, ({ outcome, path }) => {
       appendRow(home, rowOf(run.folder, run.task, run.state));
+      if (run.state.state === 'done' && run.settings.integrate) markPassed(home, run.folder);
       queueNotice(home, outcome, path);
     });
   }

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { findDroppedWork } from '../gates/content/dropped.ts';
 import { inspectContent } from '../gates/content/inspect.ts';
 import { inspectChange } from '../gates/integrity/inspect.ts';
 import { publish } from '../git/branch.ts';
@@ -122,6 +123,10 @@ export async function describeChange(run: TaskRun, commit: string): Promise<Chan
     { base: baseOf(run.state).commit, commit, changes },
     readKnownSecrets(run),
   );
+  const { resolves } = baseOf(run.state);
+  if (resolves) {
+    findings.push(...(await findDroppedWork(run.repo, resolves, run.state.work.commits[0] ?? commit, commit)));
+  }
   // A finding quotes its line, which may be the one with the secret.
   const withSecrets = new Set(content.filter(({ kind }) => kind === 'secret').map(({ file }) => file));
   const unquoted = findings.map((finding) =>

@@ -1,7 +1,11 @@
+import { Fault } from './errors.ts';
+
 /** Lets a limited number of jobs run at once, in the order they came. The limit may change at any time. */
 export class Semaphore {
   readonly #limit: () => number;
   readonly #waiting = new Set<() => void>();
+  /** Stops the job that has a place only while nobody else wants it. */
+  #spare: AbortController | undefined;
   #running = 0;
 
   constructor(limit: () => number) {
@@ -22,6 +26,7 @@ export class Semaphore {
       signal.addEventListener('abort', leave);
       this.#waiting.add(enter);
       this.#admit();
+      this.#oustSpare();
     });
     try {
       return await job();
@@ -29,6 +34,23 @@ export class Semaphore {
       this.#running--;
       this.#admit();
     }
+  }
+
+  /** As `take`, but the job's signal aborts as soon as another job has to wait. One such job runs at a time. */
+  takeSpare<T>(signal: AbortSignal, job: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    return this.take(signal, async () => {
+      this.#spare = new AbortController();
+      this.#oustSpare();
+      try {
+        return await job(AbortSignal.any([signal, this.#spare.signal]));
+      } finally {
+        this.#spare = undefined;
+      }
+    });
+  }
+
+  #oustSpare(): void {
+    if (this.#waiting.size > 0) this.#spare?.abort(new Fault('interrupted', 'Another job wants its place'));
   }
 
   #admit(): void {

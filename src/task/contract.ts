@@ -2,10 +2,11 @@ import { isInstallInput, isLockfile } from '../ecosystems/index.ts';
 import { nameGates } from '../gates/names.ts';
 import type { Review } from '../protocol/answers.ts';
 import type { Gate } from '../protocol/evidence.ts';
+import type { Finding } from '../protocol/findings.ts';
 import type { Criterion, Scope } from '../protocol/options.ts';
 import { numberCriteria, type Settings } from '../protocol/settings.ts';
 import type { Base, State } from '../protocol/state.ts';
-import { doubtsOf } from './doubts.ts';
+import { doubtsOf, findingsOf } from './doubts.ts';
 import { outOfScope } from './scope.ts';
 
 // What the work is held to. A plan may add to it or narrow it, and never take from it.
@@ -65,6 +66,12 @@ export function gatesOf(settings: Settings, base: Base | null): Gate[] {
 export function reviewerOf({ review, acceptance_criteria }: Settings, { work }: State): string | null {
   if (review !== 'auto') return review === 'none' ? null : review;
   return work.change?.files.length || acceptance_criteria.length > 0 || work.plan ? 'codex' : null;
+}
+
+/** What a resolution has lost of either side. With no reviewer to judge it, work that was only altered counts too. */
+export function droppedWork(settings: Settings, state: State): Finding[] {
+  const isJudged = reviewerOf(settings, state) !== null;
+  return findingsOf(state).filter(({ kind }) => kind === 'work_dropped' || (kind === 'work_altered' && !isJudged));
 }
 
 export function repairBudget(settings: Settings, state: State): number {

@@ -7,7 +7,7 @@ import type { EndingCode, ProblemCode } from '../protocol/reasons.ts';
 import type { Settings } from '../protocol/settings.ts';
 import { type ActiveState, commitOf, type Evidence, evidenceOf, type State, tokensUsed } from '../protocol/state.ts';
 import { describeExit, oneLine, plural, someOf } from '../system/text.ts';
-import { criteriaFor, flawIn, repairBudget, reviewerOf, strayFiles, unmetCriteria } from './contract.ts';
+import { criteriaFor, droppedWork, flawIn, repairBudget, reviewerOf, strayFiles, unmetCriteria } from './contract.ts';
 import { findingsWeighing } from './doubts.ts';
 import { amend } from './facts.ts';
 import { askLead, consult, enter, instruct, pass, stop } from './moves.ts';
@@ -26,12 +26,12 @@ export function decide(state: ActiveState, settings: Settings): ActiveState {
 }
 
 function beforeTheWork(state: ActiveState, settings: Settings): ActiveState | undefined {
-  const { plan } = state.work;
+  const { base, plan, commits } = state.work;
   const { require_approval } = settings;
   if (require_approval.includes('start') && !isApproved(state, 'start')) {
     return askLead(state, 'start', 'The task needs approval to start', []);
   }
-  if (!state.work.base) return enter(state, 'prepare');
+  if (!base || (base.resolves && commits.length === 0)) return enter(state, 'prepare');
   if (!plan) {
     return settings.plan === 'none' ? undefined : consult(state, 'plan', settings.plan, settings.reply_timeout_seconds);
   }
@@ -49,6 +49,7 @@ function judgeTheWork(state: ActiveState, settings: Settings): ActiveState | und
   if (state.executor.instruction || !evidence) return enter(state, 'execute');
   return (
     checkExecutor(state, evidence, settings) ??
+    checkResolution(state, settings) ??
     checkDiff(state, settings) ??
     checkContent(state, settings) ??
     checkGates(state, evidence, settings) ??
@@ -74,6 +75,13 @@ function checkExecutor(state: ActiveState, evidence: Evidence, settings: Setting
     return repairOrStop(state, settings, 'executor_blocked', `The executor is blocked: ${whatIsLeft(evidence)}`);
   }
   return undefined;
+}
+
+function checkResolution(state: ActiveState, settings: Settings): ActiveState | undefined {
+  const dropped = droppedWork(settings, state);
+  if (dropped.length === 0 || isApproved(state, 'work_dropped', commitOf(state))) return undefined;
+  if (mayAsk(state, settings, 'work_dropped')) return repair(state, 'work_dropped');
+  return askLead(state, 'work_dropped', "The resolution does not keep both sides' work", dropped.map(describeFinding));
 }
 
 function checkDiff(state: ActiveState, settings: Settings): ActiveState | undefined {

@@ -26,8 +26,8 @@ export function withExecution<S extends Facts>(
     same !== null &&
     (isSameAnswer || (Boolean(state.work.change?.files.length) && output === null && outputProblem === null));
   const isSameBlocker = before !== null && blockerOf(result) !== null && blockerOf(result) === blockerOf(before.result);
-  // These two repairs may rightly be answered by changing nothing.
-  const wasOptional = instruction?.problem === 'risky_content' || instruction?.problem === 'preexisting_failures';
+  // These repairs may rightly be answered by changing nothing.
+  const wasOptional = ['risky_content', 'work_dropped', 'preexisting_failures'].includes(instruction?.problem ?? '');
   const hasMovedOn = result.status !== before?.result.status || wasOptional;
   const stuck = isSameBlocker || (same !== null && result.status === 'BLOCKED') || (isSameWork && !hasMovedOn);
   const evidence: Evidence = {

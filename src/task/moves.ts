@@ -39,7 +39,12 @@ export function askLead(
 ): ActiveState {
   const need = subject.endsWith('_questions') ? 'needs_answer' : 'needs_approval';
   const reason = {
-    code: subject === 'check_changes' ? subject : subject === 'content' ? 'risky_content' : need,
+    code:
+      subject === 'check_changes' || subject === 'work_dropped'
+        ? subject
+        : subject === 'content'
+          ? 'risky_content'
+          : need,
     message,
   } as const;
   return {

@@ -31,6 +31,7 @@ const ANSWERED_BY: Record<Request['subject'], Reply['action'][]> = {
   action: APPROVAL,
   check_changes: APPROVAL,
   content: APPROVAL,
+  work_dropped: APPROVAL,
   result: APPROVAL,
   plan_questions: ['answer', 'plan'],
   executor_questions: ['answer'],

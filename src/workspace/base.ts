@@ -12,7 +12,7 @@ import { copyPaths } from './copies.ts';
 import { surveyProject } from './project.ts';
 
 type Pinned = Pick<Base, 'commit' | 'branch'>;
-export type Start = Pinned & Pick<Base, 'trusted' | 'dependencies'>;
+export type Start = Pinned & Pick<Base, 'trusted' | 'dependencies' | 'resolves'>;
 
 /** The commit that a task's `base` means right now. */
 export function pinBase(repo: Repo, { head, git_dir }: Location, settings: Settings): Promise<Pinned> {

@@ -81,6 +81,7 @@ export interface TaskOptions {
   proof?: boolean;
   output_schema?: Record<string, unknown>;
   depends_on?: string[];
+  integrate?: boolean;
   priority?: number;
   not_before?: string;
   max_tokens?: number;

@@ -1,7 +1,11 @@
 import { readProjectSetup } from '../../backends/codex/config.ts';
+import { isLockfile } from '../../ecosystems/index.ts';
 import { findMarked, hasMarks, lookAgain } from '../../gates/control/lacks.ts';
 import { GateRunner, type Subject } from '../../gates/gate-runner.ts';
+import { applyChange } from '../../git/merge.ts';
 import type { Repo } from '../../git/repo.ts';
+import { overlay } from '../../git/snapshot.ts';
+import type { Clash } from '../../protocol/clash.ts';
 import { type Base, baseOf, commitOf } from '../../protocol/state.ts';
 import { readRow } from '../../store/indexes/rows.ts';
 import { findDependency } from '../../store/intake/series.ts';
@@ -16,6 +20,7 @@ import { openRepo } from '../../workspace/open-repo.ts';
 import { surveyProject } from '../../workspace/project.ts';
 import { requireSandbox } from '../ask-model.ts';
 import { attemptFolder, type TaskRun } from '../run.ts';
+import { commitWork } from '../save.ts';
 import { readyWorkspace } from './execute.ts';
 
 const TO_MEND = 'No model was called. If this task is to mend the gate, retry it with a note (--text) that says so.';
@@ -30,6 +35,7 @@ export async function prepare(run: TaskRun): Promise<TaskEvent> {
   await hold(run, `commit-${run.state.work.commits.length}`, start.commit);
   const base = { ...(await surveyBase(run.repo, start, run.settings)), ...(await surveyClone(run.repo, start)) };
   run.record({ type: 'base_pinned', base });
+  if (base.resolves) await commitMerge(run, base.resolves);
   if (!delegate) {
     await requireSandbox(run);
     await refuseIfStillLacking(run);
@@ -53,6 +59,13 @@ export async function refuseIfStillLacking(run: TaskRun): Promise<void> {
   }
 }
 
+/** A resolution starts from git's merge. A lockfile is not merged by hand: the gates' install brings it up to date. */
+async function commitMerge(run: TaskRun, { from, to, onto, conflicts }: Clash): Promise<void> {
+  const { tree } = await applyChange(run.repo, from, to, onto);
+  const lockfiles = conflicts.filter(isLockfile);
+  await commitWork(run, lockfiles.length > 0 ? await overlay(run.repo, tree, tree, onto, lockfiles) : tree);
+}
+
 /** What the user's own folder adds to the base. It is read once, so that no model's edit can change it. */
 async function surveyClone(repo: Repo, { commit }: Start): Promise<Partial<Base>> {
   const { settings, instructionFiles } = readProjectSetup(repo.root, repo.folder);
@@ -68,6 +81,10 @@ async function surveyClone(repo: Repo, { commit }: Start): Promise<Partial<Base>
 /** The task's own base, with its dependencies' work on top. */
 async function findStart(run: TaskRun): Promise<Start> {
   const { settings, repo } = run;
+  const { resolves } = run.task.accepted;
+  if (resolves) {
+    return { commit: resolves.onto, trusted: resolves.tip, branch: resolves.branch, dependencies: [], resolves };
+  }
   const own = await pinBase(repo, run.task.accepted.location, settings);
   const all = settings.workspace === 'in_place' ? [] : readDependencies(run);
   // What has landed is in the branch already, and may have been changed there since.

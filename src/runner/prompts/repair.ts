@@ -4,7 +4,7 @@ import { describeFinding } from '../../protocol/findings.ts';
 import type { ProblemCode } from '../../protocol/reasons.ts';
 import type { Instruction } from '../../protocol/state.ts';
 import { clipBytes, describeExit, fenced, paragraphs, someOf } from '../../system/text.ts';
-import { repairBudget, strayFiles, unmetCriteria } from '../../task/contract.ts';
+import { droppedWork, repairBudget, strayFiles, unmetCriteria } from '../../task/contract.ts';
 import { findingsWeighing } from '../../task/doubts.ts';
 import { handoffPrompt } from './handoff.ts';
 import { evidence, type PromptContext } from './parts.ts';
@@ -85,6 +85,11 @@ const PROBLEMS: Record<ProblemCode, (context: PromptContext) => string> = {
     paragraphs(
       'Your work would commit a secret or a very large file. Take it out: read a secret from the environment, and generate or fetch large data. If the objective requires it as it is, change nothing and say why.',
       evidence('What was found', clipBytes(findingsWeighing('content', state).map(describeFinding).join('\n'), 6000)),
+    ),
+  work_dropped: ({ settings, state }) =>
+    paragraphs(
+      "Your resolution must keep both sides' work, and leave no conflict marker. Put these right. If the two objectives cannot both hold, change nothing and say why.",
+      evidence('What was found', clipBytes(droppedWork(settings, state).map(describeFinding).join('\n'), 6000)),
     ),
   out_of_scope: ({ settings, state }) =>
     paragraphs(

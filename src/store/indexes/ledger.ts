@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import type { Verdict } from '../../protocol/answers.ts';
 import type { Diffstat, Reason } from '../../protocol/evidence.ts';
+import type { StackPlace } from '../../protocol/landing.ts';
 import type { StateName } from '../../protocol/lifecycle.ts';
 import { tolerating } from '../../system/errors.ts';
 import { parseOwn, readText } from '../../system/files.ts';
@@ -23,6 +24,10 @@ export interface Row {
   diffstat: Diffstat | null;
   /** Its change is in the user's folder already. */
   in_place?: true;
+  /** For a resolution: the task whose clash it puts right, and as part of which it lands. */
+  resolves?: string;
+  /** For a task that is ready to land: how it fits with the rest. */
+  stack?: StackPlace;
   seconds: number;
   tokens: number;
   updated_at: string;

@@ -31,6 +31,7 @@ export function rowOf(folder: string, task: AcceptedTask, state: State): Row {
     commit: commitOf(state),
     diffstat: state.work.change?.diffstat ?? null,
     ...(state.work.base?.in_place && { in_place: true }),
+    ...(task.accepted.resolves && { resolves: task.accepted.resolves.task_id }),
     seconds: Math.round(secondsRun(updatedAt(state, new Date().toISOString()))),
     tokens: tokensUsed(state),
     updated_at: state.updated_at,

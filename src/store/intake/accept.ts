@@ -56,7 +56,7 @@ export async function acceptTasks(
   }
 }
 
-function acceptNamed(home: Home, valid: ValidTask, id: string, drop: string): Acceptance {
+export function acceptNamed(home: Home, valid: ValidTask, id: string, drop: string): Acceptance {
   for (const folder of foldersFor(id)) {
     const same = findSame(home, valid.task, id);
     if (same) return { task_id: id, folder: same, repeated: true };
@@ -80,7 +80,7 @@ function acceptInSeries(home: Home, valid: ValidTask, series: string, drop: stri
 function create(
   home: Home,
   folder: string,
-  { task, location }: ValidTask,
+  { task, location, resolves }: ValidTask,
   names: { id: string; series: string; drop: string },
 ): boolean {
   if (isNameTaken(home, folder)) return false;
@@ -89,7 +89,7 @@ function create(
     schema_version: SCHEMA_VERSION,
     task_id: names.id,
     ...task,
-    accepted: { at, series: names.series, drop: names.drop, location },
+    accepted: { at, series: names.series, drop: names.drop, location, resolves },
   };
   const draft = makeFolder(placeFor(draftsPath(home), 'task').path);
   try {

@@ -1,3 +1,4 @@
+import type { Clash } from '../../protocol/clash.ts';
 import type { Config } from '../../protocol/config.ts';
 import { checkSettings, settingsOf } from '../../protocol/settings.ts';
 import { invalidTask, type Location, type Task } from '../../protocol/task.ts';
@@ -9,6 +10,7 @@ export interface ValidTask {
   /** With its `repo` made absolute. */
   task: Task;
   location: Location;
+  resolves?: Clash;
 }
 
 /** Repositories that were just looked at, so that a burst of tasks asks git once. */

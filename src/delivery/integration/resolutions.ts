@@ -1,0 +1,58 @@
+import { isAncestor } from '../../git/repo.ts';
+import type { Clash } from '../../protocol/clash.ts';
+import { numbered } from '../../protocol/names.ts';
+import { commitOf, type State } from '../../protocol/state.ts';
+import type { Home } from '../../store/home.ts';
+import { landedCommit } from '../../store/indexes/rows.ts';
+import { findTask, readState, readTask } from '../../store/tasks/records.ts';
+import type { Candidate } from '../candidate.ts';
+
+/** A task that the agent queued to put a clash right. */
+export interface Resolution {
+  clash: Clash;
+  state: State;
+}
+
+/** The resolutions of a task's commit, oldest first, and the id for the next. */
+export function readResolutions(
+  home: Home,
+  { id, folder, commit }: Candidate,
+): { resolutions: Resolution[]; nextId: string } {
+  const resolutions: Resolution[] = [];
+  for (let number = 1; ; number++) {
+    const nextId = `${numbered('resolve', number)}.${folder}`;
+    const found = findTask(home, nextId);
+    if (!found) return { resolutions, nextId };
+    const clash = readTask(home, found).accepted.resolves;
+    if (clash?.task_id === id && clash.commit === commit) resolutions.push({ clash, state: readState(home, found) });
+  }
+}
+
+/**
+ * Gives each task the change of its newest resolution that has passed, and still applies. That holds only while every
+ * task that it was fitted to is landing too, or has landed, with the same commit.
+ */
+export async function withResolutions(home: Home, candidates: Candidate[], tip: string): Promise<Candidate[]> {
+  const byId = new Map(candidates.map((candidate) => [candidate.id, candidate]));
+  const resolve = async (candidate: Candidate): Promise<Candidate> => {
+    const isThere = async ({ task_id, commit }: Clash['with'][number]): Promise<boolean> =>
+      byId.get(task_id)?.commit === commit ||
+      landedCommit(home, findTask(home, task_id) ?? '') === commit ||
+      (await isAncestor(candidate.repo, commit, tip));
+    for (const { clash, state } of readResolutions(home, candidate).resolutions.toReversed()) {
+      const [to, branch] = [commitOf(state), state.work.branch?.name];
+      if (state.state !== 'done' || !to || !(await Promise.all(clash.with.map(isThere))).every(Boolean)) continue;
+      // The user turns a resolution down by deleting its branch.
+      if (!(await isAncestor(candidate.repo, to, `refs/heads/${branch}`))) continue;
+      return {
+        ...candidate,
+        resolution: { id: state.task_id, from: clash.onto, to, with: clash.with },
+        needs: [...candidate.needs, ...clash.with.flatMap(({ task_id }) => byId.get(task_id)?.folder ?? [])],
+      };
+    }
+    return candidate;
+  };
+  const resolved: Candidate[] = [];
+  for (const candidate of candidates) resolved.push(await resolve(candidate));
+  return resolved;
+}
