@@ -18,5 +18,5 @@ export async function landByIds(
     ids === 'all'
       ? (await readOverview(home)).groups.land.map(({ folder }) => folder)
       : ids.map((id) => requireTask(home, id));
-  return landTasks(context, folders, { preview });
+  return landTasks(context, folders, { preview, recall: ids === 'all' ? 'any' : 'green' });
 }

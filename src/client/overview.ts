@@ -5,8 +5,8 @@ import { ensureIndexes, listOpen } from '../store/indexes/open-tasks.ts';
 import { spentToday } from '../store/queue/spending.ts';
 import { statOf } from '../system/files.ts';
 import { markHandled } from './branches.ts';
-import { markStacked } from './stacks.ts';
 import { type QueueStatus, readQueueStatus } from './home.ts';
+import { markStacked } from './stacks.ts';
 
 /** In the order of the decisions that a lead has to make. `closed` needs none. */
 export const GROUPS = ['answer', 'land', 'failed', 'running', 'queued', 'closed'] as const;

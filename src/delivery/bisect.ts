@@ -2,21 +2,23 @@ import type { CommandContext } from '../gates/standalone.ts';
 import { listChanges } from '../git/diff.ts';
 import type { LandResult } from '../protocol/landing.ts';
 import { someOf } from '../system/text.ts';
-import type { Candidate } from './candidate.ts';
+import { type Candidate, changeOf } from './candidate.ts';
 import type { Stack, Stacker } from './stack.ts';
-import { type Trial, tryStack } from './trial.ts';
+import { type Recall, type Trial, tryStack } from './trial.ts';
 
 /** Finds the tasks that are green together. A green batch costs one run of the gates; each culprit, a binary search. */
 export async function bisect(
   context: CommandContext,
   stacker: Stacker,
   candidates: Candidate[],
+  recall: Recall,
 ): Promise<{ stack: Stack; trial: Trial; leftOut: LandResult[] }> {
   const trials = new Map<string, Trial>();
   const tryOut = async (list: Candidate[]): Promise<Trial> => {
     const stack = await stacker.stack(list);
     const key = stack.applied.map(({ folder }) => folder).join(' ');
-    const trial = trials.get(key) ?? (key ? await tryStack(context, stacker.tip, stack) : { commit: stack.commit });
+    const trial =
+      trials.get(key) ?? (key ? await tryStack(context, stacker.tip, stack, recall) : { commit: stack.commit });
     trials.set(key, trial);
     return trial;
   };
@@ -74,14 +76,16 @@ async function describeUnstacked(
   const leftOut: LandResult[] = [];
   for (const { candidate, files } of conflicts) {
     const others: string[] = [];
-    for (const { id, repo, base, commit } of applied) {
-      if ((await listChanges(repo, base.commit, commit)).some(({ path }) => files.includes(path))) others.push(id);
+    for (const other of applied) {
+      const { from, to } = changeOf(other);
+      if ((await listChanges(other.repo, from, to)).some(({ path }) => files.includes(path))) others.push(other.id);
     }
     leftOut.push({
       task_id: candidate.id,
       result: 'conflict',
       detail: `It conflicts with ${someOf(others, 3) || "the branch's tip"} in ${someOf(files, 3)}`,
       with: others,
+      files,
     });
   }
   const included = new Set([...applied, ...present].map(({ folder }) => folder));

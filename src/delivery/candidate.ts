@@ -1,5 +1,6 @@
 import { nameGates } from '../gates/names.ts';
 import { isAncestor, type Repo, resolve } from '../git/repo.ts';
+import type { Clash } from '../protocol/clash.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import type { LandResult } from '../protocol/landing.ts';
@@ -31,6 +32,19 @@ export interface Candidate {
   /** The folders of the tasks that it was built on, less those that have landed. */
   needs: string[];
   drop: string;
+  /** The passed task that made this one's change again, to fit those that it clashed with. */
+  resolution?: { id: string; with: Clash['with'] } & Span;
+}
+
+/** A change: what differs between two commits. */
+export interface Span {
+  from: string;
+  to: string;
+}
+
+/** What landing the task would apply. */
+export function changeOf({ resolution, landed, base, commit }: Candidate): Span {
+  return resolution ? { from: resolution.from, to: resolution.to } : { from: landed ?? base.commit, to: commit };
 }
 
 export function isSuccess({ result }: LandResult): boolean {
@@ -52,6 +66,7 @@ export function readCandidate(home: Home, config: Config, folder: string, signal
     with: [],
   });
   if (state.state !== 'done' || !base) return outcome('unfit', `It ${describeProgress(state)}`);
+  if (base.resolves) return outcome('unfit', `It lands as part of ${base.resolves.task_id}`);
   if (!commit) return outcome('already', 'It changed nothing');
   if (base.in_place) return outcome('already', 'It was done in place');
   if (!base.branch) return outcome('unfit', 'Its base is not a local branch');
@@ -109,15 +124,19 @@ function unlandedUnder(home: Home, base: Base): string[] {
   });
 }
 
-/** Oldest first, but each after what it needs. */
+/** Oldest first, but each waits for what it needs. */
 export function inLandingOrder(candidates: Candidate[]): Candidate[] {
-  const byFolder = new Map(candidates.map((candidate) => [candidate.folder, candidate]));
-  const ordered = new Set<Candidate>();
-  const place = (candidate: Candidate | undefined): void => {
-    if (!candidate || !byFolder.delete(candidate.folder)) return;
-    for (const need of candidate.needs) place(byFolder.get(need));
-    ordered.add(candidate);
-  };
-  candidates.toSorted((a, b) => (a.drop < b.drop ? -1 : 1)).forEach(place);
-  return [...ordered];
+  const waiting = new Map(candidates.toSorted((a, b) => (a.drop < b.drop ? -1 : 1)).map((it) => [it.folder, it]));
+  const ordered: Candidate[] = [];
+  for (let placed = true; placed;) {
+    placed = false;
+    for (const candidate of waiting.values()) {
+      if (candidate.needs.some((need) => waiting.has(need))) continue;
+      ordered.push(candidate);
+      placed = waiting.delete(candidate.folder);
+      break;
+    }
+  }
+  // Two resolutions can each have been fitted to the other's task. The stack then says what each one needs.
+  return [...ordered, ...waiting.values()];
 }

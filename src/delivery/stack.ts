@@ -1,7 +1,7 @@
 import { git } from '../git/git.ts';
 import { applyChange } from '../git/merge.ts';
 import { commitTree, isAncestor, type Repo, treeOf } from '../git/repo.ts';
-import type { Candidate } from './candidate.ts';
+import { type Candidate, changeOf } from './candidate.ts';
 
 export interface Stack {
   commit: string;
@@ -48,13 +48,15 @@ export class Stacker {
     return stack;
   }
 
-  async #apply({ base, commit, landed }: Candidate, onto: string): Promise<Step> {
+  async #apply(candidate: Candidate, onto: string): Promise<Step> {
     const repo = this.#repo;
+    const { base, commit } = candidate;
+    const { from, to } = changeOf(candidate);
     // A task that is already based on `onto` keeps the very commit that passed.
-    if (base.commit === onto) return { commit };
-    const change = landed ? await commitTree(repo, `${commit}^{tree}`, [landed], 'Follow-up') : commit;
+    if (base.commit === onto && to === commit) return { commit };
+    const change = from === base.commit ? to : await commitTree(repo, `${to}^{tree}`, [from], 'Change');
     const [merged, current, message] = await Promise.all([
-      applyChange(repo, landed ?? base.commit, change, onto),
+      applyChange(repo, from, change, onto),
       treeOf(repo, onto),
       git(repo.store, ['log', '-1', '--no-show-signature', '--format=%B', commit]),
     ]);

@@ -1,11 +1,12 @@
 import { type Count, describeLoss, hasLoss, lossBetween } from '../gates/counts.ts';
-import type { GateRunner } from '../gates/gate-runner.ts';
-import { failsAlike, isNewFailure } from '../gates/judge.ts';
+import type { GateRunner, Subject } from '../gates/gate-runner.ts';
+import { type Comparison, failsAlike, isNewFailure } from '../gates/judge.ts';
 import { freeName, gateKey } from '../gates/names.ts';
 import { withGateRunner, type CommandContext } from '../gates/standalone.ts';
+import { type Gated, recallGated } from '../gates/verdicts.ts';
 import { verifyGates } from '../gates/verify.ts';
 import { commitTree } from '../git/repo.ts';
-import type { Gate, GateResult } from '../protocol/evidence.ts';
+import type { Gate, GateResult, Verification } from '../protocol/evidence.ts';
 import { checkSettings } from '../protocol/settings.ts';
 import { groupBy } from '../system/collections.ts';
 import { digest, plural, someOf } from '../system/text.ts';
@@ -21,38 +22,64 @@ export interface Trial {
   redOnTip?: GateResult;
 }
 
+/** Which known results stand in for a run. A user who names a task may have mended what made it fail. */
+export type Recall = 'any' | 'green';
+
 /** Runs the gates of all the stack's tasks on its commit. A gate that several share runs once. */
-export async function tryStack(context: CommandContext, tip: string, stack: Stack): Promise<Trial> {
+export async function tryStack(context: CommandContext, tip: string, stack: Stack, recall: Recall): Promise<Trial> {
   const trial: Trial = { commit: stack.commit };
-  context.say(`Running the gates on ${plural(stack.applied.length, 'task')} together`);
   for (const [index, { candidates, gates }] of byContext(stack.applied).entries()) {
     const before = trial.commit;
     const [{ repo, settings, id, branch }] = candidates;
     checkSettings(settings, context.config);
     const job = { repo, settings, taskId: id, base: { branch, commit: tip }, trusted: tip };
+    const isExcused = candidates.every((candidate) => candidate.settings.allow.includes('preexisting_failures'));
+    const redOnTip = (results: GateResult[]): GateResult | undefined =>
+      results.find((result) => failsAlike(result) || (!result.passed && !isExcused));
+    // What fails on the tip too is often the machine's doing, and may have been mended since.
+    const mayRecall = ({ results }: Verification): boolean =>
+      results.some(isNewFailure) ? recall === 'any' : !redOnTip(results);
     const results = await withGateRunner(context, job, async (runner) => {
-      const { subject, loaded } = await runner.loadWithLockfiles(before, (tree) =>
-        commitTree(repo, tree, [before], 'Update the lockfiles'),
-      );
-      trial.commit = subject.commit;
-      const { verification, counts } = await verifyGates(
-        { runner, subject, base: { commit: tip, label: 'tip' } },
-        loaded,
-        gates,
-      );
+      const announce = (): void => context.say(`Running the gates on ${plural(stack.applied.length, 'task')} together`);
+      const comparison: Comparison = {
+        runner,
+        subject: { commit: before, label: 'gate' },
+        base: { commit: tip, label: 'tip' },
+      };
+      const { commit, verification, counts } = await recallOrRun(comparison, gates, mayRecall, announce);
+      trial.commit = commit;
       const failed = verification.results.find(isNewFailure);
       trial.broken = failed ? describeFailure(failed) : await findNewLoss(runner, counts, stack.applied);
       return verification.results;
     });
     if (trial.broken) break;
     // What lands must be the commit that every gate ran on.
-    if (index > 0 && trial.commit !== before) return tryStack(context, tip, { ...stack, commit: trial.commit });
-    trial.redOnTip ??= results.find(failsAlike);
-    if (!candidates.every((candidate) => candidate.settings.allow.includes('preexisting_failures'))) {
-      trial.redOnTip ??= results.find(({ passed }) => !passed);
-    }
+    if (index > 0 && trial.commit !== before) return tryStack(context, tip, { ...stack, commit: trial.commit }, recall);
+    trial.redOnTip ??= redOnTip(results);
   }
   return trial;
+}
+
+/** Also returns the commit that was judged, which is a new one if the lockfiles were out of date. */
+async function recallOrRun(
+  comparison: Comparison,
+  gates: Gate[],
+  mayRecall: (verification: Verification) => boolean,
+  onRun: () => void,
+): Promise<Gated & { commit: string }> {
+  const { runner, subject: given } = comparison;
+  const known = async (subject: Subject): Promise<Gated | undefined> => {
+    const gated = await recallGated({ ...comparison, subject }, gates);
+    return gated && mayRecall(gated.verification) ? gated : undefined;
+  };
+  const asGiven = await known(given);
+  if (asGiven) return { ...asGiven, commit: given.commit };
+  onRun();
+  const { subject, loaded } = await runner.loadWithLockfiles(given.commit, (tree) =>
+    commitTree(runner.workspace.repo, tree, [given.commit], 'Update the lockfiles'),
+  );
+  const gated = (await known(subject)) ?? (await verifyGates({ ...comparison, subject }, loaded, gates));
+  return { ...gated, commit: subject.commit };
 }
 
 function describeFailure({ name, baseline, log }: GateResult): Trial['broken'] {
@@ -90,7 +117,7 @@ function byContext(candidates: Candidate[]): { candidates: [Candidate, ...Candid
 }
 
 /** Each gate once, under a name of its own, with the longest time that any task gave it. */
-function distinctGates(candidates: Candidate[]): Gate[] {
+export function distinctGates(candidates: Candidate[]): Gate[] {
   const distinct: Gate[] = [];
   for (const same of groupBy(
     candidates.flatMap(({ gates }) => gates),

@@ -201,7 +201,7 @@ export class GateRunner {
   }
 
   /** Where to keep what is known of a gate on a commit's tree. */
-  async cachePath({ commit }: Subject, gate: Gate, earlier: readonly Gate[], what: 'run' | 'reruns'): Promise<string> {
+  async cachePath({ commit }: Subject, gate: Gate, earlier: readonly Gate[], what: string): Promise<string> {
     const { repo, settings, config } = this.workspace;
     const tree = this.#trees.get(commit) ?? (await treeOf(repo, commit));
     this.#trees.set(commit, tree);

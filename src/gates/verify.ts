@@ -5,7 +5,7 @@ import { cureForHidden } from '../sandbox/hidden-paths.ts';
 import { Fault } from '../system/errors.ts';
 import { someOf } from '../system/text.ts';
 import type { Provisioned } from '../workspace/install/provision.ts';
-import { type Count, countTests, type Judged } from './counts.ts';
+import { countTests } from './counts.ts';
 import { type Comparison, failsAlike, installResult, isNewFailure, runGates } from './judge.ts';
 import { runBaseChecks } from './probes/base-checks.ts';
 import { findLostTests } from './probes/lost-tests.ts';
@@ -13,6 +13,7 @@ import { sortChange } from './probes/parts.ts';
 import { finding } from './probes/probe.ts';
 import { findUncollected, prove } from './probes/proof.ts';
 import { findUngated } from './probes/ungated.ts';
+import { type Gated, rememberGated } from './verdicts.ts';
 
 const BARE = "A package's install script failed, so the packages were installed without theirs.";
 
@@ -55,11 +56,7 @@ export async function verify(
  * Runs a commit's gates on a runner that has it loaded, and counts their tests here and on the base. Tasks and `land`
  * share this. `judged` and `counts` are empty if nothing changed, or a gate fails in a way that nothing can excuse.
  */
-export async function verifyGates(
-  comparison: Comparison,
-  loaded: Provisioned,
-  given: readonly Gate[],
-): Promise<{ verification: Verification; judged: Judged[]; counts: Count[] }> {
+export async function verifyGates(comparison: Comparison, loaded: Provisioned, given: readonly Gate[]): Promise<Gated> {
   const { gates, results } = loaded.failed
     ? { gates: [], results: [await installResult(loaded.failed, comparison.runner.workspace.tree)] }
     : await runOnCommittedFiles(comparison, given);
@@ -99,7 +96,9 @@ export async function verifyGates(
         : []),
     ],
   };
-  return { verification, judged, counts: await countTests(comparison, judged) };
+  const gated = { verification, judged, counts: await countTests(comparison, judged) };
+  await rememberGated(comparison, given, gated);
+  return gated;
 }
 
 /** A gate that formats, fixes or generates may replace the very work that the next should judge. Then both must pass. */

@@ -6,7 +6,15 @@ import type { LandResult, StackPlace } from '../../protocol/landing.ts';
 import { commitOf, describeProgress, isActive, tokensUsed } from '../../protocol/state.ts';
 import type { Home } from '../../store/home.ts';
 import { readRow } from '../../store/indexes/rows.ts';
-import { listPassed, readStacks, removeStack, type StackFile, stackName, unmarkPassed, writeStack } from '../../store/queue/stacks.ts';
+import {
+  listPassed,
+  readStacks,
+  removeStack,
+  type StackFile,
+  stackName,
+  unmarkPassed,
+  writeStack,
+} from '../../store/queue/stacks.ts';
 import { readState } from '../../store/tasks/records.ts';
 import { groupBy } from '../../system/collections.ts';
 import { Fault } from '../../system/errors.ts';
@@ -62,7 +70,7 @@ async function integrateBranch(
     if (known?.key === key) return undefined;
     const tip = await resolve(repo.store, `refs/heads/${branch}`);
     if (!tip) throw new Fault('base_not_found', `There is no branch ${branch} any more`);
-    const plan = await planLanding(context, candidates, tip, { trustsFailures: true });
+    const plan = await planLanding(context, candidates, tip, 'any');
     const places = await placeTasks(home, plan, tip);
     for (const { id, folder } of candidates) if (!places.has(id)) unmarkPassed(home, folder);
     const tasks = candidates.flatMap(({ id, commit }) => {
@@ -74,13 +82,20 @@ async function integrateBranch(
     // One repository's trouble does not hold up the others.
     if (!(error instanceof Fault) || context.signal.aborted) throw error;
     const detail = `${error.message} ${error.cure ?? ''}`.trim();
-    return { ...file, tasks: candidates.map(({ id, commit }) => ({ task_id: id, commit, state: 'held', detail, with: [] })) };
+    return {
+      ...file,
+      tasks: candidates.map(({ id, commit }) => ({ task_id: id, commit, state: 'held', detail, with: [] })),
+    };
   }
 }
 
 function standingOf(home: Home, candidate: Candidate): unknown {
   const { resolutions } = readResolutions(home, candidate);
-  return [candidate.id, candidate.commit, resolutions.map(({ state }) => isActive(state) || [state.state, commitOf(state)])];
+  return [
+    candidate.id,
+    candidate.commit,
+    resolutions.map(({ state }) => isActive(state) || [state.state, commitOf(state)]),
+  ];
 }
 
 /** The place of each task that is still to land, by its id. */
@@ -89,7 +104,12 @@ async function placeTasks(home: Home, plan: Plan, tip: string): Promise<Map<stri
   const places = new Map<string, StackPlace>();
   for (const { id, resolution } of stack.applied) {
     const partners = resolution?.with.map(({ task_id }) => task_id) ?? [];
-    places.set(id, { state: redOnTip ? 'held' : 'stacked', detail: redOnTip ?? '', with: partners, resolution: resolution?.id });
+    places.set(id, {
+      state: redOnTip ? 'held' : 'stacked',
+      detail: redOnTip ?? '',
+      with: partners,
+      resolution: resolution?.id,
+    });
   }
   const misfits = leftOut.flatMap((outcome): Misfit[] => {
     const candidate = candidates.find(({ id }) => id === outcome.task_id);

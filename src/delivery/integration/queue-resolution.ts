@@ -27,7 +27,12 @@ export interface Misfit {
 }
 
 /** Queues a task under the misfit's own options, to make its change again on top of the stack. */
-export async function queueResolution(home: Home, id: string, misfit: Misfit, maxTokens: number | undefined): Promise<void> {
+export async function queueResolution(
+  home: Home,
+  id: string,
+  misfit: Misfit,
+  maxTokens: number | undefined,
+): Promise<void> {
   const { candidate, outcome, partners, onto, tip } = misfit;
   const { accepted, ...original } = readTask(home, candidate.folder);
   const clash: Clash = {
@@ -89,7 +94,9 @@ function criteriaFor({ candidate, partners }: Misfit): string[] {
   // Criteria would make a task that has no review report that nobody judged them.
   if (candidate.settings.review === 'none') return [];
   return [
-    ...[candidate, ...partners.slice(0, MOST_OBJECTIVES)].map(({ id }) => `The objective of ${id} is still met in full`),
+    ...[candidate, ...partners.slice(0, MOST_OBJECTIVES)].map(
+      ({ id }) => `The objective of ${id} is still met in full`,
+    ),
     `Nothing else that ${candidate.branch} already has is lost or undone`,
   ];
 }

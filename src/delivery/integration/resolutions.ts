@@ -11,6 +11,7 @@ import type { Candidate } from '../candidate.ts';
 export interface Resolution {
   clash: Clash;
   state: State;
+  drop: string;
 }
 
 /** The resolutions of a task's commit, oldest first, and the id for the next. */
@@ -23,8 +24,10 @@ export function readResolutions(
     const nextId = `${numbered('resolve', number)}.${folder}`;
     const found = findTask(home, nextId);
     if (!found) return { resolutions, nextId };
-    const clash = readTask(home, found).accepted.resolves;
-    if (clash?.task_id === id && clash.commit === commit) resolutions.push({ clash, state: readState(home, found) });
+    const { resolves: clash, drop } = readTask(home, found).accepted;
+    if (clash?.task_id === id && clash.commit === commit) {
+      resolutions.push({ clash, drop, state: readState(home, found) });
+    }
   }
 }
 
@@ -39,13 +42,15 @@ export async function withResolutions(home: Home, candidates: Candidate[], tip: 
       byId.get(task_id)?.commit === commit ||
       landedCommit(home, findTask(home, task_id) ?? '') === commit ||
       (await isAncestor(candidate.repo, commit, tip));
-    for (const { clash, state } of readResolutions(home, candidate).resolutions.toReversed()) {
+    for (const { clash, state, drop } of readResolutions(home, candidate).resolutions.toReversed()) {
       const [to, branch] = [commitOf(state), state.work.branch?.name];
       if (state.state !== 'done' || !to || !(await Promise.all(clash.with.map(isThere))).every(Boolean)) continue;
       // The user turns a resolution down by deleting its branch.
       if (!(await isAncestor(candidate.repo, to, `refs/heads/${branch}`))) continue;
       return {
         ...candidate,
+        // It was made on top of all that was stacked by then.
+        drop,
         resolution: { id: state.task_id, from: clash.onto, to, with: clash.with },
         needs: [...candidate.needs, ...clash.with.flatMap(({ task_id }) => byId.get(task_id)?.folder ?? [])],
       };

@@ -1,0 +1,139 @@
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { CLI, PROJECT, test } from './support/world.ts';
+
+/** Each file in uses/ names a function, which must have a file in defs/. */
+const CHECK = 'for use in uses/*; do test -e "defs/$(cat $use)" || { echo "$use is undefined"; exit 1; }; done';
+/** Keeps both sides of each conflict, and points each use at the renamed function. */
+const RESOLVE = `perl -ni -e 'print unless /^(<{7}|={7}|>{7})/' lists/*
+  for use in uses/*; do test -e "defs/$(cat $use)" || echo "$(cat $use)-renamed" > $use; done`;
+
+function shop(quick, resolve = RESOLVE) {
+  const lists = [1, 2, 3, 4, 5, 6].map((number) => [`lists/${number}`, 'first\n']);
+  const files = { 'defs/f0': '0', 'defs/f1': '1', 'defs/f2': '2', 'uses/base': 'f0\n', ...Object.fromEntries(lists) };
+  const repo = quick.repo({ ...files, 'check.sh': CHECK });
+  // A resolution's prompt quotes the objectives, so the stand-in is given this script there too.
+  const work = quick.write('work.sh', `case $INTRAY_TASK_ID in resolve*) ${resolve} ;; *) eval "$1" ;; esac`);
+  const gates = [{ name: 'check', command: `echo run >> '${quick.path('runs')}'; sh check.sh` }];
+  return {
+    repo,
+    task: (id, shell, more = {}) => ({ id, repo, gates, prompt: `Do ${id}\nrun: sh '${work}' '${shell}'`, ...more }),
+    runs: () => fs.readFileSync(quick.path('runs'), 'utf8').split('\n').length - 1,
+  };
+}
+
+const placesOf = async (quick) =>
+  Object.fromEntries(
+    (await quick.json(['status'])).tasks.filter(({ group }) => group === 'land').map((row) => [row.task_id, row.stack]),
+  );
+
+test('after a night with conflicts, joint failures and a moving main, one landing takes all and runs no gate', async ({
+  quick,
+}) => {
+  const { repo, task, runs } = shop(quick);
+  const pair = (n) => ['a', 'b'].map((side) => task(`list-${n}${side}`, `echo ${side}${n} >> lists/${n}`));
+  const rename = (n) => [
+    task(`rename-${n}`, `mv defs/f${n} defs/f${n}-renamed`),
+    task(`use-${n}`, `echo f${n} > uses/${n}`),
+  ];
+  const plain = (n) => task(`plain-${n}`, `echo ${n} > plain-${n}`);
+  await quick.run('evening', [...[1, 2, 3].flatMap(pair), ...rename(1), ...[1, 2, 3, 4, 5, 6, 7, 8].map(plain)]);
+  quick.commit(repo, { meanwhile: '1' });
+  await quick.run('midnight', [
+    ...pair(4),
+    task('list-5a', 'echo a5 >> lists/5'),
+    task('on-4b', 'echo more > on-4b', { depends_on: 'list-4b' }),
+    ...rename(2),
+    ...[9, 10, 11, 12, 13, 14, 15, 16].map(plain),
+  ]);
+  const tip = quick.commit(repo, { 'lists/5': 'first\nmine\n' });
+  await quick.drain();
+
+  const places = await placesOf(quick);
+  expect(Object.values<any>(places).map(({ state }) => state)).toEqual(Array(30).fill('stacked'));
+  expect(places['use-2']).toMatchObject({ with: ['rename-2'], resolution: 'resolve.use-2' });
+  expect(quick.outcome('resolve.list-1b')).toMatchObject({ verdict: 'PASS', review: { verdict: 'PASS' } });
+  expect([quick.git(repo, 'rev-parse', 'main'), quick.git(repo, 'show', 'intray/list-1b:lists/1')]).toEqual([
+    tip,
+    'first\nb1',
+  ]);
+
+  const before = runs();
+  const { complete, landings } = await quick.json(['land', '--all']);
+  expect([complete, landings[0].tasks.length, runs()]).toEqual([true, 30, before]);
+  expect(quick.git(repo, 'rev-list', '--count', `${tip}..main`)).toBe('30');
+  const read = (path) => fs.readFileSync(join(repo, path), 'utf8');
+  expect(['lists/1', 'lists/4', 'lists/5', 'uses/1', 'uses/2'].map(read)).toEqual([
+    'first\na1\nb1\n',
+    'first\na4\nb4\n',
+    'first\nmine\na5\n',
+    'f1-renamed\n',
+    'f2-renamed\n',
+  ]);
+  expect((await quick.spawn(['sh', 'check.sh'], { cwd: repo }).done).code).toBe(0);
+  expect(await placesOf(quick)).toEqual({});
+}, 300_000);
+
+test.for([
+  ['takes one side', `printf 'first\\nalpha\\n' > lists/1`, 'This line from b is gone: beta'],
+  ['leaves the markers', 'true', 'A conflict marker is left'],
+])('a resolution that %s is no PASS, and the rest lands', async ([, resolve, words], { quick }) => {
+  const { repo, task } = shop(quick, resolve);
+  await quick.run('all', [task('a', 'echo alpha >> lists/1'), task('b', 'echo beta >> lists/1')]);
+  expect(quick.outcome('resolve.b')).toMatchObject({ verdict: 'NEEDS_HUMAN', reason: { code: 'work_dropped' } });
+  expect(JSON.stringify(quick.outcome('resolve.b'))).toContain(words);
+  expect((await placesOf(quick)).b).toMatchObject({ state: 'clash', with: ['a'], resolution: 'resolve.b' });
+  const { landings } = await quick.json(['land', '--all']);
+  expect(landings[0].tasks.map(({ result }) => result)).toEqual(['landed', 'conflict']);
+  expect(quick.git(repo, 'show', 'main:lists/1')).toBe('first\nalpha');
+});
+
+test('dropping a task restacks, and its work does not land inside a resolution', async ({ quick }) => {
+  const { repo, task } = shop(quick);
+  await quick.run('all', [
+    task('a', 'echo alpha >> lists/1'),
+    task('b', 'echo beta >> lists/1'),
+    task('c', 'echo gamma >> lists/1', { integrate: false }),
+  ]);
+  expect([quick.outcome('resolve.b').verdict, quick.outcome('resolve.c')]).toEqual(['PASS', undefined]);
+  quick.git(repo, 'branch', '-D', 'intray/a', 'intray/c');
+  await quick.drain();
+  expect(await placesOf(quick)).toEqual({ b: { state: 'stacked', detail: '', with: [] } });
+  await quick.cli(['land', '--all']);
+  expect(quick.git(repo, 'show', 'main:lists/1')).toBe('first\nbeta');
+});
+
+test('a running agent restacks when main moves', async ({ quick }) => {
+  const { repo, task } = shop(quick);
+  quick.drop('a', task('a', 'echo alpha >> lists/1'));
+  quick.agent();
+  await expect.poll(async () => (await placesOf(quick)).a?.state, { interval: 300 }).toBe('stacked');
+  quick.commit(repo, { 'lists/1': 'first\nmine\n' });
+  await expect
+    .poll(async () => (await placesOf(quick)).a, { interval: 300 })
+    .toMatchObject({ state: 'stacked', resolution: 'resolve.a' });
+});
+
+test('an agent that is killed at each write of an integration loses nothing', async ({ quick }) => {
+  const { repo, task } = shop(quick);
+  const preload = join(PROJECT, 'test/support/crash-at.cjs');
+  const more = { review: 'none' };
+  quick.configure({ codex_bin: quick.read('intray.config.json').codex_bin, concurrency: 1 });
+  for (let step = 1, isKilled = true; isKilled; step += Number(process.env.CRASH_STRIDE ?? 7)) {
+    await quick.run(`t${step}`, task(`t${step}`, `echo task${step} >> lists/1`, more));
+    const list = quick.git(repo, 'show', 'main:lists/1');
+    quick.commit(repo, { 'lists/1': `${list}\nmine${step}\n` });
+    const { signal } = await quick.spawn([process.execPath, '-r', preload, CLI, 'run', '--once'], {
+      env: { CRASH_AT: `${step}` },
+    }).done;
+    isKilled = signal === 'SIGKILL';
+    await quick.drain();
+    expect([step, (await quick.cli(['land', '--all'])).code, quick.git(repo, 'show', 'main:lists/1')]).toEqual([
+      step,
+      0,
+      `${list}\nmine${step}\ntask${step}`,
+    ]);
+    expect(quick.state(`resolve-2.t${step}`)).toBeUndefined();
+  }
+}, 900_000);
