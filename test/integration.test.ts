@@ -104,7 +104,7 @@ test('dropping a task restacks, and its work does not land inside a resolution',
   expect(quick.git(repo, 'show', 'main:lists/1')).toBe('first\nbeta');
 });
 
-test('a running agent restacks when main moves', async ({ quick }) => {
+test.concurrent('a running agent restacks when main moves', async ({ quick, expect }) => {
   const { repo, task } = shop(quick);
   quick.drop('a', task('a', 'echo alpha >> lists/1'));
   quick.agent();
@@ -115,7 +115,7 @@ test('a running agent restacks when main moves', async ({ quick }) => {
     .toMatchObject({ state: 'stacked', resolution: 'resolve.a' });
 });
 
-test('an agent that is killed at each write of an integration loses nothing', async ({ quick }) => {
+test.concurrent('an agent that is killed at each write of an integration loses nothing', async ({ quick, expect }) => {
   const { repo, task } = shop(quick);
   const preload = join(PROJECT, 'test/support/crash-at.cjs');
   const more = { review: 'none' };

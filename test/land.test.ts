@@ -17,7 +17,7 @@ function collectGarbage(world, repo: string): void {
   world.git(repo, 'gc', '-q', '--prune=now');
 }
 
-test('a green batch costs one run of the gates, and lands in dependency order on the current tip', async ({
+test('a green batch costs one run of the gates, preview included, and lands in dependency order on the current tip', async ({
   quick,
 }) => {
   const repo = quick.repo();
@@ -30,6 +30,7 @@ test('a green batch costs one run of the gates, and lands in dependency order on
   quick.write(join(repo, '.git/hooks/post-merge'), `#!/bin/sh\ntouch '${quick.path('hooked')}'\n`);
   quick.write(join(repo, 'README.md'), 'uncommitted');
 
+  fs.rmSync(quick.path('runs'));
   expect((await quick.json(['land', 'b'])).landings[0].tasks).toEqual([
     { task_id: 'b', result: 'needs', with: ['a'], detail: expect.stringContaining('only with or after') },
   ]);
@@ -37,7 +38,6 @@ test('a green batch costs one run of the gates, and lands in dependency order on
     { a: 'green', b: 'green', c: 'green' },
     tip,
   ]);
-  fs.rmSync(quick.path('runs'));
   expect((await quick.cli(['land', '--all'])).code).toBe(0);
   expect(fs.readFileSync(quick.path('runs'), 'utf8')).toBe('run\n');
   expect(
@@ -77,13 +77,14 @@ test('a branch that changed while the gates ran is not moved; one that is not ch
     't',
     simple(repo, { gates: `! rm '${meddle}' || git -C '${repo}' commit -q --allow-empty -m Meanwhile` }),
   );
+  quick.commit(repo, { meanwhile: '' });
   quick.write(meddle, '');
   expect(await quick.cli(['land', 't'])).toMatchObject({
     code: 1,
     stdout: expect.stringContaining('main moved while the gates ran'),
   });
   quick.git(repo, 'checkout', '-qb', 'other');
-  quick.git(repo, 'branch', '-f', 'main', 'main~1');
+  quick.git(repo, 'branch', '-f', 'main', 'main~2');
   expect((await quick.cli(['land', 't'])).code).toBe(0);
   expect([quick.git(repo, 'rev-parse', 'main'), fs.existsSync(join(repo, 't.txt'))]).toEqual([commit, false]);
 });
@@ -159,6 +160,7 @@ test('a task whose branch is deleted while the gates run does not land', async (
   const repo = quick.repo();
   const meddle = quick.path('meddle');
   await quick.run('t', simple(repo, { gates: `! rm '${meddle}' || git -C '${repo}' branch -D intray/t` }));
+  quick.commit(repo, { meanwhile: '' });
   quick.write(meddle, '');
   expect([resultsOf(await quick.json(['land', '--all'])), fs.existsSync(join(repo, 't.txt'))]).toEqual([
     { t: 'held' },

@@ -45,6 +45,12 @@ test(
       if (request.prompt.includes('Move the product pages') && request.step > 0) {
         return { say: { ...DONE, status: 'NEEDS_HUMAN', questions: ['Must the old URLs keep working?'] } };
       }
+      if (request.role === 'execute' && request.prompt.includes('Fit ')) {
+        const shell = request.prompt.includes('Fit invoice')
+          ? 'echo sum > calls/invoice'
+          : 'echo Welcome こんにちは > README.md';
+        return request.step === 0 ? { shell } : { say: DONE };
+      }
       return obedient(request);
     };
 
@@ -88,12 +94,10 @@ test(
 
     const { code, stdout } = await world.cli(['land', '--all', '--json']);
     const fates = JSON.parse(stdout).landings.flatMap((landing) => landing.tasks);
-    expect([code, fates.filter(({ result }) => result === 'landed').length]).toEqual([1, 25]);
-    expect(fates.filter(({ result }) => result !== 'landed')).toMatchObject([
-      { task_id: '翻訳', result: 'conflict', with: ['intro'] },
-      { task_id: 'invoice', result: 'breaks', with: ['rename-total'] },
-    ]);
+    expect([code, fates.filter(({ result }) => result === 'landed').length]).toEqual([0, 27]);
+    expect(world.git(docs, 'show', 'main:README.md')).toBe('Welcome こんにちは');
     expect(world.git(shop, 'ls-files', '*.txt', 'calls', 'lib').split('\n')).toEqual([
+      'calls/invoice',
       'cart-api.txt',
       'cart-model.txt',
       'cart-page.txt',
@@ -101,6 +105,6 @@ test(
       'lib/sum',
       ...[1, 2, 3, 4, 5].map((number) => `shop-${number}.txt`),
     ]);
-    expect((await world.cli(['status'])).stdout).toContain('Ready to land (2)');
+    expect((await world.cli(['status'])).stdout).not.toContain('Ready to land');
   },
 );
