@@ -9,8 +9,9 @@ const MARKER = /^(<{7}|>{7})( |$)/;
 const WORD = /[\p{L}\p{N}_]+|\S/gu;
 
 /** One file's trimmed lines: before either side changed it, as each side left it, and as it was resolved. */
-export interface Versions {
+interface Versions {
   path: string;
+  isConflicted: boolean;
   start: string[];
   task: string[];
   branch: string[];
@@ -34,6 +35,7 @@ export async function findDroppedWork(repo: Repo, clash: Clash, merged: string, 
         (blobs.get(`${id}:${path}`)?.toString() ?? '').split('\n').map((line) => line.trim());
       return {
         path,
+        isConflicted: clash.conflicts.includes(path),
         start: linesAt(clash.from),
         task: linesAt(clash.to),
         branch: linesAt(clash.onto),
@@ -44,7 +46,7 @@ export async function findDroppedWork(repo: Repo, clash: Clash, merged: string, 
   );
 }
 
-export function compareVersions(files: readonly Versions[], taskId: string): Finding[] {
+function compareVersions(files: readonly Versions[], taskId: string): Finding[] {
   // Work that is not kept word for word can only be in lines that the resolver wrote, in whichever file.
   const written = files.flatMap(({ task, branch, resolved }) => without(resolved, [...task, ...branch]));
   return files.flatMap((file): Finding[] => {
@@ -64,7 +66,7 @@ export function compareVersions(files: readonly Versions[], taskId: string): Fin
 
 /** A side's work is dropped if no trace of it is left, and altered if only some is. */
 function judgeSide(
-  { path, start, resolved }: Versions,
+  { path, isConflicted, start, resolved }: Versions,
   { name, own, other }: { name: string; own: string[]; other: string[] },
   written: string[],
 ): Finding[] {
@@ -79,7 +81,12 @@ function judgeSide(
   const quoted = (lines: string[], words: string[]): string =>
     oneLine(lines.find((line) => wordsOf([line]).some((word) => words.includes(word))) ?? lines[0] ?? '');
   if (missing.length > 0) {
-    return found(missing.length === telling.length, `This line from ${name} is gone: ${quoted(lost, missing)}`);
+    // Mending a joint failure often means replacing a whole line, such as the only use of a name that was changed.
+    const wasReplaced = !isConflicted && without(resolved, [...start, ...own, ...other]).length > 0;
+    return found(
+      missing.length === telling.length && !wasReplaced,
+      `This line from ${name} is gone: ${quoted(lost, missing)}`,
+    );
   }
 
   const wasTakenWhole = resolved.join('\n') === other.join('\n');
