@@ -1,6 +1,6 @@
 // Bundles the CLI, with a chunk for each command, the API and the page into dist/, and writes the JSON Schemas.
 import { chmodSync, cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isolatedDeclarationSync } from 'rolldown/experimental';
 import { build, writeLicences } from './licences.mjs';
@@ -23,12 +23,10 @@ await build({
     sourcemapExcludeSources: true,
   },
 });
-// This one runs inside the sandbox, which shows it no other file of the package.
-await build({
-  ...forNode,
-  input: 'src/sandbox/codex/host-filter.ts',
-  output: { file: 'dist/host-filter.cjs', format: 'cjs' },
-});
+// These run inside the sandbox, which shows them no other file of the package.
+for (const input of ['src/sandbox/codex/host-filter.ts', 'src/workspace/services/launcher.ts']) {
+  await build({ ...forNode, input, output: { file: `dist/${basename(input, '.ts')}.cjs`, format: 'cjs' } });
+}
 writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
 chmodSync('dist/intray.js', 0o755);
 

@@ -81,8 +81,8 @@ async function findNewLoss(runner: GateRunner, counts: Count[], applied: Candida
 
 /** Gates can share a checkout when they run in the same folder under the same rules. */
 function byContext(candidates: Candidate[]): { candidates: [Candidate, ...Candidate[]]; gates: Gate[] }[] {
-  const contexts = groupBy(candidates, ({ repo, settings: { setup, copy, network, sandbox } }) =>
-    digest([repo.folder, setup, copy, network, sandbox]),
+  const contexts = groupBy(candidates, ({ repo, settings: { setup, copy, env, services, network, sandbox } }) =>
+    digest([repo.folder, setup, copy, env, services, network, sandbox]),
   );
   return [...contexts.values()]
     .map((sharing) => ({ candidates: sharing, gates: distinctGates(sharing) }))

@@ -24,11 +24,15 @@ export async function rehearse(
 ): Promise<{ checks: Check[]; programs: string[] }> {
   const distinct = new Map(
     planned.map((it) => {
-      const { base, workspace, setup, copy, gates, network, sandbox } = settingsOf(it.task, context.config, {
-        base: null,
-        options: it.options ?? {},
-      });
-      return [digest([it.location, base, workspace, setup, copy, gates, network, sandbox]), it];
+      const { base, workspace, setup, copy, env, services, gates, network, sandbox } = settingsOf(
+        it.task,
+        context.config,
+        {
+          base: null,
+          options: it.options ?? {},
+        },
+      );
+      return [digest([it.location, base, workspace, setup, copy, env, services, gates, network, sandbox]), it];
     }),
   );
   const checks: Check[] = [];

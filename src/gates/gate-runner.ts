@@ -9,12 +9,12 @@ import { allowedReads } from '../protocol/settings.ts';
 import { requireSpace } from '../system/disk.ts';
 import { ageMs, makeFolder, readCache, statOf, toJson } from '../system/files.ts';
 import type { Exit } from '../system/process/supervise.ts';
-import { describeExit, digest, shellQuote } from '../system/text.ts';
+import { describeExit, digest } from '../system/text.ts';
 import { copyPaths, readCopies } from '../workspace/copies.ts';
-import { gateFolder } from '../workspace/gate-folder.ts';
 import { installKey, provision, type Provisioned } from '../workspace/install/provision.ts';
-import { isLinked } from '../workspace/links.ts';
 import { surveyProject } from '../workspace/project.ts';
+import { eraseServiceData, withServices } from '../workspace/services/services.ts';
+import { inTurn } from '../workspace/services/turns.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { causeIn } from './control/likeness.ts';
 import { excerpt } from './excerpt.ts';
@@ -57,7 +57,7 @@ export class GateRunner {
   readonly #logs: string;
   readonly #trees = new Map<string, string>();
   readonly #madeLogs = new Set<string>();
-  #current: { commit: string; provisioned: Provisioned; ran: Set<string> } | undefined;
+  #current: { commit: string; provisioned: Provisioned; ran: Set<string>; isUsed?: boolean } | undefined;
 
   constructor(workspace: Workspace, trusted: string, logs: string) {
     this.workspace = workspace;
@@ -92,10 +92,24 @@ export class GateRunner {
   /** Runs `gate`, after those of the `earlier` gates that may build something and have not run on this checkout. */
   async run(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
     if (this.#current?.commit !== subject.commit) await this.load(subject);
-    for (const needed of earlier.filter(mayBuild)) {
-      if (!this.#current?.ran.has(needed.name)) await this.#runOne(subject, needed);
+    const needed = this.#neededOf(earlier);
+    const ran = this.#current?.ran ?? new Set();
+    // A gate that runs again must not find the data that it, or a later gate, left in the services.
+    if (
+      this.workspace.settings.services.length > 0 &&
+      [...ran].some((name) => !earlier.some((it) => it.name === name))
+    ) {
+      await eraseServiceData(this.workspace);
+      ran.clear();
     }
+    for (const each of needed) if (!ran.has(each.name)) await this.#runOne(subject, each);
     return this.#runOne(subject, gate);
+  }
+
+  /** The gates that may leave something for a later one. With services, a test may leave data. */
+  #neededOf(earlier: readonly Gate[]): Gate[] {
+    const hasServices = this.workspace.settings.services.length > 0;
+    return earlier.filter((gate) => mayBuild(gate) || (hasServices && gate.kind === 'test'));
   }
 
   /** As `run`, but what is already known of this tree and these commands is not found out again. */
@@ -143,26 +157,24 @@ export class GateRunner {
 
   async #runOne(subject: Subject, gate: Gate): Promise<GateRun> {
     const [{ label }, { name }] = [subject, gate];
-    if (label === 'gate' && this.#current?.ran.size) {
+    if (label === 'gate' && this.#current?.isUsed) {
       if (this.undoesRewrites) await restore(this.workspace.checkout, this.#current.commit);
       else for (const path of await listModified(this.workspace.checkout)) this.rewritten.add(path);
     }
     const log = this.#freshLog(`${label}-${safeName(name)}`);
     this.#madeLogs.add(log);
+    const script = {
+      name: label === 'gate' ? name : `${name} (${label})`,
+      command: await withServices(this.workspace, gate),
+      log,
+      timeoutSeconds: gate.timeout_seconds,
+    };
     const began = Date.now() - CLOCK_TICK_MS;
-    const exit = await this.workspace.run(
-      'gate',
-      {
-        name: label === 'gate' ? name : `${name} (${label})`,
-        command: this.#inItsFolder(gate),
-        log,
-        timeoutSeconds: gate.timeout_seconds,
-      },
-      gate.env,
-    );
+    const exit = await inTurn(this.workspace, () => this.workspace.run('gate', script, gate.env));
     const passed = exit.exitCode === 0;
     // A gate that failed for want of disk says nothing about the work.
     if (!passed) requireSpace(this.workspace.tree);
+    if (this.#current) this.#current.isUsed = true;
     this.#current?.ran.add(name);
     const rewrite = await this.pathsFor(subject, gate);
     const output = passed ? '' : await excerpt(log, rewrite);
@@ -188,29 +200,19 @@ export class GateRunner {
     );
   }
 
-  /** The shell changes folder, so that a commit without the folder fails the gate and not the sandbox. */
-  #inItsFolder({ command, cwd }: Gate): string {
-    if (!cwd) return command;
-    const { repo, tree } = this.workspace;
-    const folder = join(tree, gateFolder(repo.folder, cwd));
-    // A link could lead out of the repository, or to checks that were never scanned.
-    if (isLinked(tree, folder)) {
-      return `echo ${shellQuote(`The gate's cwd, ${cwd}, goes through a symbolic link`)}; exit 1`;
-    }
-    return `cd ${shellQuote(folder)} || exit 1\n${command}`;
-  }
-
   /** Where to keep what is known of a gate on a commit's tree. */
   async cachePath({ commit }: Subject, gate: Gate, earlier: readonly Gate[], what: 'run' | 'reruns'): Promise<string> {
     const { repo, settings, config } = this.workspace;
     const tree = this.#trees.get(commit) ?? (await treeOf(repo, commit));
     this.#trees.set(commit, tree);
-    const commands = [...earlier.filter(mayBuild), gate].map(gateKey);
+    const commands = [...this.#neededOf(earlier), gate].map(gateKey);
     const install = installKey(this.workspace, await surveyProject(repo, this.#trusted));
     const inputs = [
       allowedReads(join(repo.root, repo.folder), config),
       readCopies(repo, copyPaths(repo, settings.copy)),
       config.pass_env.map((name) => process.env[name]),
+      settings.env,
+      settings.services,
     ];
     return join(
       makeFolder(join(repo.pool, 'baselines')),

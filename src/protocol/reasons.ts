@@ -46,6 +46,7 @@ const TABLE = {
   invalid_reply: BLOCKED,
   invalid_config: BLOCKED,
   setup_failed: BLOCKED,
+  service_failed: BLOCKED,
   sandbox_unavailable: BLOCKED,
   gate_needs_tool: { ...BLOCKED, option: () => 'gates="a command that can run here"' },
   gate_needs_network: { ...BLOCKED, option: () => 'network=true' },

@@ -12,6 +12,9 @@ export interface View {
   replaced: Record<string, string>;
 }
 
+/** In a list of hosts, it matches them all. */
+export const ANY_HOST = '*';
+
 /** What a command may touch. */
 export interface Access {
   /** `none` is no sandbox at all. */

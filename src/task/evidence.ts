@@ -7,7 +7,7 @@ import { amend } from './facts.ts';
 // Evidence names its commit, so a new commit needs no step to make the old evidence void. These are the ways it changes.
 
 /** Options that change what the gates, or the reviewer, would say of the same commit. */
-export const GATE_OPTIONS = ['gates', 'setup', 'copy', 'network', 'sandbox', 'proof'] as const;
+export const GATE_OPTIONS = ['gates', 'setup', 'copy', 'env', 'services', 'network', 'sandbox', 'proof'] as const;
 export const REVIEW_OPTIONS = ['acceptance_criteria', 'review', 'constraints', 'non_goals'] as const;
 
 /** The executor's turn starts the evidence about its commit. A repair that changed nothing keeps what was known. */

@@ -2,11 +2,14 @@ import { delimiter, join } from 'node:path';
 import type { Toolchain } from '../ecosystems/ecosystem.ts';
 import { gather } from '../ecosystems/index.ts';
 import type { Config } from '../protocol/config.ts';
-import type { Access } from '../sandbox/access.ts';
-import { isContained } from '../sandbox/codex/sandbox.ts';
+import type { Settings } from '../protocol/settings.ts';
+import { type Access, ANY_HOST } from '../sandbox/access.ts';
+import { hasPrivateLoopback, isContained, tempInside } from '../sandbox/codex/sandbox.ts';
 import type { Environment } from '../sandbox/environment.ts';
 import { makeFolder } from '../system/files.ts';
 import { isModelRole, type Job, type Role } from './job.ts';
+import { commandFolder } from './services/files.ts';
+import { servicesOf, taskPath, taskVariables, withOnlyUrls } from './services/variables.ts';
 import { inheritedFor, viewFor } from './view.ts';
 
 export function packageCaches(config: Config): string {
@@ -22,6 +25,7 @@ export interface Place {
 
 /** What a command in the given role may touch. */
 export function accessFor(job: Job, role: Role, place: Place): Access {
+  if (role === 'fetch') return accessFor({ ...job, settings: withOnlyUrls(job.settings) }, 'setup', place);
   const { config, settings, repo } = job;
   const { lease, tree, toolchains } = place;
   const isSetup = role === 'setup';
@@ -30,7 +34,10 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
   const mode = isReadOnly ? 'read-only' : isUnlimited ? 'none' : 'workspace-write';
   const packages = makeFolder(packageCaches(config));
   const temp = makeFolder(join(lease, 'tmp'));
-  const tempInside = isContained({ mode }) ? '/tmp' : temp;
+  const tmp = tempInside({ mode, temp });
+  const cwd = join(tree, repo.folder);
+  const network = isSetup || ((role === 'model' || role === 'gate') && networkOf(settings, mode));
+  const commands = role === 'model' && servicesOf(settings).length > 0 ? [makeFolder(commandFolder(lease))] : [];
   // What the model compiles can never stand in for what the gates compile.
   const builds = makeFolder(join(lease, 'builds', isModelRole(role) ? 'model' : 'gates'));
 
@@ -38,7 +45,7 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
     tree,
     packages,
     builds,
-    writable: isSetup ? packages : tempInside,
+    writable: isSetup ? packages : tmp,
     isOnline: isSetup,
     isInstalling: isSetup || role === 'build',
     programs: [...toolchains.flatMap(({ runtime }) => runtime), ...(settings.setup ?? []).join(' ').split(/\W+/)],
@@ -50,27 +57,38 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
       gather<Environment>(({ environment }) => environment?.variables?.(caches)).flatMap((it) => Object.entries(it)),
     ),
     ...searchPathsIn(tree, usable),
-    TMPDIR: tempInside,
-    TMP: tempInside,
+    TMPDIR: tmp,
+    TMP: tmp,
     XDG_CACHE_HOME: join(caches.writable, 'xdg'),
     // Install scripts set up git hooks. They succeed, and reach nothing.
-    ...(caches.isInstalling && { GIT_CONFIG: join(tempInside, 'gitconfig') }),
+    ...(caches.isInstalling && { GIT_CONFIG: join(tmp, 'gitconfig') }),
     CI: 'true',
+    ...taskVariables(settings, hasPrivateLoopback({ mode, network })),
     INTRAY_TASK_ID: job.taskId,
   };
   const write = [builds, ...(isReadOnly ? [] : [tree]), ...(isSetup ? [packages] : [])];
   return {
     mode,
     tree,
-    cwd: join(tree, repo.folder),
+    cwd,
     temp,
     scratch: makeFolder(join(lease, 'sandbox')),
-    view: viewFor(job, role, { tree, packages, write }),
-    network: isSetup || ((role === 'model' || role === 'gate') && settings.network),
+    view: viewFor(job, role, { tree, packages, read: commands, write }),
+    network,
     inherited: inheritedFor(job, isSetup ? config.setup_env : config.pass_env, isSetup),
     env,
-    bin: usable.flatMap(({ bin = [] }) => bin).map((path) => join(tree, path)),
+    bin: [
+      ...commands,
+      ...taskPath(settings, cwd),
+      ...usable.flatMap(({ bin = [] }) => bin).map((path) => join(tree, path)),
+    ],
   };
+}
+
+/** An open network shares the machine's loopback, where the user's own database is. So services get the proxy instead. */
+export function networkOf(settings: Settings, mode: Access['mode']): Access['network'] {
+  const needsProxy = settings.network === true && servicesOf(settings).length > 0 && isContained({ mode });
+  return needsProxy ? [ANY_HOST] : settings.network;
 }
 
 function searchPathsIn(tree: string, toolchains: readonly Toolchain[]): Environment {

@@ -24,5 +24,8 @@ export function isModelRole(role: Role): boolean {
   return role === 'model' || role === 'planner' || role === 'reviewer';
 }
 
-/** `setup` installs with the network; `build` runs install scripts without it; a `reviewer` has a copy that is thrown away. */
-export type Role = 'setup' | 'build' | 'model' | 'gate' | 'planner' | 'reviewer';
+/**
+ * `setup` installs with the network, and `fetch` does so on a model's commit; `build` runs install scripts without it;
+ * a `reviewer` has a copy that is thrown away.
+ */
+export type Role = 'setup' | 'fetch' | 'build' | 'model' | 'gate' | 'planner' | 'reviewer';

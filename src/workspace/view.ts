@@ -13,15 +13,18 @@ import { gitSections, harmlessSettings, registrySettings } from '../sandbox/user
 import { composeView, realPathOf } from '../sandbox/view.ts';
 import { isWithin, listPaths, readText } from '../system/files.ts';
 import { isModelRole, type Job, type Role } from './job.ts';
+import { LAUNCHER } from './services/files.ts';
+import { servicesOf } from './services/variables.ts';
 
 interface Folders {
   tree: string;
   packages: string;
+  read: string[];
   write: string[];
 }
 
 /** What of the disk a command in the given role sees, in a workspace whose files are in `tree`. */
-export function viewFor(job: Job, role: Role, { tree, packages, write }: Folders): View {
+export function viewFor(job: Job, role: Role, { tree, packages, read, write }: Folders): View {
   const { config, settings, repo, home } = job;
   const isSetup = role === 'setup';
   const isInPlace = tree === repo.root;
@@ -55,6 +58,8 @@ export function viewFor(job: Job, role: Role, { tree, packages, write }: Folders
       ...(isSetup ? [...registrySettings(settingsFiles), ...localRegistries()] : []),
       ...(isModelRole(role) ? skills : []),
       ...(Array.isArray(settings.network) ? [process.execPath, HOST_FILTER] : []),
+      ...(servicesOf(settings).length > 0 ? [process.execPath, HOST_FILTER, LAUNCHER] : []),
+      ...read,
       ...allowed,
     ],
     write: [...write, ...(isSetup || role === 'build' ? [join(tree, '.git', 'hooks')] : [])],

@@ -154,7 +154,7 @@ export class Workspace {
   }
 
   access(role: Role): Access {
-    const access = this.#accessFor(role);
+    const access = this.describeAccess(role);
     if (access.mode !== 'read-only') this.touch();
     if (access.mode === 'none') distrustGitView(this.checkout);
     return access;
@@ -172,10 +172,11 @@ export class Workspace {
 
   /** The paths in a failed command's output that the sandbox hid from it. */
   hiddenIn(role: Role, output: string): string[] {
-    return findHiddenPaths(output, this.#accessFor(role));
+    return findHiddenPaths(output, this.describeAccess(role));
   }
 
-  #accessFor(role: Role): Access {
+  /** As `access`, for when no command is about to run. */
+  describeAccess(role: Role): Access {
     return accessFor(this.#job, role, {
       lease: this.lease.path,
       tree: this.tree,

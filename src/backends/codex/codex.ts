@@ -44,7 +44,7 @@ async function askCodex(backend: CodexConfig, sandbox: CodexSandbox, turn: Turn)
   const { config } = workspace;
   const access = workspace.access(SANDBOX_ROLES[turn.role]);
   const setup = readCodexSetup(config.mcp_servers, {
-    mayBrowse: access.network === true,
+    mayBrowse: turn.role === 'execute' && settings.network === true,
     project: turn.base.codex_settings,
   });
   const start: Start =

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { BackendConfig } from '../../protocol/config.ts';
+import { pathFrom } from '../../sandbox/environment.ts';
 import { Fault } from '../../system/errors.ts';
 import { readTail, remove } from '../../system/files.ts';
 import { findProgram } from '../../system/process/programs.ts';
@@ -8,6 +9,7 @@ import { describeExit, fenced, oneLine, someOf } from '../../system/text.ts';
 import { distrustGitView } from '../../workspace/git-view.ts';
 import { checkOut } from '../../workspace/install/provision.ts';
 import { withTrustedTooling } from '../../workspace/instructions.ts';
+import { commandFolder } from '../../workspace/services/files.ts';
 import type { Answer, Backend, Turn } from '../backend.ts';
 import { oneShot } from '../one-shot.ts';
 
@@ -39,6 +41,9 @@ async function askCommand({ command: [name = '', ...args] }: CommandConfig, turn
       "Install it, or put it on the agent's PATH.",
     );
   }
+  // An executor finds the command that the handoff names. The task's `env` is for sandboxes, and for that command.
+  const hasServices = turn.role === 'execute' && turn.settings.services.length > 0;
+  const PATH = pathFrom(hasServices ? [commandFolder(workspace.lease.path)] : [], { PATH: process.env.PATH ?? '' });
   workspace.touch();
   distrustGitView(workspace.checkout);
   remove(`${files}stdout.log`);
@@ -47,7 +52,7 @@ async function askCommand({ command: [name = '', ...args] }: CommandConfig, turn
     {
       argv: [program, ...args],
       cwd: join(workspace.tree, workspace.repo.folder),
-      env: { ...process.env, INTRAY_TASK_ID: taskId, INTRAY_ROLE: turn.role },
+      env: { ...process.env, PATH, INTRAY_TASK_ID: taskId, INTRAY_ROLE: turn.role },
       input: `${turn.prompt}\n\nYour answer must be one JSON object with this schema:\n${fenced(JSON.stringify(turn.schema), 'json')}\n`,
       log: `${files}stdout.log`,
       errorLog: `${files}stderr.log`,

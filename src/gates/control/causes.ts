@@ -3,6 +3,7 @@ import type { Settings } from '../../protocol/settings.ts';
 import { cureForHidden } from '../../sandbox/hidden-paths.ts';
 import { Fault } from '../../system/errors.ts';
 import { oneLine, someOf } from '../../system/text.ts';
+import { NOT_STARTED } from '../../workspace/services/plan.ts';
 import type { GateRun } from '../gate-runner.ts';
 import { compareFailures } from '../reading.ts';
 import { OBSTACLE_KINDS, type ObstacleKind } from './obstacles.ts';
@@ -15,6 +16,11 @@ const MISSING_SCRIPT = /\/[^\s:]*: (command )?not found$/;
 /** The tool, service, host or path that a gate lacks in both runs. That is the machine's problem, and no repair can help. */
 export function findLack(gate: Gate, run: GateRun, base: GateRun, settings: Settings): Fault | undefined {
   if (run.passed || base.passed) return undefined;
+  const unstarted = [run, base].map(({ obstacles }) => NOT_STARTED.test(obstacles.service ?? ''));
+  if (unstarted.every(Boolean)) {
+    const message = `The ${gate.name} gate cannot run, on the base either: ${oneLine(run.obstacles.service ?? '')}`;
+    return new Fault('service_failed', message, `Mend what ${run.log} names, or change "services".`);
+  }
   const hasNewFailure = compareFailures(run.failures, base.failures).new.length > 0;
   const hidden = run.hidden.filter((path) => base.hidden.includes(path));
   // Named tests that fail beside others that pass are compared one by one, and the path is only noted.
@@ -48,15 +54,18 @@ export function describeUnnamed(name: string, cause: string, log: string): { mes
   };
 }
 
-function cureFor(kind: ObstacleKind, { network, sandbox }: Settings): string {
+function cureFor(kind: ObstacleKind, { network, sandbox, services }: Settings): string {
   const isOpen = network === true || sandbox === 'danger-full-access';
   switch (kind) {
     case 'tool':
       return "Install the missing program, put it on the agent's PATH, or name other gates.";
     case 'service':
+      if (services.length > 0) {
+        return 'None of the "services" listens at that address. Add one, or name the port in "env".';
+      }
       return isOpen
-        ? "Nothing listens at that address. Start the service, or have the gate's command start it."
-        : "Nothing listens at that address, and a sandboxed gate has a loopback of its own. Have the gate's command start the service, or name gates that do not need it.";
+        ? 'Nothing listens at that address. Name the server in "services", or start it yourself.'
+        : 'Nothing listens at that address, and a sandboxed gate has a loopback of its own. Name the server in "services", or name gates that do not need it.';
     case 'network':
       return isOpen
         ? "The gate may use the network already. Check the host's name, and this machine's connection and proxy."

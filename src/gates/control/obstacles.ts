@@ -1,4 +1,5 @@
 import { gather } from '../../ecosystems/index.ts';
+import { NOT_STARTED } from '../../workspace/services/plan.ts';
 
 /** What a gate may lack. Where its output shows several, the first is reported. */
 export const OBSTACLE_KINDS = ['tool', 'service', 'network'] as const;
@@ -17,7 +18,7 @@ const WORDINGS: Record<ObstacleKind, RegExp[]> = {
     /^(g?make(\[\d+\])?|env): [^\s/]+: (No such file or directory|Command not found)$/,
     ...gather(({ output }) => output?.missingTool),
   ],
-  service: [/\bECONNREFUSED\b|connection ?refused|Failed to connect to (localhost|127\.0\.0\.1) port/i],
+  service: [NOT_STARTED, /\bECONNREFUSED\b|connection ?refused|Failed to connect to (localhost|127\.0\.0\.1) port/i],
   network: [
     /Network is unreachable|Temporary failure in name resolution|Could not resolve host|CONNECT tunnel failed|blocked-by-allowlist/,
     ...gather(({ output }) => output?.noNetwork),

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { readProjectSetup } from '../../backends/codex/config.ts';
 import { findMarked, hasMarks, lookAgain } from '../../gates/control/lacks.ts';
 import { GateRunner, type Subject } from '../../gates/gate-runner.ts';
@@ -11,9 +12,12 @@ import { gatesOf } from '../../task/contract.ts';
 import type { TaskEvent } from '../../task/events.ts';
 import { combine, pinBase, type Start, surveyBase } from '../../workspace/base.ts';
 import { hold } from '../../workspace/holds.ts';
+import { provisionForModel } from '../../workspace/install/provision.ts';
 import { findMissingHistory, readLocalInstructions } from '../../workspace/local-files.ts';
 import { openRepo } from '../../workspace/open-repo.ts';
 import { surveyProject } from '../../workspace/project.ts';
+import { checkServices } from '../../workspace/services/services.ts';
+import { servicesOf } from '../../workspace/services/variables.ts';
 import { requireSandbox } from '../ask-model.ts';
 import { attemptFolder, type TaskRun } from '../run.ts';
 import { readyWorkspace } from './execute.ts';
@@ -32,10 +36,20 @@ export async function prepare(run: TaskRun): Promise<TaskEvent> {
   run.record({ type: 'base_pinned', base });
   if (!delegate) {
     await requireSandbox(run);
+    await requireServices(run);
     await refuseIfStillLacking(run);
     await readyWorkspace(run);
   }
   return { type: 'prepared' };
+}
+
+/** Blocks the task if one of its services does not start on the base. */
+export async function requireServices(run: TaskRun): Promise<void> {
+  if (servicesOf(run.settings).length === 0) return;
+  const { commit, trusted } = baseOf(run.state);
+  const workspace = await run.workspaces.pooled(run.job);
+  await provisionForModel(workspace, { commit, trusted, log: join(attemptFolder(run), 'setup.log') });
+  await checkServices(workspace, join(attemptFolder(run), 'services.log'));
 }
 
 /** Blocks the task if a gate that lacked a tool, service, host or path on this base still does. */

@@ -41,5 +41,7 @@ function withLimitedNetwork(hosts: readonly string[]): string[] {
     return [`unset ${[...HTTP_PROXIES, ...OTHER_PROXIES].join(' ')} NODE_USE_ENV_PROXY`, 'exec "$@"'];
   }
   const filter = [process.execPath, HOST_FILTER, hosts.join(',')].map(shellQuote).join(' ');
-  return [`unset ${OTHER_PROXIES.join(' ')}`, `exec ${filter} "$@"`];
+  // NODE_OPTIONS is for the project's programs, and may load what the filter cannot.
+  const passOn = `[ -z "$NODE_OPTIONS" ] || set -- /usr/bin/env "NODE_OPTIONS=$NODE_OPTIONS" "$@"`;
+  return [passOn, `unset NODE_OPTIONS ${OTHER_PROXIES.join(' ')}`, `exec ${filter} "$@"`];
 }

@@ -52,7 +52,7 @@ function tunnel({ url = '' }: IncomingMessage, client: Duplex, head: Buffer): vo
 
 function isListed(url: string): boolean {
   const name = URL.canParse(url) ? new URL(url).hostname.replace(/\.$/, '') : '';
-  return list.split(',').some((item) => (item.startsWith('*.') ? name.endsWith(item.slice(1)) : name === item));
+  return list.split(',').some((item) => (item.startsWith('*') ? name.endsWith(item.slice(1)) : name === item));
 }
 
 function refusal(url: string): string {

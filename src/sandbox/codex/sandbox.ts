@@ -177,6 +177,16 @@ export function isContained({ mode }: Pick<Access, 'mode'>): boolean {
   return HAS_PROC && mode !== 'none';
 }
 
+/** The path by which a command knows its temporary folder. */
+export function tempInside({ mode, temp }: Pick<Access, 'mode' | 'temp'>): string {
+  return isContained({ mode }) ? '/tmp' : temp;
+}
+
+/** Whether a command's localhost is its own, so that no port there is the user's or another task's. */
+export function hasPrivateLoopback({ mode, network }: Pick<Access, 'mode' | 'network'>): boolean {
+  return isContained({ mode }) && network !== true;
+}
+
 /** Access to nothing but the system and an empty workspace under `root`. */
 export function bareAccess(root: string): Access {
   const [tree = '', temp = '', scratch = ''] = ['tree', 'tmp', 'sandbox'].map((name) => makeFolder(join(root, name)));

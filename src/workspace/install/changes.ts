@@ -40,7 +40,7 @@ export async function installChanges(
   );
   const unfetched = await runAll(
     workspace,
-    'setup',
+    'fetch',
     commandsFor(repo.folder, [...removals, ...toolchains], 'fetch'),
     log,
   );
@@ -74,7 +74,7 @@ async function lockfileDrift(
   if (![...project.files.keys()].some(isLockfile)) return [];
   await workspace.reset(trusted, project, kept);
   await workspace.copyIn(trusted);
-  await runAll(workspace, 'setup', commandsFor(repo.folder, project.toolchains, 'fetch'), log);
+  await runAll(workspace, 'fetch', commandsFor(repo.folder, project.toolchains, 'fetch'), log);
   return (await changedLockfiles(workspace, trusted)).changes.map(({ after }) => after);
 }
 

@@ -27,7 +27,7 @@ export interface FailedCommand extends Exit {
 /** Runs commands in turn, and returns the first that fails. */
 export async function runAll(
   workspace: Workspace,
-  role: 'setup' | 'build',
+  role: 'setup' | 'fetch' | 'build',
   commands: readonly string[],
   log: string,
 ): Promise<FailedCommand | undefined> {

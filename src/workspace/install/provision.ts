@@ -6,6 +6,7 @@ import { digest } from '../../system/text.ts';
 import { packageCaches } from '../access.ts';
 import { checkGateFolders } from '../gate-folder.ts';
 import { type Project, surveyProject } from '../project.ts';
+import { givenVariables, taskPath } from '../services/variables.ts';
 import type { Workspace } from '../workspace.ts';
 import { installChanges } from './changes.ts';
 import { type FailedCommand, runAll } from './commands.ts';
@@ -84,6 +85,8 @@ export function installKey(workspace: Workspace, project: Project): string {
     runtime,
     caches?.ino,
     caches?.birthtimeMs,
+    ...Object.entries(givenVariables(settings)),
+    ...taskPath(settings, '/'),
   ]);
 }
 
