@@ -59,7 +59,7 @@ test('a service that does not start blocks the task with its log, before any mod
   const message = 'The queue service did not start: it exited with 3\nno licence file';
   expect(report).toMatchObject({ verdict: 'BLOCKED', reason: { code: 'service_failed', message } });
   expect(quick.has('called')).toBe(false);
-  expect((await quick.cli(['doctor', repo])).stdout).toContain('the queue service did not start');
+  expect((await quick.cli(['doctor', '--repo', repo])).stdout).toContain('the queue service did not start');
 });
 
 test('the next agent ends the servers of one that was killed', async ({ quick }) => {

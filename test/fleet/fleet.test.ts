@@ -367,3 +367,14 @@ test('source that an ignore rule covers reaches the hub', async ({ quick: hub })
   await expect.poll(() => hub.outcome('t')?.findings).toMatchObject([{ kind: 'ignored_file' }]);
   expect(fs.readFileSync(join(hub.home, 'state/t/attempt-0/ignored/src/lib/helper.js'), 'utf8')).toBe('export {};\n');
 });
+
+test("a worker starts the task's services itself, and reports one that it cannot", async ({ world: hub }) => {
+  const { url } = await fleet(hub);
+  await machine(url, 'one', { codex_bin: INSTANT_CODEX });
+  const repo = hub.repo();
+  const gates = ['valkey-cli -u "$REDIS_URL" echo "$WORD"'];
+  hub.drop('good', simple(repo, { services: ['redis'], env: { WORD: 'served' }, gates }));
+  hub.drop('bad', simple(repo, { services: [{ name: 'queue', command: 'exit 3', ready: 'false' }] }));
+  await expect.poll(() => hub.outcome('good')?.gates.results[0].output.trim()).toBe('served');
+  await expect.poll(() => hub.outcome('bad')?.reason.code).toBe('service_failed');
+});

@@ -81,6 +81,21 @@ onLinux.for(USERS)(
   },
 );
 
+onLinux(
+  'with services, an open network reaches any host through the proxy, and keeps its own loopback',
+  async ({ world }) => {
+    const tries = {
+      host: `node -e '${connect(await listen(0, '127.0.0.1'), '"127.0.0.1"')}'`,
+      tunnel: `node ask.cjs CONNECT http://127.0.0.2:${await listen(0, '127.0.0.2')}/`,
+    };
+    const services = [{ name: 'idle', command: 'sleep 600', ready: 'true' }];
+    const worked = await attempt(world, world.repo({ 'ask.cjs': ASK }), tries, {
+      task: { network: true, services, setup: [] },
+    });
+    expect(worked).toEqual({ setup: [], model: ['tunnel'], gate: ['tunnel'], reviewer: [] });
+  },
+);
+
 onLinux('with the network closed, a command goes on after an optional request', async ({ world }) => {
   const tries = { request: `node ask.cjs GET http://127.0.0.2:${await listen(0, '127.0.0.2')}/`, after: 'true' };
   const worked = await attempt(world, world.repo({ 'ask.cjs': ASK }), tries);
