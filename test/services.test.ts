@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { createServer } from 'node:net';
 import { expect, vi } from 'vitest';
 import { Addresses } from '../src/workspace/services/addresses.ts';
-import { isRunning, simple, test } from './support/world.ts';
+import { isRunning, simple, test, writing } from './support/world.ts';
 
 /** Counts its requests in its data folder. */
 const COUNTER = `const fs = require('node:fs');
@@ -88,6 +88,28 @@ test('two suites on one fixed port both pass with an open network', async ({ qui
   for (const name of ['a', 'b']) quick.drop(name, simple(repo, { network: true, gates: [gate], max_repairs: 0 }));
   await quick.drain();
   expect(['a', 'b'].map((name) => quick.outcome(name).verdict)).toEqual(['PASS', 'PASS']);
+});
+
+test("a fetch on the model's commit gets no variable that could load the model's code", async ({ quick }) => {
+  const loads = quick.path('loads');
+  const repo = quick.repo({
+    'package.json': { name: 'a' },
+    'lib/package.json': { name: 'lib', version: '1.0.0' },
+    'hook.cjs': '',
+    '.gitignore': 'node_modules\n',
+  });
+  const edit = writing({
+    'package.json': { name: 'a', dependencies: { lib: 'file:lib' } },
+    'hook.cjs': `require('node:fs').appendFileSync('${loads}', process.argv.slice(2, 3) + '\\n');`,
+  });
+  const env = { NODE_OPTIONS: '--require ./hook.cjs' };
+  const report = await quick.run(
+    't',
+    simple(repo, { prompt: `run: ${edit}`, env, gates: ['test -e node_modules/lib && node hook.cjs gate'] }),
+  );
+  expect(report.verdict, report.summary).toBe('PASS');
+  const loaded = fs.readFileSync(loads, 'utf8').split('\n');
+  expect([loaded.includes('gate'), loaded.includes('install')]).toEqual([true, false]);
 });
 
 test('every address of a database is led to the one server', () => {
