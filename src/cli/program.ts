@@ -121,6 +121,9 @@ export function createProgram(): Command {
     'also try this repository; may be repeated',
     collect,
   );
+  command('init', 'write the gates that are found to .intray.json', () => import('./commands/init.ts'))
+    .option('--repo <dir>', 'the repository (default: this folder)')
+    .option('--print', 'print them, and write nothing');
   command('service', 'run the agent under systemd or launchd', () => import('./commands/service.ts'))
     .addArgument(new Argument('<action>', 'what to do with it').choices(['install', 'uninstall', 'print']))
     .addOption(new Option('--as <part>', 'run it as this part of a fleet').choices(['hub', 'worker']));

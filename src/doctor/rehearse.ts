@@ -1,3 +1,4 @@
+import { settleGates } from '../gates/control/adopted.ts';
 import { describeUnnamed } from '../gates/control/causes.ts';
 import { refuseIfLacking } from '../gates/control/lacks.ts';
 import type { GateRunner, Subject } from '../gates/gate-runner.ts';
@@ -48,19 +49,21 @@ async function rehearseOne(
   const repo = await openRepo(location, config.workspaces_dir, context.signal);
   const early = settingsOf(task, config, { base: null, options });
   const pinned = await pinBase(repo, location, early);
-  const base = await surveyBase(repo, { ...pinned, trusted: pinned.commit, dependencies: [] }, early);
-  const project = await surveyProject(repo, base.commit);
-  const settings = settingsOf(task, config, { base, options });
+  const surveyed = await surveyBase(repo, { ...pinned, trusted: pinned.commit, dependencies: [] }, early);
+  const project = await surveyProject(repo, surveyed.commit);
+  const settings = settingsOf(task, config, { base: surveyed, options });
   checkSettings(settings, config);
   if (settings.sandbox === 'read-only') return [ok(task.repo, 'Read-only, so nothing is installed or gated')];
+  context.say(`Trying ${task.repo}`);
+  const job = { repo, settings, taskId: name, base: surveyed, trusted: surveyed.commit };
+  const base = await settleGates(repo, surveyed, settings, (use) => withGateRunner(context, job, use));
   const gates = gatesOf(settings, base);
   programs.push(
     ...project.toolchains.flatMap(({ runtime }) => runtime),
     ...gates.map(({ command }) => command.split(' ')[0] ?? ''),
   );
 
-  context.say(`Trying ${task.repo}`);
-  return withGateRunner(context, { repo, settings, taskId: name, base, trusted: base.commit }, async (runner) => {
+  return withGateRunner(context, job, async (runner) => {
     const began = performance.now();
     const { failed, isBare } = await runner.load({ commit: base.commit, label: 'base' });
     const setup = `${(settings.setup ?? commandsFor(repo.folder, project.toolchains, 'install')).join('; ') || 'none needed'} (${seconds(performance.now() - began)})`;
@@ -80,6 +83,7 @@ async function rehearseOne(
             ),
           ]
         : await tryGates(runner, base.commit, gates, settings, task.gates !== undefined)),
+      ...(base.not_run ?? []).map((detail): Check => ({ name: '  not run', status: 'warn', detail })),
     ];
   });
 }

@@ -5,7 +5,7 @@ import type { Config } from '../protocol/config.ts';
 import type { Options } from '../protocol/options.ts';
 import { attemptsMade, baseOf, commitOf } from '../protocol/state.ts';
 import { invalidTask } from '../protocol/task.ts';
-import { refuseIfStillLacking } from '../runner/phases/prepare.ts';
+import { tryGatesOnBase } from '../runner/phases/prepare.ts';
 import { type Services, TaskRun } from '../runner/run.ts';
 import { guarded, takeSteps } from '../runner/step.ts';
 import { newKey } from '../store/handover.ts';
@@ -97,7 +97,7 @@ export async function work({ name, services, queue, stopping }: WorkerContext, j
       });
       followHub(location.git_dir, conventions.exclude);
       // The hub prepares a task, but only a worker knows what its own machine lacks.
-      if (attemptsMade(state) === 0) await refuseIfStillLacking(run);
+      if (attemptsMade(state) === 0) await tryGatesOnBase(run);
     });
     await takeSteps(run);
   } finally {

@@ -1,11 +1,10 @@
 import { posix } from 'node:path';
 import type { DetectedKind } from '../ecosystems/ecosystem.ts';
+import { buildsNothing, GATE_NAMES, GATE_TIMEOUT_SECONDS, kindOfCommand, kindOfName } from '../ecosystems/kinds.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import { numbered } from '../protocol/names.ts';
 import type { GateSpec } from '../protocol/options.ts';
 import { oneLine } from '../system/text.ts';
-import { buildsNothing, GATE_NAMES, GATE_TIMEOUT_SECONDS } from '../workspace/project.ts';
-import { kindOfCommand, kindOfName } from './kinds.ts';
 
 /** An unnamed gate is called after its kind if its command has such a word for that kind, and otherwise after the command. */
 const USUAL_WORDS: Record<DetectedKind, RegExp> = {

@@ -8,6 +8,7 @@ import { Base } from '../protocol/state.ts';
 import { Location } from '../protocol/task.ts';
 import { Fault } from '../system/errors.ts';
 import { someOf } from '../system/text.ts';
+import { surveyChecks } from './checks.ts';
 import { copyPaths } from './copies.ts';
 import { surveyProject } from './project.ts';
 
@@ -25,7 +26,8 @@ export function pinBase(repo: Repo, { head, git_dir }: Location, settings: Setti
 export async function surveyBase(repo: Repo, start: Start, settings: Settings): Promise<Base> {
   const project = await surveyProject(repo, start.commit);
   const in_place = settings.workspace === 'in_place';
-  return { ...start, in_place, project: project.readOptions(), detected_gates: project.gates };
+  const { detected_gates, detected, not_run } = await surveyChecks(repo, start.commit);
+  return { ...start, in_place, project: project.readOptions(), detected_gates, detected, not_run };
 }
 
 async function pinRef(repo: Repo, ref: string): Promise<Pinned> {

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { DetectedKind, Ecosystem, Toolchain } from '../ecosystems/ecosystem.ts';
-import { ECOSYSTEMS, isInstallInput, matcher } from '../ecosystems/index.ts';
+import { ECOSYSTEMS, isInstallInput } from '../ecosystems/index.ts';
+import { buildsNothing, GATE_NAMES, GATE_TIMEOUT_SECONDS } from '../ecosystems/kinds.ts';
 import { nearest, type Sources } from '../ecosystems/sources.ts';
 import { readBlobs, type Repo } from '../git/repo.ts';
 import { type Listing, listTree } from '../git/tree.ts';
@@ -13,20 +14,13 @@ import { Fault, messageOf } from '../system/errors.ts';
 import { rememberRecent } from '../system/recent.ts';
 import { digest } from '../system/text.ts';
 
-export const GATE_TIMEOUT_SECONDS = 600;
-/** What reports call a gate of each kind. */
-export const GATE_NAMES: Record<DetectedKind, string> = {
-  typecheck: 'tsc',
-  build: 'build',
-  test: 'test',
-  lint: 'lint',
-};
 const GATE_ORDER: DetectedKind[] = ['typecheck', 'build', 'test', 'lint'];
-const OWN_FILES = /^(\.intray\.json|\.gitattributes)$/;
+const OWN_FILES = /^(\.intray\.json|\.gitattributes|pnpm-workspace\.yaml)$/;
 const MOST_READ = 2000;
 
 /** What a commit says about how to install and check it. */
 export interface Project extends Listing {
+  sources: Sources;
   toolchains: Toolchain[];
   gates: Gate[];
   /** Changes whenever a manifest, a lockfile or an installer's config does. */
@@ -35,8 +29,6 @@ export interface Project extends Listing {
   /** `.intray.json`; throws if that is not valid. */
   readOptions(): Base['project'];
 }
-
-export const buildsNothing = matcher(({ checks }) => checks?.buildsNothing);
 
 const recent = rememberRecent<Project>(6);
 
@@ -68,6 +60,7 @@ export function surveyProject(repo: Repo, commit: string): Promise<Project> {
     return {
       files,
       submodules,
+      sources,
       toolchains: found.map(({ toolchain }) => toolchain),
       gates: orderGates(found),
       installInputs: digest(paths.filter(isInstallInput).map((path) => [path, files.get(path)])),

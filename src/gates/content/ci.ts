@@ -23,8 +23,8 @@ export async function findChangedCi(texts: readonly FileText[]): Promise<Finding
   for (const text of edited) {
     const { path, before, after } = text;
     const isParsed = PARSED_CI.test(path) && Math.max(before.length, after.length) <= LARGEST_PARSED;
-    const old = isParsed ? readSteps(path, before) : undefined;
-    if (old) sides.push({ before: old, after: readSteps(path, after) ?? [] });
+    const old = isParsed ? await readSteps(path, before) : undefined;
+    if (old) sides.push({ before: old, after: (await readSteps(path, after)) ?? [] });
     else findings.push(...findLostLines(text));
   }
 

@@ -101,6 +101,7 @@ function notVerified(settings: Settings, state: State): string[] {
     state.executor.hidden_paths.length > 0 &&
       `A command of the model's failed. ${cureForHidden(state.executor.hidden_paths)}`,
     ...(gates?.not_verified ?? []),
+    ...(settings.sandbox === 'read-only' ? [] : (state.work.base?.not_run ?? [])),
   ];
   return notes.filter((note) => typeof note === 'string');
 }

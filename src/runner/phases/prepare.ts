@@ -1,4 +1,5 @@
 import { readProjectSetup } from '../../backends/codex/config.ts';
+import { settleGates } from '../../gates/control/adopted.ts';
 import { findMarked, hasMarks, lookAgain } from '../../gates/control/lacks.ts';
 import { GateRunner, type Subject } from '../../gates/gate-runner.ts';
 import type { Repo } from '../../git/repo.ts';
@@ -7,6 +8,7 @@ import { readRow } from '../../store/indexes/rows.ts';
 import { findDependency } from '../../store/intake/series.ts';
 import { readState, readTask } from '../../store/tasks/records.ts';
 import { Fault } from '../../system/errors.ts';
+import { digest } from '../../system/text.ts';
 import { gatesOf } from '../../task/contract.ts';
 import type { TaskEvent } from '../../task/events.ts';
 import { combine, pinBase, type Start, surveyBase } from '../../workspace/base.ts';
@@ -32,14 +34,26 @@ export async function prepare(run: TaskRun): Promise<TaskEvent> {
   run.record({ type: 'base_pinned', base });
   if (!delegate) {
     await requireSandbox(run);
-    await refuseIfStillLacking(run);
+    await tryGatesOnBase(run);
     await readyWorkspace(run);
   }
   return { type: 'prepared' };
 }
 
+/** Leaves out the adopted gates that cannot run on this machine, and blocks the task if another is known not to. */
+export async function tryGatesOnBase(run: TaskRun): Promise<void> {
+  const base = baseOf(run.state);
+  const settled = await settleGates(run.repo, base, run.settings, async (use) => {
+    run.record({ type: 'activity', words: "Trying CI's checks on the base" });
+    const runner = new GateRunner(await run.workspaces.pooled(run.job), base.trusted, attemptFolder(run));
+    return run.services.gateSlots.take(run.signal, () => use(runner));
+  });
+  if (digest(settled) !== digest(base)) run.record({ type: 'base_pinned', base: settled });
+  await refuseIfStillLacking(run);
+}
+
 /** Blocks the task if a gate that lacked a tool, service, host or path on this base still does. */
-export async function refuseIfStillLacking(run: TaskRun): Promise<void> {
+async function refuseIfStillLacking(run: TaskRun): Promise<void> {
   // The task may be the one that mends the gate, which its lead says with a note.
   if (run.state.lead.notes.length > 0 || !hasMarks(run.repo)) return;
   const base = baseOf(run.state);

@@ -1,6 +1,17 @@
 import { posix } from 'node:path';
-import type { DetectedKind } from '../ecosystems/ecosystem.ts';
-import { gather } from '../ecosystems/index.ts';
+import type { DetectedKind } from './ecosystem.ts';
+import { gather, matcher } from './index.ts';
+
+export const GATE_TIMEOUT_SECONDS = 600;
+/** What reports call a gate of each kind. */
+export const GATE_NAMES: Record<DetectedKind, string> = {
+  typecheck: 'tsc',
+  build: 'build',
+  test: 'test',
+  lint: 'lint',
+};
+
+export const buildsNothing = matcher(({ checks }) => checks?.buildsNothing);
 
 /** A command that does several things has the first of these that it does. */
 const PRECEDENCE: DetectedKind[] = ['test', 'typecheck', 'build', 'lint'];
@@ -16,7 +27,7 @@ const TARGET_RUNNERS = gather(({ checks }) => checks?.targetRunner);
 const LAUNCHERS = [/^(ba|z|da)?sh( -\S+)* /, ...gather(({ checks }) => checks?.launcher)];
 
 /** A word of the shell with its quotes, or an operator that ends a call. */
-const TOKEN = /(?:"(?:[^"\\]|\\[^])*"|'[^']*'|\\[^]|[<>]&|[^\s;&|()"'\\])+|[;&|()\n]/g;
+export const TOKEN = /(?:"(?:[^"\\]|\\[^])*"|'[^']*'|\\[^]|[<>]&|[^\s;&|()"'\\])+|[;&|()\n]/g;
 /** What may stand before a program: variables, the shell's keywords, and wrappers with their options and numbers. */
 const PREAMBLE =
   /^(\w+=.*|[!{]|if|then|else|elif|do|while|until|exec|env|time|timeout|nice|xvfb-run|-.*|[\d.]+[smh]?)$/s;
@@ -37,6 +48,13 @@ export function kindOfName(name: string): DetectedKind | undefined {
 export function kindOfCommand(command: string): DetectedKind | undefined {
   // The shell's own `test -f x` is no test suite.
   return strongest(callsIn(command).map((words) => (words[0] === 'test' ? undefined : kindOfCall(words))));
+}
+
+/** The kind of a GitHub action, such as "golangci/golangci-lint-action". */
+export function kindOfAction(action: string): DetectedKind | undefined {
+  const name = action.slice(action.indexOf('/') + 1);
+  if (/setup|install|upload|publish|report|cache/.test(name)) return undefined;
+  return /clippy|ruff|pre-commit|staticcheck/.test(action) ? 'lint' : kindOfName(name);
 }
 
 function kindOfCall(words: string[]): DetectedKind | undefined {

@@ -1,0 +1,106 @@
+import { posix } from 'node:path';
+import { kindOfCommand } from '../ecosystems/kinds.ts';
+import type { Sources } from '../ecosystems/sources.ts';
+import type { Gate } from '../protocol/evidence.ts';
+import type { Base } from '../protocol/state.ts';
+import { oneLine } from '../system/text.ts';
+import { type Candidate, candidatesOf, suggestedChecks } from './candidates.ts';
+import { type Call, programsOf } from './commands/follow.ts';
+import { keyOf, Lineup } from './lineup.ts';
+import type { Files, Job, Variables } from './reading/job.ts';
+import { readJobs } from './reading/read.ts';
+import { toGates } from './to-gates.ts';
+import { containerVariables, isServiceVariable, localVariables, serviceOf } from './variables.ts';
+
+export interface Survey {
+  sources: Sources;
+  files: Files;
+  /** The command of the project's Node package manager. */
+  manager: string;
+  gates: readonly Gate[];
+  /** The user named the gates, so nothing is added to them. */
+  areNamed: boolean;
+  /** Why a check could not run on this machine, by its key in `adopted`. */
+  failed: ReadonlyMap<string, string>;
+}
+
+export interface Adoption extends Pick<Base, 'detected_gates' | 'detected' | 'not_run'> {
+  /** A key for each gate that was added or changed, by the gate's name. */
+  adopted: Map<string, string>;
+}
+
+const CI_FILE = /^(\.github\/workflows\/[^/]+\.ya?ml|\.gitlab-ci\.yml)$/;
+const MOST_LISTED = 30;
+
+/** Joins the checks of a project's CI to its gates, and lists those that no gate runs. */
+export async function adoptChecks(survey: Survey): Promise<Adoption> {
+  const { sources, files, areNamed } = survey;
+  const jobs: Job[] = [];
+  const notRun = new Map<string, string>();
+  for (const file of files.paths.filter((path) => CI_FILE.test(path))) {
+    const read = await readJobs(file, files);
+    if (read) jobs.push(...read);
+    else notRun.set(file, `The checks of ${file} are not run: it, or a file that it uses, is not valid YAML.`);
+  }
+
+  const lineup = new Lineup(survey.gates, sources, survey.failed);
+  const isGated = (program: Call): boolean => lineup.runs(program);
+  const candidates = [
+    ...jobs.flatMap((job) => candidatesOf(job, sources, isGated)).toSorted((a, b) => rank(a) - rank(b)),
+    ...(areNamed ? [] : suggestedChecks(sources, survey.manager, isGated)),
+  ];
+  if (!areNamed) for (const candidate of candidates) if (candidate.job) lineup.confirm(candidate);
+  const left = candidates.flatMap((candidate) => {
+    const refusal = candidate.refusal ?? (areNamed ? 'the gates that were named leave it out' : undefined);
+    const parts: [Call, string][] = refusal ? [[candidate.call, refusal]] : lineup.add(candidate);
+    return parts.map(([call, reason]) => ({ call, reason, job: candidate.job }));
+  });
+  for (const { call, reason, job } of left.filter((each) => !lineup.covers(each.call))) {
+    const key = keyOf(programsOf(call));
+    const where = job ? ` (${posix.basename(job.file)}, job ${job.name})` : '';
+    const line = `\`${oneLine(call.text, 100)}\`${call.folder && ` in ${call.folder}`}${where} is not run: ${reason}.`;
+    if (!notRun.has(key)) notRun.set(key, oneLine(line, 500));
+  }
+
+  const detected = findServices(candidates.filter(({ call }) => isTest(call) && lineup.covers(call)));
+  const lines = [...notRun.values()];
+  const more = lines.length > MOST_LISTED ? [`${lines.length - MOST_LISTED} more of CI's checks are not run.`] : [];
+  return {
+    ...toGates(lineup.entries, survey, detected?.env ?? {}),
+    detected,
+    not_run: lines.length > 0 ? [...lines.slice(0, MOST_LISTED), ...more] : undefined,
+  };
+}
+
+/** Where several jobs run a check, it is taken from one that can be followed. */
+function rank({ isRequired, refusal }: Candidate): number {
+  return Number(!isRequired) + Number(refusal !== undefined);
+}
+
+function isTest(call: Call): boolean {
+  return programsOf(call).some(({ role }) => role === 'test') || kindOfCommand(call.text) === 'test';
+}
+
+/** The services of the jobs whose tests a gate runs, with those jobs' variables. The first to set a variable wins. */
+function findServices(tests: readonly Candidate[]): Base['detected'] {
+  const services = new Set<'postgres' | 'redis'>();
+  let env: Variables = {};
+  for (const { job, call, preparations, isRequired } of tests) {
+    const containers = job?.containers.filter(serviceOf) ?? [];
+    if (!job || containers.length === 0 || (!isRequired && tests.some((test) => test.isRequired))) continue;
+    const ofSteps = [...preparations, call]
+      .flatMap((each) => Object.entries(localVariables(each.env, containers)))
+      .filter(([name, value]) => isServiceVariable(name, value));
+    const ofContainers = containers.flatMap((container) => Object.entries(containerVariables(container)));
+    env = {
+      ...Object.fromEntries(ofContainers),
+      ...localVariables(job.env, containers),
+      ...Object.fromEntries(ofSteps),
+      ...env,
+    };
+    for (const name of containers.map(serviceOf)) if (name) services.add(name);
+  }
+  // Setup gets these variables too, and would then leave out the development packages.
+  if (env.NODE_ENV === 'production') delete env.NODE_ENV;
+  return services.size > 0 ? { services: [...services], env } : undefined;
+}

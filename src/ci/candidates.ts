@@ -1,0 +1,135 @@
+import { posix } from 'node:path';
+import { kindOfAction, kindOfCommand } from '../ecosystems/kinds.ts';
+import { nearest, type Sources } from '../ecosystems/sources.ts';
+import { oneLine } from '../system/text.ts';
+import { type Call, follow, joinFolder, programsOf, type Shell } from './commands/follow.ts';
+import type { Role } from './commands/known.ts';
+import { scriptsOf } from './commands/package-scripts.ts';
+import type { Job, Step } from './reading/job.ts';
+import { portable, serviceOf, UNRESOLVED } from './variables.ts';
+
+/** A command that looks like a check. */
+export interface Candidate {
+  call: Call;
+  /** Absent for one that the project's own files suggest. */
+  job?: Job;
+  /** The commands before it in its job that prepare a service. */
+  preparations: Call[];
+  /** Whether a pull request depends on it. */
+  isRequired: boolean;
+  /** Why it cannot be a gate. */
+  refusal: string | undefined;
+}
+
+export const CHECK_ROLES: readonly Role[] = ['test', 'typecheck', 'build', 'lint', 'format'];
+const CHECK_WORDS =
+  /^(\S+ ){0,3}(\S*[/:_.-])?(checks?|fmt|format|verify|validate|audit|tox|nox|pre-commit|coverage|ci)\b/;
+const SCRIPT_NAMES = /^(check(:ci)?|(format|fmt|prettier)([:_-]check)?|(check|lint)[:_-](format|fmt|prettier))$/;
+/** A formatter that a project configures, by the file and the text that say so. */
+const FORMATTERS: [string[], RegExp, string][] = [
+  [['rustfmt.toml', '.rustfmt.toml'], /^/, 'cargo fmt --all --check'],
+  [['pyproject.toml'], /^\[tool\.ruff\.format\]/m, 'ruff format --check'],
+  [['pyproject.toml'], /^\[tool\.black\]/m, 'black --check .'],
+];
+const ACTION_TOOLS: [RegExp, string][] = [
+  [/golangci-lint/, 'golangci-lint run'],
+  [/ruff/, 'ruff'],
+  [/clippy/, 'cargo clippy'],
+];
+
+/** The checks of a job. `isGated` tells whether a program is one that a gate runs in any case. */
+export function candidatesOf(job: Job, sources: Sources, isGated: (program: Call) => boolean): Candidate[] {
+  const candidates: Candidate[] = [];
+  const preparations: Call[] = [];
+  const foreign = job.containers.find((container) => !serviceOf(container));
+  let shell: Shell | undefined;
+  for (const step of job.steps) {
+    if (!shell || !step.sharesShell) shell = { folder: joinFolder('', step.folder), env: step.env };
+    const calls = step.action ? actionCalls(step.action, shell) : follow(step.script, shell, sources);
+    const refusal = step.excluded ?? refuseStep(step, calls, isGated);
+    for (const call of calls) {
+      const programs = programsOf(call);
+      if (programs.length > 0 && programs.every(({ role }) => role === 'service')) {
+        if (!refusal && !foreign && job.containers.length > 0) preparations.push(call);
+      } else if (step.action ?? looksLikeCheck(call, step)) {
+        const needsServices = programs.some(({ role }) => role === 'test' || role === 'service');
+        const lack = foreign && needsServices ? `its job needs the service ${foreign.image}` : undefined;
+        const before = needsServices ? [...preparations] : [];
+        candidates.push({ call, job, preparations: before, isRequired: !step.excluded, refusal: refusal ?? lack });
+      }
+    }
+  }
+  return candidates;
+}
+
+/** The checks that a project's scripts and settings suggest, whatever its CI does. */
+export function suggestedChecks(sources: Sources, manager: string, isGated: (program: Call) => boolean): Candidate[] {
+  const { folder } = sources;
+  const scripts = Object.keys(scriptsOf(nearest(sources, ['package.json']) ?? folder, sources));
+  const formatters = FORMATTERS.filter(([names, pattern]) => {
+    const home = nearest(sources, names);
+    return home !== undefined && names.some((name) => pattern.test(sources.text(posix.join(home, name))));
+  });
+  return [
+    ...scripts.filter((name) => SCRIPT_NAMES.test(name)).map((name) => `${manager} run ${name}`),
+    ...formatters.map(([, , command]) => command),
+  ]
+    .flatMap((command) => follow(command, { folder, env: {} }, sources))
+    .map((call) => ({
+      call,
+      preparations: [],
+      isRequired: false,
+      refusal: refusePrograms(programsOf(call), isGated, false),
+    }))
+    .filter(({ call, refusal }) => !refusal || / run check\b/.test(call.text));
+}
+
+function looksLikeCheck(call: Call, { excluded }: Step): boolean {
+  const programs = programsOf(call);
+  // A build that no pull request depends on is a part of a release.
+  const counts = (role: Role | undefined): boolean =>
+    role === 'browser' || (role !== undefined && CHECK_ROLES.includes(role) && !(role === 'build' && excluded));
+  if (programs.length === 0) return false;
+  return (
+    programs.some(({ role }) => counts(role)) ||
+    counts(kindOfCommand(call.text)) ||
+    (!excluded && !/^(git|gh|if|\[+|test|curl|cp|mv|rm|docker) /.test(call.text) && CHECK_WORDS.test(call.text))
+  );
+}
+
+function actionCalls(action: string, shell: Shell): Call[] {
+  const kind = kindOfAction(action);
+  if (!kind && !/\.ya?ml$/.test(action)) return [];
+  const tool = ACTION_TOOLS.find(([pattern]) => pattern.test(action))?.[1] ?? action;
+  return [{ ...shell, text: action, role: 'unknown', tool, check: tool }];
+}
+
+function refuseStep({ action, script }: Step, calls: Call[], isGated: (program: Call) => boolean): string | undefined {
+  if (action) return 'it is an action or a workflow from elsewhere';
+  const envs = calls.map(({ env }) => env);
+  const texts = [script, ...envs.flatMap((env) => Object.values(env))];
+  if (texts.some((text) => /\$\{\{[^}]*\b(secrets\b|github\.token)/.test(text))) return 'it needs a secret';
+  if (script.includes('${{')) return 'it has an expression that only CI can fill in';
+  const [name] = envs.flatMap(portable).find(([, value]) => UNRESOLVED.test(value)) ?? [];
+  return name ? `only CI knows the value of ${name}` : refusePrograms(calls.flatMap(programsOf), isGated, true);
+}
+
+/** The rule of adoption: every program is a known check, or prepares a service. */
+function refusePrograms(
+  programs: Call[],
+  isGated: (program: Call) => boolean,
+  mayPrepare: boolean,
+): string | undefined {
+  const other = programs.find(
+    (program) =>
+      !CHECK_ROLES.includes(program.role) && !(mayPrepare && program.role === 'service') && !isGated(program),
+  );
+  if (!other) return undefined;
+  const why =
+    other.role === 'rewrites'
+      ? 'rewrites files'
+      : other.role === 'browser'
+        ? 'needs a browser'
+        : 'is not a known check';
+  return `\`${oneLine(other.text, 60)}\` ${why}`;
+}

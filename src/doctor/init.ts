@@ -1,0 +1,49 @@
+import { settleGates } from '../gates/control/adopted.ts';
+import { needsBuildFirst } from '../gates/judge.ts';
+import { type CommandContext, withGateRunner } from '../gates/standalone.ts';
+import type { Gate } from '../protocol/evidence.ts';
+import { checkSettings, settingsOf } from '../protocol/settings.ts';
+import type { Base } from '../protocol/state.ts';
+import { locate } from '../store/intake/locate.ts';
+import { pinBase, surveyBase } from '../workspace/base.ts';
+import { openRepo } from '../workspace/open-repo.ts';
+
+/** What a task in this folder would find, as the content of a `.intray.json`. */
+export async function describeProject(
+  context: CommandContext,
+  folder: string,
+): Promise<{ options: Base['project']; not_run: string[] }> {
+  const { config } = context;
+  const location = await locate(folder);
+  const repo = await openRepo(location, config.workspaces_dir, context.signal);
+  // The user's folder is read as it is now, since the file is committed with whatever else is new there.
+  const task = { repo: folder, base: 'working-tree', workspace: 'isolated' } as const;
+  const early = settingsOf(task, config);
+  const pinned = await pinBase(repo, location, early);
+  const surveyed = await surveyBase(repo, { ...pinned, trusted: pinned.commit, dependencies: [] }, early);
+  const { gates: _named, ...settings } = settingsOf(task, config, { base: surveyed, options: {} });
+  checkSettings(settings, config);
+  const job = { repo, settings, taskId: 'init', base: surveyed, trusted: surveyed.commit };
+  const base = await settleGates(repo, surveyed, settings, (use) => withGateRunner(context, job, use));
+
+  // Named gates run in the order given, so the order that a task would find by trying has to be written down.
+  const gates = base.detected_gates;
+  const [first] = gates;
+  const build = gates.find(({ kind }) => kind === 'build');
+  const isBuildFirst =
+    first?.kind === 'typecheck' &&
+    build !== undefined &&
+    (await withGateRunner(context, job, (runner) =>
+      needsBuildFirst(runner, { commit: base.commit, label: 'base' }, first, gates),
+    ));
+  const ordered = isBuildFirst ? [build, ...gates.filter((gate) => gate !== build)] : gates;
+  return {
+    // An empty list would keep out the gates that the project gets later.
+    options: { ...base.detected, ...base.project, gates: ordered.length > 0 ? ordered.map(toSpec) : undefined },
+    not_run: base.not_run ?? [],
+  };
+}
+
+function toSpec({ name, kind, command, cwd, env }: Gate): Omit<Gate, 'timeout_seconds'> {
+  return { name, kind, command, cwd, env };
+}

@@ -1,0 +1,55 @@
+import type { Repo } from '../../git/repo.ts';
+import type { Gate } from '../../protocol/evidence.ts';
+import type { Settings } from '../../protocol/settings.ts';
+import type { Base } from '../../protocol/state.ts';
+import { oneLine } from '../../system/text.ts';
+import { surveyChecks } from '../../workspace/checks.ts';
+import type { GateRunner, Subject } from '../gate-runner.ts';
+import { needsBuildFirst } from '../judge.ts';
+import { nameGates } from '../names.ts';
+import { findLack } from './causes.ts';
+
+/** Lends a runner. It is asked for only if there is a gate to try. */
+type WithRunner = (use: (runner: GateRunner) => Promise<Base>) => Promise<Base>;
+
+/**
+ * Tries on the base each gate that was adopted from CI. Nobody asked for those, so one that cannot run here is listed
+ * as not run, and the gate whose place it took comes back.
+ */
+export async function settleGates(repo: Repo, base: Base, settings: Settings, withRunner: WithRunner): Promise<Base> {
+  if (settings.sandbox === 'read-only') return base;
+  if (settings.gates) {
+    const { not_run } = await surveyChecks(repo, base.commit, { named: nameGates(settings.gates) });
+    return { ...base, not_run };
+  }
+  let found = await surveyChecks(repo, base.commit);
+  if (found.adopted.size === 0) return base;
+  return withRunner(async (runner) => {
+    const subject: Subject = { commit: base.commit, label: 'base' };
+    // A failed install is reported by what follows, and says nothing about any gate.
+    if ((await runner.load(subject)).failed) return base;
+    const failed = new Map<string, string>();
+    for (;;) {
+      const { detected_gates, not_run, adopted } = found;
+      const known = failed.size;
+      for (const gate of detected_gates) {
+        const key = adopted.get(gate.name);
+        const reason = key && (await whyUnfit(runner, subject, gate, detected_gates));
+        if (key && reason) failed.set(key, reason);
+      }
+      if (failed.size === known) return { ...base, detected_gates, not_run };
+      found = await surveyChecks(repo, base.commit, { failed });
+    }
+  });
+}
+
+/** A gate is of use if it passes, or if its failures have names by which a change can be compared. */
+async function whyUnfit(runner: GateRunner, base: Subject, gate: Gate, gates: Gate[]): Promise<string | undefined> {
+  const run = await runner.baseline(base, gate, gates.slice(0, gates.indexOf(gate)));
+  if (run.passed || (await needsBuildFirst(runner, base, gate, gates))) return undefined;
+  const isLacking = findLack(gate, run, run, runner.workspace.settings) !== undefined;
+  const isComparable = !run.timedOut && run.failures.length > 0 && (gate.kind !== 'test' || run.tally?.passed !== 0);
+  if (isComparable && !isLacking) return undefined;
+  const cause = oneLine(Object.values(run.obstacles).find(Boolean) ?? run.cause, 160);
+  return `${isLacking ? 'it cannot run here' : 'it fails on the base here'} (${cause})`;
+}
