@@ -20,6 +20,8 @@ export interface Survey {
   gates: readonly Gate[];
   /** The user named the gates, so nothing is added to them. */
   areNamed: boolean;
+  /** Gates can reach this machine's own servers. */
+  isOpen: boolean;
   /** Why a check could not run on this machine, by its key in `adopted`. */
   failed: ReadonlyMap<string, string>;
 }
@@ -35,18 +37,26 @@ const MOST_LISTED = 30;
 /** Joins the checks of a project's CI to its gates, and lists those that no gate runs. */
 export async function adoptChecks(survey: Survey): Promise<Adoption> {
   const { sources, files, areNamed } = survey;
-  const jobs: Job[] = [];
+  const byFile = new Map<string, Job[]>();
   const notRun = new Map<string, string>();
   for (const file of files.paths.filter((path) => CI_FILE.test(path))) {
     const read = await readJobs(file, files);
-    if (read) jobs.push(...read);
+    if (read) byFile.set(file, read);
     else notRun.set(file, `The checks of ${file} are not run: it, or a file that it uses, is not valid YAML.`);
   }
+
+  // A reusable workflow counts as its callers run it, unless a pull request starts it too.
+  const called = new Set(
+    [...byFile].flatMap(([file, read]) => read.map((job) => job.file).filter((each) => each !== file)),
+  );
+  const jobs = [...byFile].flatMap(([file, read]) =>
+    read.filter(({ steps }) => !called.has(file) || steps.some((step) => !step.excluded)),
+  );
 
   const lineup = new Lineup(survey.gates, sources, survey.failed);
   const isGated = (program: Call): boolean => lineup.runs(program);
   const candidates = [
-    ...jobs.flatMap((job) => candidatesOf(job, sources, isGated)).toSorted((a, b) => rank(a) - rank(b)),
+    ...jobs.flatMap((job) => candidatesOf(job, survey, isGated)).toSorted((a, b) => rank(a) - rank(b)),
     ...(areNamed ? [] : suggestedChecks(sources, survey.manager, isGated)),
   ];
   if (!areNamed) for (const candidate of candidates) if (candidate.job) lineup.confirm(candidate);
@@ -57,19 +67,36 @@ export async function adoptChecks(survey: Survey): Promise<Adoption> {
   });
   for (const { call, reason, job } of left.filter((each) => !lineup.covers(each.call))) {
     const key = keyOf(programsOf(call));
-    const where = job ? ` (${posix.basename(job.file)}, job ${job.name})` : '';
-    const line = `\`${oneLine(call.text, 100)}\`${call.folder && ` in ${call.folder}`}${where} is not run: ${reason}.`;
-    if (!notRun.has(key)) notRun.set(key, oneLine(line, 500));
+    if (!notRun.has(key)) notRun.set(key, describe(call, job, reason));
   }
 
   const detected = findServices(candidates.filter(({ call }) => isTest(call) && lineup.covers(call)));
+  const { detected_gates, adopted } = toGates(lineup.entries, survey, detected?.env ?? {});
+  const given = [detected?.env ?? {}, ...detected_gates.map(({ env = {} }) => env)];
+  for (const { call, job, isRequired } of candidates.filter((each) => isTest(each.call) && lineup.covers(each.call))) {
+    // A matrix runs the same tests with several databases or time zones, and a gate has only one of them.
+    const other = Object.entries(localVariables(call.env, job?.containers ?? [])).find(
+      ([name, value]) => !/\d\.\d/.test(value) && !given.some((env) => env[name] === value),
+    );
+    const key = keyOf(programsOf(call));
+    if (job && other && isRequired && !notRun.has(key)) {
+      notRun.set(key, describe(call, job, `no gate has that job's value of ${other[0]}`));
+    }
+  }
   const lines = [...notRun.values()];
   const more = lines.length > MOST_LISTED ? [`${lines.length - MOST_LISTED} more of CI's checks are not run.`] : [];
   return {
-    ...toGates(lineup.entries, survey, detected?.env ?? {}),
+    detected_gates,
+    adopted,
     detected,
     not_run: lines.length > 0 ? [...lines.slice(0, MOST_LISTED), ...more] : undefined,
   };
+}
+
+function describe({ text, folder }: Call, job: Job | undefined, reason: string): string {
+  const where = `${folder && ` in ${folder}`}${job ? ` (${posix.basename(job.file)}, job ${job.name})` : ''}`;
+  const why = reason.replace(`\`${oneLine(text, 60)}\``, 'it');
+  return oneLine(`\`${oneLine(text, 100)}\`${where} is not run: ${why}.`, 500);
 }
 
 /** Where several jobs run a check, it is taken from one that can be followed. */

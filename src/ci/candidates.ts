@@ -1,7 +1,9 @@
 import { posix } from 'node:path';
 import { kindOfAction, kindOfCommand } from '../ecosystems/kinds.ts';
 import { nearest, type Sources } from '../ecosystems/sources.ts';
+import { groupBy } from '../system/collections.ts';
 import { oneLine } from '../system/text.ts';
+import type { Survey } from './adopt.ts';
 import { type Call, follow, joinFolder, programsOf, type Shell } from './commands/follow.ts';
 import type { Role } from './commands/known.ts';
 import { scriptsOf } from './commands/package-scripts.ts';
@@ -22,8 +24,8 @@ export interface Candidate {
 }
 
 export const CHECK_ROLES: readonly Role[] = ['test', 'typecheck', 'build', 'lint', 'format'];
-const CHECK_WORDS =
-  /^(\S+ ){0,3}(\S*[/:_.-])?(checks?|fmt|format|verify|validate|audit|tox|nox|pre-commit|coverage|ci)\b/;
+const OPEN_NETWORK = 'with the network open, what prepares its database could reach your own';
+const CHECK_WORDS = /^(\S+ ){0,3}(\S*[/:_.-])?(checks?|fmt|format|verify|validate|audit|tox|nox|pre-commit|ci)\b/;
 const SCRIPT_NAMES = /^(check(:ci)?|(format|fmt|prettier)([:_-]check)?|(check|lint)[:_-](format|fmt|prettier))$/;
 /** A formatter that a project configures, by the file and the text that say so. */
 const FORMATTERS: [string[], RegExp, string][] = [
@@ -38,10 +40,13 @@ const ACTION_TOOLS: [RegExp, string][] = [
 ];
 
 /** The checks of a job. `isGated` tells whether a program is one that a gate runs in any case. */
-export function candidatesOf(job: Job, sources: Sources, isGated: (program: Call) => boolean): Candidate[] {
+export function candidatesOf(job: Job, { sources, isOpen }: Survey, isGated: (program: Call) => boolean): Candidate[] {
   const candidates: Candidate[] = [];
   const preparations: Call[] = [];
-  const foreign = job.containers.find((container) => !serviceOf(container));
+  const image = job.containers.find((container) => !serviceOf(container))?.image;
+  let foreign = image && `its job needs the service ${image}`;
+  // A job that only formats and commits checks nothing, but one that then looks for a difference does.
+  const comparesFiles = job.steps.some(({ script }) => /\bgit (diff|status)\b/.test(script));
   let shell: Shell | undefined;
   for (const step of job.steps) {
     if (!shell || !step.sharesShell) shell = { folder: joinFolder('', step.folder), env: step.env };
@@ -49,12 +54,17 @@ export function candidatesOf(job: Job, sources: Sources, isGated: (program: Call
     const refusal = step.excluded ?? refuseStep(step, calls, isGated);
     for (const call of calls) {
       const programs = programsOf(call);
+      if (/^docker(-| )(run|compose)\b/.test(call.text)) foreign ??= 'its job starts containers';
+      if (!comparesFiles && programs.some(({ role }) => role === 'rewrites') && !programs.some(isCheck)) continue;
       if (programs.length > 0 && programs.every(({ role }) => role === 'service')) {
         if (!refusal && !foreign && job.containers.length > 0) preparations.push(call);
       } else if (step.action ?? looksLikeCheck(call, step)) {
         const needsServices = programs.some(({ role }) => role === 'test' || role === 'service');
-        const lack = foreign && needsServices ? `its job needs the service ${foreign.image}` : undefined;
         const before = needsServices ? [...preparations] : [];
+        const isRisky =
+          isOpen &&
+          [...before, ...programs].flatMap(programsOf).some((each) => each.role === 'service' && !isGated(each));
+        const lack = isRisky ? OPEN_NETWORK : needsServices ? foreign : undefined;
         candidates.push({ call, job, preparations: before, isRequired: !step.excluded, refusal: refusal ?? lack });
       }
     }
@@ -72,7 +82,8 @@ export function suggestedChecks(sources: Sources, manager: string, isGated: (pro
   });
   return [
     ...scripts.filter((name) => SCRIPT_NAMES.test(name)).map((name) => `${manager} run ${name}`),
-    ...formatters.map(([, , command]) => command),
+    // Ruff and Black do the same job, so a file suggests one formatter.
+    ...[...groupBy(formatters, ([names]) => names.join()).values()].map(([[, , command]]) => command),
   ]
     .flatMap((command) => follow(command, { folder, env: {} }, sources))
     .map((call) => ({
@@ -82,6 +93,10 @@ export function suggestedChecks(sources: Sources, manager: string, isGated: (pro
       refusal: refusePrograms(programsOf(call), isGated, false),
     }))
     .filter(({ call, refusal }) => !refusal || / run check\b/.test(call.text));
+}
+
+export function isCheck({ role }: Call): boolean {
+  return CHECK_ROLES.includes(role);
 }
 
 function looksLikeCheck(call: Call, { excluded }: Step): boolean {
@@ -99,7 +114,8 @@ function looksLikeCheck(call: Call, { excluded }: Step): boolean {
 
 function actionCalls(action: string, shell: Shell): Call[] {
   const kind = kindOfAction(action);
-  if (!kind && !/\.ya?ml$/.test(action)) return [];
+  // An action that builds makes an image or a site, to be published.
+  if ((!kind || kind === 'build') && !/\.ya?ml$/.test(action)) return [];
   const tool = ACTION_TOOLS.find(([pattern]) => pattern.test(action))?.[1] ?? action;
   return [{ ...shell, text: action, role: 'unknown', tool, check: tool }];
 }
@@ -121,8 +137,7 @@ function refusePrograms(
   mayPrepare: boolean,
 ): string | undefined {
   const other = programs.find(
-    (program) =>
-      !CHECK_ROLES.includes(program.role) && !(mayPrepare && program.role === 'service') && !isGated(program),
+    (program) => !isCheck(program) && !(mayPrepare && program.role === 'service') && !isGated(program),
   );
   if (!other) return undefined;
   const why =

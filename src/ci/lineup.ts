@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
+import { kindOfCommand } from '../ecosystems/kinds.ts';
 import { ancestors, type Sources } from '../ecosystems/sources.ts';
 import type { Gate } from '../protocol/evidence.ts';
-import { type Candidate, CHECK_ROLES } from './candidates.ts';
+import { type Candidate, isCheck } from './candidates.ts';
 import { type Call, follow, joinFolder, programsOf } from './commands/follow.ts';
 import { expandVariables } from './commands/shell.ts';
 import { UNRESOLVED } from './variables.ts';
@@ -21,6 +22,7 @@ export interface Entry {
 
 /** A matrix may run one program in dozens of ways. */
 const MOST_VARIANTS = 3;
+const SELECTION = /(?<=^(vitest|jest)\b.*) (--project[= ]\S+|(?<!-\S+ )[^-\s]\S*)|(?<=^pytest\b.*) -[km] \S+/g;
 const SHARD = /\s--(shard|splits|partition)[= ]/;
 
 /** The gates, to which checks are added so that none runs twice. */
@@ -40,7 +42,11 @@ export class Lineup {
   }
 
   runs(program: Call): boolean {
-    return this.entries.some(({ programs }) => programs.some((other) => isSameCheck(program, other)));
+    // A part of the tests counts as run only by a gate that will stay.
+    const whole = { ...program, check: program.check.replace(SELECTION, '') };
+    return this.entries.some(({ programs, isKept, call }) =>
+      programs.some((other) => includes(other, program) || ((isKept ?? call !== undefined) && includes(other, whole))),
+    );
   }
 
   covers(call: Call): boolean {
@@ -52,9 +58,12 @@ export class Lineup {
     const own = programsOf(candidate.call);
     for (const entry of this.entries.filter(({ programs }) => programs.length > 0)) {
       const isRun = entry.programs.every((program) =>
-        own.some((other) => isSameCheck(program, other) && !SHARD.test(other.text)),
+        own.some((other) => includes(other, program) && includes(program, other)),
       );
-      const isTested = candidate.refusal && own.some((other) => other.role === 'test' && hasTool(entry, other));
+      const isTested =
+        candidate.refusal &&
+        entry.gate?.kind === 'test' &&
+        own.some((other) => hasTool(entry, other) || mayRunTests(other));
       if (candidate.isRequired && (isRun || isTested)) entry.isKept = true;
       if (isRun && !candidate.refusal && !this.#failed.has(keyOf(entry.programs))) entry.from ??= candidate;
     }
@@ -78,8 +87,11 @@ export class Lineup {
     if (!from.job && rivals.length > 0) return [];
     const refusal = this.#failed.get(keyOf(programs)) ?? this.#refuse(call, rivals);
     if (refusal) return [[call, refusal]];
-    const replaced = rivals.find((entry) => !entry.isKept && !entry.call && entry.programs.length === 1);
-    const entry = { programs, call, from: { ...from } };
+    const replaced = rivals.find(
+      ({ isKept, call: taken, programs: [only, ...others] }) =>
+        only && others.length === 0 && ((!isKept && !taken) || checks.some((check) => includes(check, only))),
+    );
+    const entry = { programs, call, from };
     if (replaced) Object.assign(replaced, entry);
     else this.entries.push(entry);
     return [];
@@ -94,7 +106,7 @@ export class Lineup {
     if (call.tool !== 'gofmt' && UNRESOLVED.test(expandVariables(call.text, call.env))) {
       return 'it has a variable that only CI knows';
     }
-    if (!programs.some(({ role }) => CHECK_ROLES.includes(role))) return 'it is not a known check';
+    if (!programs.some(isCheck)) return 'it is not a known check';
     return rivals.length >= MOST_VARIANTS ? `${MOST_VARIANTS} gates run its program already` : undefined;
   }
 
@@ -113,8 +125,13 @@ export function keyOf(programs: readonly Call[]): string {
   return JSON.stringify(programs.map(({ folder, check }) => [folder, check]));
 }
 
-function isSameCheck(a: Call, b: Call): boolean {
-  return a.folder === b.folder && a.check === b.check;
+/** Go's race detector only adds to what the tests show. */
+function includes(wide: Call, narrow: Call): boolean {
+  return wide.folder === narrow.folder && [wide.check, wide.check.replace(' -race', '')].includes(narrow.check);
+}
+
+function mayRunTests({ role, text }: Call): boolean {
+  return role === 'unknown' && (/\b[tn]ox\b/.test(text) || kindOfCommand(text) === 'test');
 }
 
 function hasTool({ programs }: Entry, { folder, tool }: Call): boolean {

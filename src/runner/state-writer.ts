@@ -33,6 +33,7 @@ const WRITTEN: Record<TaskEvent['type'], (typeof URGENCIES)[number]> = {
   thread_started: 100,
   activity: 250,
   base_pinned: 'with the next',
+  gates_settled: 'with the next',
   attempt_begun: 'with the next',
   tokens_used: 'with the next',
   paths_hidden: 'with the next',

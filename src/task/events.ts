@@ -3,7 +3,7 @@ import { Result, ResultForm } from '../protocol/answers.ts';
 import { SignedPlan, SignedReview, Usage, Verification } from '../protocol/evidence.ts';
 import { Ending, type Owner } from '../protocol/lifecycle.ts';
 import type { Reply } from '../protocol/reply.ts';
-import { type Base, Change } from '../protocol/state.ts';
+import { Base, Change } from '../protocol/state.ts';
 
 /** What happens while a task is planned, executed, gated and reviewed. A fleet's worker sends these to its hub. */
 export const WorkEvent = z.discriminatedUnion('type', [
@@ -20,6 +20,7 @@ export const WorkEvent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('reviewed'), commit: z.string(), review: SignedReview }),
   z.object({ type: z.literal('stopped'), reason: Ending }),
 
+  z.object({ type: z.literal('gates_settled'), gates: Base.pick({ detected_gates: true, not_run: true }) }),
   z.object({ type: z.literal('attempt_begun') }),
   z.object({ type: z.literal('thread_started'), thread: z.string() }),
   z.object({ type: z.literal('thread_lost') }),

@@ -1,8 +1,9 @@
-import type { Facts, State } from '../protocol/state.ts';
+import { baseOf, type Facts, type State } from '../protocol/state.ts';
 import type { EventOf, TaskEvent } from './events.ts';
 
 const FACTS = [
   'base_pinned',
+  'gates_settled',
   'attempt_begun',
   'thread_started',
   'thread_lost',
@@ -30,6 +31,8 @@ export function withFact(state: State, fact: Fact): State {
   switch (fact.type) {
     case 'base_pinned':
       return amend(state, 'work', { base: fact.base });
+    case 'gates_settled':
+      return amend(state, 'work', { base: { ...baseOf(state), not_run: undefined, ...fact.gates } });
     case 'attempt_begun':
       return amend(state, 'executor', { has_begun: true });
     case 'thread_started':

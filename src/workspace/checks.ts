@@ -7,7 +7,7 @@ import { surveyProject } from './project.ts';
 export async function surveyChecks(
   repo: Repo,
   commit: string,
-  { named, failed = new Map() }: { named?: Gate[]; failed?: Survey['failed'] } = {},
+  { named, failed = new Map(), isOpen = false }: { named?: Gate[] } & Partial<Pick<Survey, 'failed' | 'isOpen'>> = {},
 ): Promise<Adoption> {
   const { adoptChecks } = await import('../ci/adopt.ts');
   const { files, sources, gates, toolchains } = await surveyProject(repo, commit);
@@ -20,5 +20,6 @@ export async function surveyChecks(
     gates: named ?? gates,
     areNamed: named !== undefined,
     failed,
+    isOpen,
   });
 }

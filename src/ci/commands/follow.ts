@@ -35,12 +35,18 @@ export interface Opened {
 /** `gofmt -l` succeeds whatever it finds, so projects test its output in one of these ways. */
 const GOFMT = /(?:test|\[) -z "?\$\((gofmt(?: -[sld])+ [\w./ ]+)\)"?(?: \])?/g;
 const ASSIGNMENT = /^([A-Za-z_]\w*)=(.*)$/s;
+const ROOT = String.raw`\$\{?(CI_PROJECT_DIR|GITHUB_WORKSPACE)\b\}?`;
 const DEEPEST = 12;
 
 /** The calls of a script, each followed through package scripts and make targets. */
 export function follow(script: string, shell: Shell, sources: Sources, callers: readonly string[] = []): Call[] {
   return splitCommands(script.replace(GOFMT, 'test -z "$($1)"')).flatMap((command) => {
-    const words = command.words.map((word) => expandVariables(word, shell.env));
+    // A variable in the program's place may hold its options too.
+    const words = command.words.flatMap((word, index) =>
+      index === 0 && word.startsWith('$')
+        ? expandVariables(word, shell.env).split(' ')
+        : expandVariables(word, shell.env),
+    );
     const [program, ...rest] = words;
     if (command.isSimple && program === 'cd' && rest.length === 1) {
       shell.folder = joinFolder(shell.folder, rest[0] ?? '');
@@ -50,7 +56,8 @@ export function follow(script: string, shell: Shell, sources: Sources, callers: 
       shell.env = { ...shell.env, ...assignmentsIn(words) };
       return [];
     }
-    return followCommand({ ...command, words }, { ...shell }, sources, callers);
+    const text = shell.folder ? command.text : command.text.replace(new RegExp(ROOT, 'g'), '.');
+    return followCommand({ ...command, text, words }, { ...shell }, sources, callers);
   });
 }
 
@@ -61,7 +68,7 @@ export function programsOf(call: Call): Call[] {
 
 /** The root is "". A folder that is not in the repository starts with ".." or "/", or holds a "$". */
 export function joinFolder(from: string, to: string): string {
-  const inside = to.replace(/^\$\{?(CI_PROJECT_DIR|GITHUB_WORKSPACE)\}?/, '.');
+  const inside = to.replace(new RegExp(`^${ROOT}`), '.');
   const path = inside === to && !to.startsWith('/') ? posix.join(from, to) : posix.normalize(inside);
   return path.replace(/(?<=.)\/$/, '').replace(/^\.$/, '');
 }

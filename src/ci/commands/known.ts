@@ -22,7 +22,7 @@ const KNOWN: [Role, RegExp][] = [
   ['typecheck', /^(mypy|(based)?pyright|ty check|pyrefly check|cargo check)/],
   ['test', /^(vitest(?! (bench|init))|jest|mocha|ava|tap|uvu|jasmine|(bun|deno|react-scripts) test)/],
   ['test', /^(node|tsx)(?=.* --test( |$))|^(pytest|unittest|(manage\.py|django-admin|django) test)/],
-  ['test', /^(go test|gotestsum|cargo (test|nextest run)|rspec|rails test|phpunit|mix test|dotnet test)/],
+  ['test', /^(go test(?!.* -bench)|gotestsum|cargo (test|nextest run)|rspec|rails test|phpunit|mix test|dotnet test)/],
   ['test', new RegExp(`^(mvn|gradle)(?=( -\\S+)*( ${JAVA_CHECK}( -\\S+)*)+$)(?!.*(skipTests|test\\.skip))`)],
   ['lint', /^(eslint|oxlint|biome(?= (ci|check|lint))|xo|standard|stylelint|(next|ng|deno) lint|knip|publint|attw)/],
   ['lint', /^(markdownlint(-cli2)?|cspell|sherif|depcheck|shellcheck|actionlint|yamllint|typos|rubocop)/],
@@ -54,14 +54,19 @@ const KNOWN: [Role, RegExp][] = [
   ],
   [
     'setup',
-    /^(pip[\dx]?|uv (sync|pip|venv|python|tool install)|(poetry|pdm|pipenv|bundle|composer) (install|sync|config)|venv)/,
+    /^(pip[\dx]?(?! run)|ensurepip|uv (sync|pip|venv|python|tool install)|(poetry|pdm|pipenv|bundle|composer) (install|sync|config)|venv)/,
   ],
   [
     'setup',
-    /^(go (mod (download|verify)|install|get)|cargo (fetch|b?install)|rustup|apt(-get)?|apk|brew|coverage (xml|html|report))/,
+    /^(go (mod (download|verify)|install|get)|cargo (fetch|b?install)|rustup|apt(-get)?|apk|brew|coverage (xml|html|combine|report(?!.*fail-under)))/,
   ],
   ['setup', /^(echo|printf|set|true|ls|pwd|cat|which|sleep|mkdir|pg_isready|(source|\.) \S*activate)/],
 ];
+const SAME_TOOL: Record<string, string> = {
+  gotestsum: 'go test',
+  'cargo nextest run': 'cargo test',
+  'manage.py test': 'unittest',
+};
 const WHOLE_WORDS = KNOWN.map(([role, { source }]): [Role, RegExp] => [role, new RegExp(`(?:${source})(?= |$)`)]);
 
 /** What only starts the program after it. */
@@ -82,7 +87,7 @@ const REPORTING = new RegExp(
     '-(?:coverprofile|covermode|coverpkg|count|timeout)[= ]\\S+',
     '--(?:cov(?!-fail)|coverage|color|no-color|cache|pretty|watch|no-transfer)\\S*',
     '--(?:verbose|quiet|silent|ci|run|noEmit|no-fail-fast|locked|frozen|offline|batch-mode|no-daemon|diff|runInBand)?',
-    '-(?:v+|q|r[a-zA-Z]|B|ntp|cover)|\\./?|2>&1',
+    '-(?:v+|q|r[a-zA-Z]|B|ntp|cover)|\\./?|--manifest-path (?:\\./)?Cargo\\.toml|2>&1',
   ].join('|')})(?= |$)`,
   'g',
 );
@@ -102,7 +107,7 @@ export function recognise(call: string): { role: Role; tool: string; check: stri
     .replace(REPORTING, '');
   for (const [role, pattern] of WHOLE_WORDS) {
     const tool = pattern.exec(call)?.[0];
-    if (tool) return { role, tool: tool.replace('gotestsum', 'go test').replace('nextest run', 'test'), check };
+    if (tool) return { role, tool: SAME_TOOL[tool] ?? tool, check };
   }
   return { role: 'unknown', tool: check, check };
 }

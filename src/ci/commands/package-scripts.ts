@@ -33,7 +33,8 @@ export function openScripts(
   const [name] = names;
   if (root === undefined || name === undefined || (!isRun && OWN_COMMAND.test(name))) return undefined;
   if (isRunner || isEverywhere || filters.length > 0) {
-    const chosen = chooseMembers(root, filters, sources);
+    const top = nearest(sources, ['pnpm-workspace.yaml'], root) ?? root;
+    const chosen = chooseMembers(filters.length > 0 ? top : root, filters, sources);
     const manager = isRunner ? 'npm' : program;
     const opened = chosen?.flatMap((member) =>
       names

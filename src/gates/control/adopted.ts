@@ -22,23 +22,25 @@ export async function settleGates(repo: Repo, base: Base, settings: Settings, wi
     const { not_run } = await surveyChecks(repo, base.commit, { named: nameGates(settings.gates) });
     return { ...base, not_run };
   }
-  let found = await surveyChecks(repo, base.commit);
-  if (found.adopted.size === 0) return base;
+  const isOpen = settings.network === true || settings.sandbox === 'danger-full-access';
+  let found = await surveyChecks(repo, base.commit, { isOpen });
+  const settled = (): Base => ({ ...base, detected_gates: found.detected_gates, not_run: found.not_run });
+  if (found.adopted.size === 0) return settled();
   return withRunner(async (runner) => {
     const subject: Subject = { commit: base.commit, label: 'base' };
     // A failed install is reported by what follows, and says nothing about any gate.
-    if ((await runner.load(subject)).failed) return base;
+    if ((await runner.load(subject)).failed) return settled();
     const failed = new Map<string, string>();
     for (;;) {
-      const { detected_gates, not_run, adopted } = found;
+      const { detected_gates, adopted } = found;
       const known = failed.size;
       for (const gate of detected_gates) {
         const key = adopted.get(gate.name);
         const reason = key && (await whyUnfit(runner, subject, gate, detected_gates));
         if (key && reason) failed.set(key, reason);
       }
-      if (failed.size === known) return { ...base, detected_gates, not_run };
-      found = await surveyChecks(repo, base.commit, { failed });
+      if (failed.size === known) return settled();
+      found = await surveyChecks(repo, base.commit, { failed, isOpen });
     }
   });
 }

@@ -48,7 +48,8 @@ export async function tryGatesOnBase(run: TaskRun): Promise<void> {
     const runner = new GateRunner(await run.workspaces.pooled(run.job), base.trusted, attemptFolder(run));
     return run.services.gateSlots.take(run.signal, () => use(runner));
   });
-  if (digest(settled) !== digest(base)) run.record({ type: 'base_pinned', base: settled });
+  const { detected_gates, not_run } = settled;
+  if (digest(settled) !== digest(base)) run.record({ type: 'gates_settled', gates: { detected_gates, not_run } });
   await refuseIfStillLacking(run);
 }
 
