@@ -72,12 +72,13 @@ export async function adoptChecks(survey: Survey): Promise<Adoption> {
 
   const detected = findServices(candidates.filter(({ call }) => isTest(call) && lineup.covers(call)));
   const { detected_gates, adopted } = toGates(lineup.entries, survey, detected?.env ?? {});
-  const given = [detected?.env ?? {}, ...detected_gates.map(({ env = {} }) => env)];
+  const inScripts = lineup.entries.flatMap(({ programs }) => programs);
+  const given = [detected?.env ?? {}, ...[...detected_gates, ...inScripts].map(({ env = {} }) => env)];
   for (const { call, job, isRequired } of candidates.filter((each) => isTest(each.call) && lineup.covers(each.call))) {
     // A matrix runs the same tests with several databases or time zones, and a gate has only one of them.
-    const other = Object.entries(localVariables(call.env, job?.containers ?? [])).find(
-      ([name, value]) => !/\d\.\d/.test(value) && !given.some((env) => env[name] === value),
-    );
+    const other = programsOf(call)
+      .flatMap(({ env }) => Object.entries(localVariables(env, job?.containers ?? [])))
+      .find(([name, value]) => !/\d\.\d/.test(value) && !given.some((env) => env[name] === value));
     const key = keyOf(programsOf(call));
     if (job && other && isRequired && !notRun.has(key)) {
       notRun.set(key, describe(call, job, `no gate has that job's value of ${other[0]}`));

@@ -75,7 +75,9 @@ export class Lineup {
     const checks = programs.filter(({ role }) => role !== 'service');
     if (this.covers(call)) return [];
     const rivals = this.entries.filter((entry) => checks.some((program) => hasTool(entry, program)));
-    if (checks.length > 1 && (rivals.length > 0 || !this.#isOwn(call))) {
+    // `go test` names its tests only with -v, which cannot be added from outside a script.
+    const isQuiet = call.parts && checks.some(({ tool, text }) => tool === 'go test' && !/ -v\b/.test(text));
+    if (isQuiet || (checks.length > 1 && (rivals.length > 0 || !this.#isOwn(call)))) {
       const prepared = { ...from, preparations: [...from.preparations] };
       return (call.parts ?? []).flatMap((part) => {
         if (programsOf(part).some(({ role }) => role !== 'service')) return this.add(prepared, part);

@@ -11,7 +11,7 @@ export interface Call {
   text: string;
   /** From the repository's root. */
   folder: string;
-  /** What the scripts around it have set. */
+  /** What it and the scripts around it set. */
   env: Variables;
   /** The commands of the scripts or targets that it names. A call without any is a program. */
   parts?: Call[];
@@ -82,7 +82,9 @@ function followCommand(
   // Patterns take a space for the end of a word.
   const masked = words.map((word) => word.replace(/\s/g, '\0'));
   const bare = withoutLaunchers(masked.join(' '));
-  const call = { ...shell, text, ...recognise(bare) };
+  const plain = bare.split(' ').map((word) => word.replaceAll('\0', ' '));
+  const env = { ...shell.env, ...assignmentsIn(words.slice(0, Math.max(0, words.length - plain.length))) };
+  const call = { folder: shell.folder, env, text, ...recognise(bare) };
   if (text.replace(GOFMT, '') === '') return { ...call, role: 'format', tool: 'gofmt' };
   if (!isSimple) {
     const isSetup = call.role === 'setup' && !/GITHUB_ENV|\|/.test(text);
@@ -90,10 +92,8 @@ function followCommand(
   }
   const key = `${shell.folder} ${bare}`;
   if (call.role !== 'unknown' || callers.includes(key) || callers.length > DEEPEST) return call;
-  const plain = bare.split(' ').map((word) => word.replaceAll('\0', ' '));
   const opened = openScripts(plain, shell.folder, sources) ?? openTargets(plain, shell.folder, sources);
-  const prefix = words.slice(0, Math.max(0, words.length - plain.length));
-  const env = { ...shell.env, ...assignmentsIn(prefix) };
+
   const parts = opened?.flatMap(({ folder, script }) => follow(script, { folder, env }, sources, [...callers, key]));
   return { ...call, parts };
 }
