@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { readProjectSetup } from '../../backends/codex/config.ts';
+import { settleGates } from '../../gates/control/adopted.ts';
 import { findMarked, hasMarks, lookAgain } from '../../gates/control/lacks.ts';
 import { GateRunner, type Subject } from '../../gates/gate-runner.ts';
 import type { Repo } from '../../git/repo.ts';
@@ -8,6 +9,7 @@ import { readRow } from '../../store/indexes/rows.ts';
 import { findDependency } from '../../store/intake/series.ts';
 import { readState, readTask } from '../../store/tasks/records.ts';
 import { Fault } from '../../system/errors.ts';
+import { digest } from '../../system/text.ts';
 import { gatesOf } from '../../task/contract.ts';
 import type { TaskEvent } from '../../task/events.ts';
 import { combine, pinBase, type Start, surveyBase } from '../../workspace/base.ts';
@@ -36,15 +38,14 @@ export async function prepare(run: TaskRun): Promise<TaskEvent> {
   run.record({ type: 'base_pinned', base });
   if (!delegate) {
     await requireSandbox(run);
-    await requireServices(run);
-    await refuseIfStillLacking(run);
+    await tryGatesOnBase(run);
     await readyWorkspace(run);
   }
   return { type: 'prepared' };
 }
 
 /** Blocks the task if one of its services does not start on the base. */
-export async function requireServices(run: TaskRun): Promise<void> {
+async function requireServices(run: TaskRun): Promise<void> {
   if (servicesOf(run.settings).length === 0) return;
   const { commit, trusted } = baseOf(run.state);
   const workspace = await run.workspaces.pooled(run.job);
@@ -52,8 +53,22 @@ export async function requireServices(run: TaskRun): Promise<void> {
   await checkServices(workspace, join(attemptFolder(run), 'services.log'));
 }
 
+/** Leaves out the adopted gates that cannot run on this machine, and blocks the task if another is known not to. */
+export async function tryGatesOnBase(run: TaskRun): Promise<void> {
+  await requireServices(run);
+  const base = baseOf(run.state);
+  const settled = await settleGates(run.repo, base, run.settings, async (use) => {
+    run.record({ type: 'activity', words: "Trying CI's checks on the base" });
+    const runner = new GateRunner(await run.workspaces.pooled(run.job), base.trusted, attemptFolder(run));
+    return run.services.gateSlots.take(run.signal, () => use(runner));
+  });
+  const { detected_gates, not_run } = settled;
+  if (digest(settled) !== digest(base)) run.record({ type: 'gates_settled', gates: { detected_gates, not_run } });
+  await refuseIfStillLacking(run);
+}
+
 /** Blocks the task if a gate that lacked a tool, service, host or path on this base still does. */
-export async function refuseIfStillLacking(run: TaskRun): Promise<void> {
+async function refuseIfStillLacking(run: TaskRun): Promise<void> {
   // The task may be the one that mends the gate, which its lead says with a note.
   if (run.state.lead.notes.length > 0 || !hasMarks(run.repo)) return;
   const base = baseOf(run.state);
