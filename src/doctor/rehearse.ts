@@ -60,28 +60,34 @@ async function rehearseOne(
   );
 
   context.say(`Trying ${task.repo}`);
-  return withGateRunner(context, { repo, settings, taskId: name, base, trusted: base.commit }, async (runner) => {
-    const began = performance.now();
-    const { failed, isBare } = await runner.load({ commit: base.commit, label: 'base' });
-    const setup = `${(settings.setup ?? commandsFor(repo.folder, project.toolchains, 'install')).join('; ') || 'none needed'} (${seconds(performance.now() - began)})`;
-    return [
-      ok(task.repo, `${base.branch ?? 'detached'} at ${base.commit.slice(0, 10)}`),
-      failed
-        ? failure('  setup', `\`${failed.command}\` failed`, `Read ${failed.log}.`)
-        : isBare
-          ? warning('  setup', setup, "A package's install script failed, so packages are installed without theirs.")
-          : ok('  setup', setup),
-      ...(gates.length === 0
-        ? [
-            warning(
-              '  gates',
-              'None was detected, so a PASS would rest on a review alone',
-              'Name some in the task or in .intray.json.',
-            ),
-          ]
-        : await tryGates(runner, base.commit, gates, settings, task.gates !== undefined)),
-    ];
-  });
+  const rehearsal = withGateRunner(
+    context,
+    { repo, settings, taskId: name, base, trusted: base.commit },
+    async (runner) => {
+      const began = performance.now();
+      const { failed, isBare } = await runner.load({ commit: base.commit, label: 'base' });
+      const setup = `${(settings.setup ?? commandsFor(repo.folder, project.toolchains, 'install')).join('; ') || 'none needed'} (${seconds(performance.now() - began)})`;
+      return [
+        ok(task.repo, `${base.branch ?? 'detached'} at ${base.commit.slice(0, 10)}`),
+        failed
+          ? failure('  setup', `\`${failed.command}\` failed`, `Read ${failed.log}.`)
+          : isBare
+            ? warning('  setup', setup, "A package's install script failed, so packages are installed without theirs.")
+            : ok('  setup', setup),
+        ...(gates.length === 0
+          ? [
+              warning(
+                '  gates',
+                'None was detected, so a PASS would rest on a review alone',
+                'Name some in the task or in .intray.json.',
+              ),
+            ]
+          : await tryGates(runner, base.commit, gates, settings, task.gates !== undefined)),
+      ];
+    },
+  );
+  const pins = (base.unmet_pins ?? []).map((note) => warning(task.repo, note, 'Install it, or tasks go on without.'));
+  return [...pins, ...(await checking(task.repo, () => rehearsal))];
 }
 
 async function tryGates(

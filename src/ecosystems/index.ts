@@ -4,6 +4,7 @@ import type { Ecosystem } from './ecosystem.ts';
 import { go } from './go/index.ts';
 import { make } from './make/index.ts';
 import { node } from './node/index.ts';
+import { versionManagers } from './pins/environment.ts';
 import { python } from './python/index.ts';
 import { unsupported } from './unsupported.ts';
 
@@ -14,7 +15,7 @@ type Parts = Omit<Ecosystem, 'name' | 'detection'>;
 
 /** One fact from each ecosystem that has it, and from the unsupported tools. Lists are joined into one. */
 export function gather<T>(pick: (parts: Parts) => T | T[] | undefined): T[] {
-  return [...ECOSYSTEMS, unsupported].flatMap((parts) => pick(parts) ?? []);
+  return [...ECOSYSTEMS, unsupported, versionManagers].flatMap((parts) => pick(parts) ?? []);
 }
 
 /** Tests a text against one pattern of each ecosystem. */

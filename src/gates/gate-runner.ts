@@ -206,7 +206,7 @@ export class GateRunner {
     const tree = this.#trees.get(commit) ?? (await treeOf(repo, commit));
     this.#trees.set(commit, tree);
     const commands = [...earlier.filter(mayBuild), gate].map(gateKey);
-    const install = installKey(this.workspace, await surveyProject(repo, this.#trusted));
+    const install = await installKey(this.workspace, this.#trusted);
     const inputs = [
       allowedReads(join(repo.root, repo.folder), config),
       readCopies(repo, copyPaths(repo, settings.copy)),

@@ -90,6 +90,7 @@ export async function verifyGates(
     results,
     ran: gates.slice(0, results.length),
     findings,
+    unmet_pins: comparison.runner.workspace.pinned.flatMap(({ unmet }) => unmet),
     not_verified: [
       ...(loaded.isStale ? ["Setup needs the network, so what it generates comes from the base's source."] : []),
       ...(loaded.isBare ? [BARE] : []),

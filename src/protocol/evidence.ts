@@ -66,6 +66,8 @@ export type Gates = z.output<typeof Gates>;
 export const Verification = Gates.extend({
   findings: z.array(Finding),
   not_verified: names,
+  /** As in the base, but for the machine and the time at which the gates ran. */
+  unmet_pins: names.optional(),
   /**
    * The gates on the new source with the base's tests and configuration; absent if that was not run, or cannot vouch
    * for every edit. `red_without_config` is red with only the configuration put back.

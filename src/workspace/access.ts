@@ -1,11 +1,13 @@
 import { delimiter, join } from 'node:path';
 import type { Toolchain } from '../ecosystems/ecosystem.ts';
 import { gather } from '../ecosystems/index.ts';
+import type { Choice } from '../ecosystems/pins/choose.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Access } from '../sandbox/access.ts';
 import { isContained } from '../sandbox/codex/sandbox.ts';
 import type { Environment } from '../sandbox/environment.ts';
 import { makeFolder } from '../system/files.ts';
+import { pinnedFolders } from './install/pinned.ts';
 import { isModelRole, type Job, type Role } from './job.ts';
 import { inheritedFor, viewFor } from './view.ts';
 
@@ -18,6 +20,7 @@ export interface Place {
   lease: string;
   tree: string;
   toolchains: readonly Toolchain[];
+  pinned: readonly Choice[];
 }
 
 /** What a command in the given role may touch. */
@@ -49,6 +52,7 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
     ...Object.fromEntries(
       gather<Environment>(({ environment }) => environment?.variables?.(caches)).flatMap((it) => Object.entries(it)),
     ),
+    ...Object.fromEntries(place.pinned.flatMap((choice) => Object.entries(choice.env ?? {}))),
     ...searchPathsIn(tree, usable),
     TMPDIR: tempInside,
     TMP: tempInside,
@@ -58,6 +62,8 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
     CI: 'true',
     INTRAY_TASK_ID: job.taskId,
   };
+  const pinnedBin = pinnedFolders(lease, place.pinned);
+  const pinned = [...pinnedBin, ...place.pinned.flatMap(({ root }) => root ?? [])];
   const write = [builds, ...(isReadOnly ? [] : [tree]), ...(isSetup ? [packages] : [])];
   return {
     mode,
@@ -65,11 +71,11 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
     cwd: join(tree, repo.folder),
     temp,
     scratch: makeFolder(join(lease, 'sandbox')),
-    view: viewFor(job, role, { tree, packages, write }),
+    view: viewFor(job, role, { tree, packages, write, pinned }),
     network: isSetup || ((role === 'model' || role === 'gate') && settings.network),
     inherited: inheritedFor(job, isSetup ? config.setup_env : config.pass_env, isSetup),
     env,
-    bin: usable.flatMap(({ bin = [] }) => bin).map((path) => join(tree, path)),
+    bin: [...usable.flatMap(({ bin = [] }) => bin).map((path) => join(tree, path)), ...pinnedBin],
   };
 }
 

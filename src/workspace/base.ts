@@ -9,6 +9,7 @@ import { Location } from '../protocol/task.ts';
 import { Fault } from '../system/errors.ts';
 import { someOf } from '../system/text.ts';
 import { copyPaths } from './copies.ts';
+import { choosePinned } from './install/pinned.ts';
 import { surveyProject } from './project.ts';
 
 type Pinned = Pick<Base, 'commit' | 'branch'>;
@@ -24,8 +25,9 @@ export function pinBase(repo: Repo, { head, git_dir }: Location, settings: Setti
 /** Adds the options and the gates that are found in the starting commit. */
 export async function surveyBase(repo: Repo, start: Start, settings: Settings): Promise<Base> {
   const project = await surveyProject(repo, start.commit);
+  const unmet_pins = (await choosePinned(repo, start.trusted)).flatMap(({ unmet }) => unmet);
   const in_place = settings.workspace === 'in_place';
-  return { ...start, in_place, project: project.readOptions(), detected_gates: project.gates };
+  return { ...start, in_place, unmet_pins, project: project.readOptions(), detected_gates: project.gates };
 }
 
 async function pinRef(repo: Repo, ref: string): Promise<Pinned> {

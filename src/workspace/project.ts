@@ -1,6 +1,8 @@
 import { posix } from 'node:path';
 import type { DetectedKind, Ecosystem, Toolchain } from '../ecosystems/ecosystem.ts';
 import { ECOSYSTEMS, isInstallInput, matcher } from '../ecosystems/index.ts';
+import { installedLockers } from '../ecosystems/pins/installations.ts';
+import { type Pin, PIN_FILES, readPins } from '../ecosystems/pins/read.ts';
 import { nearest, type Sources } from '../ecosystems/sources.ts';
 import { readBlobs, type Repo } from '../git/repo.ts';
 import { type Listing, listTree } from '../git/tree.ts';
@@ -31,6 +33,7 @@ export interface Project extends Listing {
   gates: Gate[];
   /** Changes whenever a manifest, a lockfile or an installer's config does. */
   installInputs: string;
+  pins: Pin[];
   usesLfs: boolean;
   /** `.intray.json`; throws if that is not valid. */
   readOptions(): Base['project'];
@@ -41,7 +44,7 @@ export const buildsNothing = matcher(({ checks }) => checks?.buildsNothing);
 const recent = rememberRecent<Project>(6);
 
 export function surveyProject(repo: Repo, commit: string): Promise<Project> {
-  return recent(`${commit} ${repo.folder}`, async () => {
+  return recent(`${commit} ${repo.folder} ${installedLockers().join()}`, async () => {
     const { files, submodules } = await listTree(repo.store, commit);
     const paths = [...files.keys()];
     const wanted = paths
@@ -71,6 +74,7 @@ export function surveyProject(repo: Repo, commit: string): Promise<Project> {
       toolchains: found.map(({ toolchain }) => toolchain),
       gates: orderGates(found),
       installInputs: digest(paths.filter(isInstallInput).map((path) => [path, files.get(path)])),
+      pins: readPins(sources),
       usesLfs: wanted.some((path) => path.endsWith('.gitattributes') && /^[^#\n]*filter=lfs/m.test(sources.text(path))),
       readOptions: readOptions.bind(null, optionsPath, options),
     };
@@ -79,7 +83,7 @@ export function surveyProject(repo: Repo, commit: string): Promise<Project> {
 
 function isRead(path: string): boolean {
   const name = path.slice(path.lastIndexOf('/') + 1);
-  return OWN_FILES.test(name) || ECOSYSTEMS.some(({ detection }) => detection.reads.test(name));
+  return OWN_FILES.test(name) || PIN_FILES.test(name) || ECOSYSTEMS.some(({ detection }) => detection.reads.test(name));
 }
 
 function orderGates(found: { ecosystem: Ecosystem; toolchain: Toolchain }[]): Gate[] {

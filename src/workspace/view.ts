@@ -18,10 +18,12 @@ interface Folders {
   tree: string;
   packages: string;
   write: string[];
+  /** Where the pinned versions of tools are. */
+  pinned: string[];
 }
 
 /** What of the disk a command in the given role sees, in a workspace whose files are in `tree`. */
-export function viewFor(job: Job, role: Role, { tree, packages, write }: Folders): View {
+export function viewFor(job: Job, role: Role, { tree, packages, write, pinned }: Folders): View {
   const { config, settings, repo, home } = job;
   const isSetup = role === 'setup';
   const isInPlace = tree === repo.root;
@@ -51,6 +53,7 @@ export function viewFor(job: Job, role: Role, { tree, packages, write }: Folders
     read: [
       tree,
       packages,
+      ...pinned,
       ...(isInPlace ? [repo.gitDir] : objectStores(join(repo.gitDir, 'objects'))),
       ...(isSetup ? [...registrySettings(settingsFiles), ...localRegistries()] : []),
       ...(isModelRole(role) ? skills : []),
@@ -65,7 +68,11 @@ export function viewFor(job: Job, role: Role, { tree, packages, write }: Folders
 }
 
 /** Codex's own processes get these too, outside the sandbox, so no search path may lead into a project. */
-export function inheritedFor({ repo }: Job, named: readonly string[], withRegistries: boolean): Environment {
+export function inheritedFor(
+  { repo }: Pick<Job, 'repo'>,
+  named: readonly string[],
+  withRegistries: boolean,
+): Environment {
   const inherited = inheritedEnvironment(TOOL_VARIABLES, named, withRegistries);
   for (const name of ['PATH', 'LD_LIBRARY_PATH']) {
     const path = inherited[name];

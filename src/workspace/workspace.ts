@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { Choice } from '../ecosystems/pins/choose.ts';
 import { type Checkout, clean, listUntracked, restore } from '../git/checkout.ts';
 import { unlessKilled } from '../git/deadline.ts';
 import { tryGit } from '../git/git.ts';
@@ -34,6 +35,8 @@ export class Workspace {
   submodules: Submodule[] = [];
   /** What the checked-out commit says about its tools, for the commands' PATH. */
   project: Project | undefined;
+  /** The versions that commands get of the tools that the base pins. */
+  pinned: Choice[] = [];
   /** The commit that is installed and ready for a model, until a command runs. */
   ready: { commit: string; untracked: string[] } | undefined;
   /** Called once the next command is on record, and before it may start. */
@@ -180,6 +183,7 @@ export class Workspace {
       lease: this.lease.path,
       tree: this.tree,
       toolchains: this.project?.toolchains ?? [],
+      pinned: this.pinned,
     });
   }
 

@@ -1,4 +1,5 @@
 import { findProgram } from '../../system/process/programs.ts';
+import { listManaged } from '../pins/installations.ts';
 
 export interface Manager {
   program: string;
@@ -80,7 +81,8 @@ export function chooseManager(declared: string, has: (file: string) => boolean):
     (has('pnpm-workspace.yaml') ? 'pnpm' : 'npm');
   const isBerry = name === 'yarn' && (Number.parseInt(version) > 1 || has('.yarnrc.yml'));
   // An installed Yarn 1 hands over to a later one only through the project's own yarnPath.
-  const needsCorepack = !findProgram(name) || (isBerry && version !== '');
+  const isPinInstalled = version !== '' && listManaged(name).some((it) => it.version === version.split('+')[0]);
+  const needsCorepack = !isPinInstalled && (!findProgram(name) || (isBerry && version !== ''));
   const manager = MANAGERS[isBerry ? 'berry' : name](
     needsCorepack && findProgram('corepack') ? `corepack ${name}` : name,
   );

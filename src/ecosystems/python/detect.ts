@@ -1,17 +1,19 @@
 import { posix } from 'node:path';
 import type { Detection } from '../ecosystem.ts';
+import { installedLockers } from '../pins/installations.ts';
+import { readPins } from '../pins/read.ts';
 import { readToml, sectionsOfIni } from '../settings-files.ts';
 import { nearest, pathsIn } from '../sources.ts';
-import { withPip, withUv } from './installers.ts';
+import { type Needs, withPip, withPoetry, withUv } from './installers.ts';
 
 const MARKERS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt', 'pytest.ini', 'tox.ini'];
 const REQUIREMENTS =
-  /^(requirements([-_.](dev|test|tests|testing))?|(dev|test)[-_]requirements|requirements\/(base|dev|test|tests|testing))\.txt$/;
+  /^(requirements([-_.](dev|test|tests|testing))?|(dev|test)[-_]requirements|requirements\/(base|local|dev|test|tests|testing))\.txt$/;
 const TEST_FILE = /(^|\/)(test[^/]*|[^/]*_test)\.py$/;
 
 export const detection: Detection = {
   reads:
-    /^(pyproject\.toml|setup\.(py|cfg)|(tox|mypy)\.ini|.*requirements.*\.txt|(base|dev|test|tests|testing)\.txt|test_?[^/]*\.py)$/,
+    /^(pyproject\.toml|(uv|poetry)\.lock|setup\.(py|cfg)|(tox|mypy)\.ini|.*requirements.*\.txt|(base|common|main|prod|production|local|dev|test|tests|testing)\.txt|test_?[^/]*\.py)$/,
 
   detect(sources) {
     const own =
@@ -25,8 +27,20 @@ export const detection: Detection = {
     const requirements = paths.filter((path) => REQUIREMENTS.test(path));
     const tools = findTools(text, paths, requirements);
     const uvRoot = nearest(sources, ['uv.lock'], own);
-    const root = uvRoot ?? own;
-    const installer = uvRoot === undefined ? withPip(text, requirements, tools) : withUv(text);
+    const lockfile = uvRoot === undefined ? 'poetry.lock' : posix.join(posix.relative(own, uvRoot), 'uv.lock');
+    const needs: Needs = {
+      pyproject: readToml(text('pyproject.toml')),
+      text,
+      requirementFiles: requirements,
+      tools,
+      lock: text(lockfile) ? { path: lockfile, text: text(lockfile) } : undefined,
+      isPinned: readPins(sources).some(({ tool, file }) => tool === 'python' && !file.endsWith('pyproject.toml')),
+    };
+    const locker = uvRoot === undefined ? needs.lock && 'poetry' : 'uv';
+    const program = installedLockers().find((tool) => tool === locker);
+    const root = program === 'uv' ? (uvRoot ?? own) : own;
+    const installer =
+      program === 'uv' ? withUv(needs, posix.relative(root, own)) : program ? withPoetry(needs) : withPip(needs);
     const pytest = installer.install ? 'python3 -m pytest' : 'pytest';
     return {
       root,
@@ -40,7 +54,7 @@ export const detection: Detection = {
       searchPaths: {
         PYTHONPATH: [own, ...(paths.some((path) => path.startsWith('src/')) ? [posix.join(own, 'src')] : [])],
       },
-      runtime: ['python3', ...(uvRoot === undefined ? [] : ['uv'])],
+      runtime: ['python3', ...(program ? [program] : [])],
     };
   },
 };

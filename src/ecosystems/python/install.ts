@@ -1,5 +1,6 @@
 import type { Install } from '../ecosystem.ts';
 import { entriesOf, partOfToml, readToml } from '../settings-files.ts';
+import { listedInSetup } from './installers.ts';
 
 /** The parts of pyproject.toml that an install depends on. */
 const INSTALL_SETTINGS = [
@@ -9,17 +10,19 @@ const INSTALL_SETTINGS = [
   ...['name', 'requires-python', 'dynamic', 'dependencies', 'optional-dependencies', 'scripts', 'entry-points'].map(
     (key) => `project.${key}`,
   ),
-  ...['dependencies', 'dev-dependencies', 'group', 'extras', 'source', 'scripts'].map((key) => `tool.poetry.${key}`),
+  ...['dependencies', 'dev-dependencies', 'group', 'extras', 'source', 'scripts', 'package-mode'].map(
+    (key) => `tool.poetry.${key}`,
+  ),
 ];
 
 export const install: Install = {
-  manifests:
-    /(^|\/)(pyproject\.toml|setup\.(py|cfg)|[^/]*requirements[^/]*\.txt|requirements\/[^/]*\.txt|\.python-version)$/,
-  lockfiles: /(^|\/)uv\.lock$/,
-  installerConfig: /(^|\/)(uv\.toml|pip\.conf)$/,
+  manifests: /(^|\/)(pyproject\.toml|setup\.(py|cfg)|[^/]*requirements[^/]*\.txt|requirements\/[^/]*\.txt)$/,
+  lockfiles: /(^|\/)(uv|poetry)\.lock$/,
+  installerConfig: /(^|\/)((uv|poetry)\.toml|pip\.conf)$/,
   packages: /(^|\/)(\.?venv|[^/]+\.egg-info)$/,
   neverCommitted: /(^|\/)\.venv\//,
-  unreachable: /Failed to establish a new connection/i,
+  unreachable:
+    /Failed to establish a new connection|All attempts to connect to \S+ failed|error sending request for url/i,
   dependencies: (path, text) =>
     requirementsIn(path, text)
       .flatMap((line) => /^\s*([a-z\d][\w.-]*(?:\+\w+:\S+)?)/i.exec(line)?.[1]?.replace(/\/\/[^/]*@/, '//') ?? [])
@@ -29,11 +32,7 @@ export const install: Install = {
 
 function requirementsIn(path: string, text: string): string[] {
   if (path.endsWith('pyproject.toml')) return requirementsInProject(text);
-  if (path.endsWith('setup.py')) {
-    const list = /install_requires\s*=\s*\[((?:"[^"]*"|'[^']*'|[^\]"'])*)\]/.exec(text)?.[1] ?? '';
-    return [...list.matchAll(/(["'])(.*?)\1/g)].map(([, , requirement = '']) => requirement);
-  }
-  if (path.endsWith('setup.cfg')) return /^install_requires *=(.*(?:\n[ \t].*)*)/m.exec(text)?.[1]?.split('\n') ?? [];
+  if (/setup\.(py|cfg)$/.test(path)) return listedInSetup((name) => (path.endsWith(name) ? text : ''));
   // A compiled file, which says "# via" for each package, lists indirect dependencies too.
   return path.endsWith('.txt') && !text.includes('# via') ? text.split('\n') : [];
 }

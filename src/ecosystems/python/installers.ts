@@ -1,49 +1,132 @@
+import { posix } from 'node:path';
 import { shellQuote } from '../../system/text.ts';
 import type { Toolchain } from '../ecosystem.ts';
-import { readToml } from '../settings-files.ts';
+import { extrasForChecks, forChecks, listRequirements, nameOf, type Pyproject } from './requirements.ts';
 
 export type Installer = Pick<Toolchain, 'install' | 'fetch' | 'packages'>;
-type Pyproject = ReturnType<typeof readToml>;
 
-const DEV_GROUPS = ['dev', 'test', 'tests', 'testing'];
-const [EXTRAS, GROUPS] = ['project.optional-dependencies', 'dependency-groups'];
+/** What a project asks to have installed. */
+export interface Needs {
+  pyproject: Pyproject;
+  /** The text of one of its files. */
+  text: (name: string) => string;
+  requirementFiles: string[];
+  /** The programs of its gates. */
+  tools: string[];
+  /** The lockfile's path from the project, and its text. */
+  lock?: { path: string; text: string };
+  /** A version file names its Python, which the tools on PATH may not run under. */
+  isPinned: boolean;
+}
 
-export function withUv(text: (name: string) => string): Installer {
-  const pyproject = readToml(text('pyproject.toml'));
-  const extras = devGroups(pyproject, EXTRAS).map((extra) => ` --extra ${extra}`);
-  const groups = devGroups(pyproject, GROUPS).map((group) => ` --group ${group}`);
-  const wanted = [...extras, ...groups].join('');
+/** `-I` keeps a `venv.py` or `pip.py` in the project from running in place of the real one. */
+const VENV = 'python3 -I -m venv .venv';
+const PIP = '.venv/bin/python -I -m pip';
+
+/** Prints `name==version` for each package of a uv.lock or poetry.lock that is there in one version only. */
+const LOCKED = `awk -F'"' '/^name = /{n=$2} /^version = "/{c[n]++;v[n]=$2} END{for(n in c)if(c[n]==1)print n"=="v[n]}'`;
+
+/** `member` is the way from the lockfile's folder to the project, whose own groups and extras are the ones meant. */
+export function withUv(needs: Needs, member: string): Installer {
+  const { pyproject } = needs;
+  const wanted = options('--extra', extrasForChecks(pyproject)) + options('--group', groupsOf(pyproject));
+  // A workspace's members are installed only if the root depends on them, or if they are asked for.
+  const members = member ? ` --project ${shellQuote(member)}` : pyproject('tool.uv.workspace') ? ' --all-packages' : '';
   // Building a source distribution runs its code, so a changed manifest gets wheels only.
   return {
-    install: `uv sync --frozen${wanted}`,
-    packages: { names: namesOf(listedIn(pyproject)), remove: 'uv pip uninstall' },
-    fetch: `uv sync --no-build --no-install-workspace --inexact${wanted}`,
+    install: `uv sync --frozen${members}${wanted}${andTools('uv pip', needs)}`,
+    packages: { names: listRequirements(pyproject).map(nameOf), remove: 'uv pip uninstall' },
+    fetch: `uv sync --no-build --no-install-workspace --inexact${members}${wanted}`,
+  };
+}
+
+export function withPoetry(needs: Needs): Installer {
+  const { pyproject } = needs;
+  const groups = [...new Set([...forChecks(pyproject, 'tool.poetry.group'), ...groupsOf(pyproject)])];
+  const optional = groups.filter((name) => pyproject(`tool.poetry.group.${name}.optional`));
+  const wanted = options('--with', optional) + options('--extras', extrasForChecks(pyproject));
+  // Left to itself, Poetry may make the virtualenv with the Python that it runs under.
+  const enter = `${VENV} && export VIRTUAL_ENV="$PWD/.venv"`;
+  // Poetry has no switch against building a package to learn its needs, but it cannot without a virtualenv to build in.
+  const noBuilds = 'VIRTUALENV_CREATOR=none POETRY_INSTALLER_ONLY_BINARY=:all:';
+  // Poetry 1 upgrades everything unless it is told not to, with an option that Poetry 2 refuses.
+  const relock = 'poetry lock $(poetry lock --help | grep -o -m1 -e --no-update)';
+  return {
+    install: `${enter} && poetry install${wanted}${andTools(PIP, needs)}`,
+    packages: { names: listRequirements(pyproject).map(nameOf).filter(Boolean), remove: `${PIP} uninstall --yes` },
+    fetch: `${enter} ${noBuilds} && ${relock} && poetry install --no-root --no-directory${wanted}`,
   };
 }
 
 /** A project that declares no dependencies gets no virtualenv, and is checked with the tools on PATH. */
-export function withPip(text: (name: string) => string, requirements: string[], tools: string[]): Installer {
-  const pyproject = readToml(text('pyproject.toml'));
-  const extras = devGroups(pyproject, EXTRAS);
-  const isPackage =
+export function withPip({ pyproject, text, requirementFiles, tools, lock, isPinned }: Needs): Installer {
+  const setupFiles = `${text('setup.py')}\n${text('setup.cfg')}`;
+  const [listed, extras] = [listRequirements(pyproject), extrasForChecks(pyproject, setupFiles)];
+  const hasUnlisted =
     extras.length > 0 ||
-    stringsIn(pyproject('project.dependencies')).length > 0 ||
-    pyproject('tool.poetry.dependencies') !== undefined ||
-    /install_requires\s*=\s*(?!\[\s*\])\S/.test(text('setup.py') + text('setup.cfg'));
-  if (!isPackage && requirements.length === 0) return {};
-  const files = requirements.map((file) => `-r ${shellQuote(file)}`);
-  const itself = isPackage ? ['-e', shellQuote(extras.length > 0 ? `.[${extras.join(',')}]` : '.')] : [];
-  const pip = (...args: string[]): string =>
-    `python3 -m venv .venv && .venv/bin/python -m pip install ${[...args, ...tools].join(' ')}`;
+    /install_requires\s*=\s*(?!\[\s*\])\S/.test(setupFiles) ||
+    [pyproject('project.dynamic')].flat().includes('dependencies');
+  const hasNeeds = hasUnlisted || listed.length > 0 || requirementFiles.length > 0 || (isPinned && tools.length > 0);
+  if (!hasNeeds) return {};
+  const isItselfWanted =
+    isPackage(pyproject, text) && (hasUnlisted || listed.length > 0 || !!pyproject('project.name'));
+  const itself = isItselfWanted ? ['-e', extras.length > 0 ? `.[${extras.join(',')}]` : '.'] : [];
+  const pip = (args: string[]): string => `${PIP} install ${[...args, ...tools].map(shellQuote).join(' ')}`;
+  const files = requirementFiles.flatMap((file) => ['-r', file]);
+  const constrain = lock ? `${LOCKED} ${shellQuote(lock.path)} > .venv/locked.txt && ` : '';
   // pip would run the project's own build backend to learn its needs, so a changed manifest is read as text.
-  const fromIndex = [...listedIn(pyproject), ...requirements.flatMap((file) => text(file).split('\n'))]
+  const fromIndex = [...listed, ...listedInSetup(text), ...requirementFiles.flatMap((file) => linesOf(text, file))]
     .map((line) => line.replace(/\s(#|--hash).*|\\\s*$/g, '').trim())
     .filter(isFromIndex);
+  const rest = [...(lock ? ['-c', '.venv/locked.txt'] : []), ...itself, ...listed.filter((it) => !it.startsWith('-'))];
+  // One hash makes pip demand one for everything in the same command.
+  const hasHashes = requirementFiles.some((file) => text(file).includes('--hash'));
+  const install = hasHashes
+    ? `${PIP} install ${files.map(shellQuote).join(' ')} && ${pip(['pip', ...rest])}`
+    : pip([...files, ...rest]);
   return {
-    install: pip(...files, ...itself),
-    packages: { names: namesOf(fromIndex), remove: '.venv/bin/python -m pip uninstall --yes' },
-    fetch: pip('--only-binary=:all:', 'pip', ...fromIndex.map(shellQuote)),
+    install: `${VENV} && ${constrain}${install}`,
+    packages: { names: fromIndex.map(nameOf), remove: `${PIP} uninstall --yes` },
+    fetch: `${VENV} && ${pip(['--only-binary=:all:', 'pip', ...fromIndex])}`,
   };
+}
+
+/** The requirements that setup.py and setup.cfg spell out. */
+export function listedInSetup(text: Needs['text']): string[] {
+  const list = /install_requires\s*=\s*\[((?:"[^"]*"|'[^']*'|[^\]"'])*)\]/.exec(text('setup.py'))?.[1] ?? '';
+  return [
+    ...[...list.matchAll(/(["'])(.*?)\1/g)].map(([, , requirement = '']) => requirement),
+    ...(/^install_requires *=(.*(?:\n[ \t].*)*)/m.exec(text('setup.cfg').replaceAll('\r', ''))?.[1]?.split('\n') ?? []),
+  ];
+}
+
+/** An application lists its needs as a package does, but there is nothing of it to build. */
+function isPackage(pyproject: Pyproject, text: Needs['text']): boolean {
+  if (['tool.poetry.package-mode', 'tool.uv.package'].some((name) => pyproject(name) === false)) return false;
+  const signs = ['build-system', 'tool.setuptools', 'project.scripts', 'project.entry-points', 'project.dynamic'];
+  return signs.some(pyproject) || text('setup.py') !== '' || /^\[options/m.test(text('setup.cfg'));
+}
+
+/** The lines of a requirements file, with those of the files that it includes. */
+function linesOf(text: Needs['text'], file: string, above: string[] = []): string[] {
+  if (above.includes(file)) return [];
+  return text(file)
+    .split(/\r?\n/)
+    .flatMap((line) => {
+      const included = /^\s*(?:-r|--requirement)[ =]*(\S+)/.exec(line)?.[1];
+      return included ? linesOf(text, posix.join(posix.dirname(file), included), [...above, file]) : line;
+    });
+}
+
+/** Adds the gates' programs that the project leaves to pre-commit or the like. */
+function andTools(pip: string, { tools, lock, pyproject }: Needs): string {
+  const listed = listRequirements(pyproject).map(nameOf);
+  const versionOf = (tool: string): string | undefined =>
+    new RegExp(`^name = "${tool}"\\s+version = "([\\w.]+)"`, 'm').exec(lock?.text ?? '')?.[1];
+  const missing = tools
+    .filter((tool) => !listed.includes(tool))
+    .map((tool) => [tool, versionOf(tool) ?? []].flat().join('=='));
+  return missing.length > 0 ? ` && ${pip} install ${missing.join(' ')}` : '';
 }
 
 /** A name with its versions, as opposed to an option, a path, an archive or a URL. */
@@ -51,20 +134,10 @@ function isFromIndex(requirement: string): boolean {
   return /^[a-z\d][\w.[\],-]*\s*([<>=!~;(][^@/]*)?$/i.test(requirement) && !/\.(zip|tar|gz|tgz)\b/.test(requirement);
 }
 
-/** The requirements in the project's dependencies and its development groups. */
-function listedIn(pyproject: Pyproject): string[] {
-  const groups = [EXTRAS, GROUPS].flatMap((table) => DEV_GROUPS.map((group) => `${table}.${group}`));
-  return ['project.dependencies', ...groups].flatMap((name) => stringsIn(pyproject(name)));
+function groupsOf(pyproject: Pyproject): string[] {
+  return forChecks(pyproject, 'dependency-groups');
 }
 
-function devGroups(pyproject: Pyproject, table: string): string[] {
-  return DEV_GROUPS.filter((group) => pyproject(`${table}.${group}`));
-}
-
-function namesOf(requirements: string[]): string[] {
-  return requirements.flatMap((requirement) => /^\w[\w.-]*/.exec(requirement)?.[0].toLowerCase() ?? []);
-}
-
-function stringsIn(list: unknown): string[] {
-  return [list].flat().filter((item) => typeof item === 'string');
+function options(option: string, values: string[]): string {
+  return values.map((value) => ` ${option} ${value}`).join('');
 }

@@ -13,13 +13,15 @@ import { findUnsaved } from '../../workspace/pool.ts';
 import type { Question } from '../requests.ts';
 import type { TaskRun } from '../run.ts';
 import { nextSteps } from './next-steps.ts';
+import { reasonWithPins, unmetPins } from './unmet-pins.ts';
 
 export function outcomeOf(run: TaskRun, final: State, question: Question | undefined): Outcome {
   const { settings, task } = run;
   const commit = commitOf(final);
   // Evidence about an earlier commit, kept for a repair that was cut short, says nothing of this one.
   const state = evidenceOf(final) ? final : withJudgement(final, final.evidence?.commit, { gates: null, review: null });
-  const { reason, request } = state;
+  const { request } = state;
+  const reason = reasonWithPins(state);
   return Outcome.parse({
     schema_version: SCHEMA_VERSION,
     task_id: state.task_id,
@@ -78,6 +80,7 @@ function notVerified(settings: Settings, state: State): string[] {
   const weakened = findingsWeighing('weakening', state).length > 0 && state.verdict === 'PASS';
   const doubts = findingsWeighing('doubt', state).length;
   const notes = [
+    ...unmetPins(state),
     !gates && 'The gates have not judged this work.',
     gates?.overall === 'SKIP' && 'No gate ran.',
     gates?.overall === 'PASS' &&

@@ -10,6 +10,7 @@ import { redactAll } from '../../sandbox/redact.ts';
 import { archive } from '../../store/tasks/attempts.ts';
 import { codeOf, Fault } from '../../system/errors.ts';
 import type { EventOf, TaskEvent } from '../../task/events.ts';
+import { choosePinned } from '../../workspace/install/pinned.ts';
 import { checkOut, provisionForModel } from '../../workspace/install/provision.ts';
 import { beginEditing } from '../../workspace/pool.ts';
 import { surveyProject } from '../../workspace/project.ts';
@@ -56,6 +57,7 @@ export async function readyWorkspace(run: TaskRun): Promise<{ workspace: Workspa
   };
   if (settings.workspace === 'in_place') {
     workspace.project = await surveyProject(repo, base.commit);
+    workspace.pinned = await choosePinned(repo, base.trusted);
     return { workspace, exclude: (await workspace.copiesFor(target.commit)).map(exactly) };
   }
   if (settings.sandbox !== 'read-only' || settings.setup) {

@@ -11,6 +11,7 @@ export function handoffPrompt(context: PromptContext): string {
     isReadOnly
       ? 'You are the executor. Answer from the repository in your working directory, and change nothing. Nobody is watching.'
       : 'You are the executor. Make this change in your working directory. Nobody is watching, so decide what you reasonably can.',
+    section('Pinned versions that you do not have (leave the pins as they are)', state.work.base?.unmet_pins),
     terms(context, settings.acceptance_criteria.length > 0 || state.work.plan ? criteriaOf(settings, state) : []),
     section('Plan', state.work.plan?.steps),
     section('How to verify it', state.work.plan?.verification),

@@ -9,6 +9,7 @@ import { type Project, surveyProject } from '../project.ts';
 import type { Workspace } from '../workspace.ts';
 import { installChanges } from './changes.ts';
 import { type FailedCommand, runAll } from './commands.ts';
+import { choosePinned } from './pinned.ts';
 import { forgetInstall, type Installed, isIntact, readInstall, recordInstall, runtimeOf } from './record.ts';
 import { installTrusted } from './trusted.ts';
 
@@ -39,6 +40,7 @@ export async function provision(
   // Checked before the install, so that no model is paid for work whose gates cannot run.
   checkGateFolders(repo.folder, settings.gates);
   const project = await surveyProject(repo, target.trusted);
+  workspace.pinned = await choosePinned(repo, target.trusted);
   const isChanged = settings.setup?.length !== 0 && (await changesInstall(repo, target));
   const installed = await ensureInstalled(workspace, target, project, isChanged);
   await workspace.reset(target.commit, isChanged ? await surveyProject(repo, target.commit) : project, installed.kept);
@@ -64,13 +66,15 @@ export async function provisionForModel(workspace: Workspace, target: Target): P
 
 /** Checks a commit out with no `copy` file. If it needs no install, whatever is installed stays for the next task. */
 export async function checkOut(workspace: Workspace, { commit, trusted, log }: ToRead): Promise<void> {
+  workspace.pinned = await choosePinned(workspace.repo, trusted);
   if (log) await provision(workspace, { commit, trusted, log }, 'review');
   else await workspace.reset(commit, await surveyProject(workspace.repo, trusted), readInstall(workspace)?.kept ?? []);
 }
 
 /** Changes whenever the same commit could be installed differently. */
-export function installKey(workspace: Workspace, project: Project): string {
+export async function installKey(workspace: Workspace, trusted: string): Promise<string> {
   const { repo, settings, config } = workspace;
+  const project = await surveyProject(repo, trusted);
   const named = (settings.setup ?? [])
     .flatMap((command) => command.split(/[\s;&|'"]+/))
     .map((word) => project.files.get(`${repo.folder}/${word}`.replace(/(^|\/)\.\//g, '$1').replace(/^\//, '')));
@@ -82,6 +86,7 @@ export function installKey(workspace: Workspace, project: Project): string {
     settings.setup && repo.folder,
     named,
     runtime,
+    await choosePinned(repo, trusted),
     caches?.ino,
     caches?.birthtimeMs,
   ]);
@@ -94,7 +99,7 @@ async function ensureInstalled(
   isChanged: boolean,
 ): Promise<Provisioned> {
   const { repo } = workspace;
-  const baseKey = installKey(workspace, project);
+  const baseKey = await installKey(workspace, target.trusted);
   // A model's install scripts may read any file, so an install that ran them serves only that very tree.
   const keyFor = (tree: string): string => digest([baseKey, tree]);
   const tree = isChanged ? await treeOf(repo, target.commit) : undefined;

@@ -1,0 +1,117 @@
+import { delimiter, join } from 'node:path';
+import coerce from 'semver/functions/coerce.js';
+import satisfies from 'semver/functions/satisfies.js';
+import minVersion from 'semver/ranges/min-version.js';
+import type { Environment } from '../../sandbox/environment.ts';
+import { userFolder } from '../../sandbox/user-folders.ts';
+import { realPathOf } from '../../sandbox/view.ts';
+import { groupBy } from '../../system/collections.ts';
+import { readText } from '../../system/files.ts';
+import { findProgram } from '../../system/process/programs.ts';
+import { type Installation, isShim, listManaged, PROGRAMS } from './installations.ts';
+import { askVersion, listOnPath } from './on-path.ts';
+import type { Pin } from './read.ts';
+
+/** The version of a pinned tool that commands get. */
+export interface Choice extends Installation {
+  tool: string;
+  /** A sentence for each of the tool's pins that it does not meet. */
+  unmet: string[];
+}
+
+/** Chooses, for each pinned tool, the installed version that fits best. `path` is the commands' PATH. */
+export async function chooseVersions(pins: readonly Pin[], path: string): Promise<Choice[]> {
+  const choices: Choice[] = [];
+  // Node goes first, since it brings its own npm.
+  const ordered = pins.toSorted((a, b) => Number(b.tool === 'node') - Number(a.tool === 'node'));
+  for (const [tool, own] of groupBy(ordered, (pin) => pin.tool)) {
+    const soFar = [...choices.flatMap(({ bin }) => bin ?? []), path].join(delimiter);
+    const chosen = await chooseOne(tool, own, soFar);
+    const unmet = own.filter((pin) => !chosen || !meets(chosen, pin));
+    const env = [chosen?.env, tool === 'python' && chosen && forPython(chosen), ...unmet.map(({ waiver }) => waiver)];
+    choices.push({
+      tool,
+      version: '',
+      ...chosen,
+      env: Object.fromEntries(env.flatMap((each) => Object.entries(each || {}))),
+      unmet: unmet.map((pin) => describeUnmet(pin, chosen)),
+    });
+  }
+  return choices;
+}
+
+async function chooseOne(tool: string, pins: readonly Pin[], path: string): Promise<Installation | undefined> {
+  const program = PROGRAMS.get(tool);
+  // A project's file may name any program at all, so only the known ones are run.
+  const file = program && findProgram(program, path);
+  const usual = file ? { version: await askVersion(file, path) } : undefined;
+  const meetsAll = (each: Installation): boolean => pins.every((pin) => meets(each, pin));
+  const isDirect = !!file && !isShim(file) && !isCorepack(file);
+  if (usual && isDirect && meetsAll(usual)) return usual;
+
+  const newestFirst = [...listManaged(tool), ...(program ? await listOnPath(program, path) : [])].toSorted((a, b) =>
+    b.version.localeCompare(a.version, 'en', { numeric: true }),
+  );
+  // A shim would fail on a pin that it cannot meet, so commands get what it leads to.
+  const all = [
+    ...(usual && isDirect ? [usual] : []),
+    ...newestFirst.filter(({ version }) => version === usual?.version),
+    ...newestFirst,
+    ...(usual ? [usual] : []),
+  ];
+  const [first] = pins;
+  const fetched = first && !all.some((each) => meets(each, first)) && fromRegistry(first, file, usual?.version, path);
+  if (fetched) return fetched;
+  const wishes = [...pins, ...pins.flatMap(nearby)];
+  const fitting = wishes.reduce((left, pin) => {
+    const narrowed = left.filter((each) => meets(each, pin));
+    return narrowed.length > 0 ? narrowed : left;
+  }, all);
+  return fitting[0];
+}
+
+function meets({ version, name = '' }: Installation, { range, written }: Pin): boolean {
+  // rustup adds the platform to a name. A date after it makes another toolchain.
+  if (range === null) return name.startsWith(written) && /^($|-(?!\d{4}-))/.test(name.slice(written.length));
+  return range === '*' || (!version.includes('-') && satisfies(coerce(version) ?? '', range));
+}
+
+/** The next best to a pin: its minor version, and then its major. */
+function nearby(pin: Pin): Pin[] {
+  const least = pin.range ? minVersion(pin.range) : null;
+  return least ? [`${least.major}.${least.minor}`, `${least.major}`].map((range) => ({ ...pin, range })) : [];
+}
+
+/** pnpm and Yarn are packages, which Corepack, or pnpm from version 10, installs in setup as `packageManager` says. */
+function fromRegistry(pin: Pin, file: string | undefined, usual = '', path: string): Installation | undefined {
+  const { tool, written: version } = pin;
+  if (!pin.isPackageManager || !/^(pnpm|yarn)$/.test(tool)) return undefined;
+  const corepack = findProgram('corepack', path);
+  const isLaterYarn = tool === 'yarn' && Number.parseInt(version) > 1;
+  if (corepack && (!file || isLaterYarn)) return { version, programs: { [tool]: [corepack, tool] } };
+  return file && (isCorepack(file) || (tool === 'pnpm' && Number.parseInt(usual) >= 10)) ? { version } : undefined;
+}
+
+function isCorepack(file: string): boolean {
+  return realPathOf(file)?.includes('/corepack/') ?? false;
+}
+
+/** uv and pyenv read `.python-version` themselves. pyenv's shims must still lead to the user's tools, such as Poetry. */
+function forPython({ version }: Installation): Environment {
+  const global = readText(join(userFolder('PYENV_ROOT', '.pyenv'), 'version'))?.trim();
+  return {
+    ...(version && { UV_PYTHON: version }),
+    PYENV_VERSION: process.env.PYENV_VERSION ?? global?.replace(/\s+/g, ':') ?? 'system',
+  };
+}
+
+function describeUnmet({ tool, file, written }: Pin, chosen: Installation | undefined): string {
+  const asks = `${file} asks for ${`${tool} ${written}`.trim()}`;
+  if (chosen) return `${asks}, but commands run with ${chosen.version || chosen.name || 'the one on PATH'}.`;
+  if (file.endsWith('.lock')) {
+    return `${asks}, which is not installed. pip installs the locked versions, and cannot update the lockfile.`;
+  }
+  return PROGRAMS.has(tool)
+    ? `${asks}, which is not installed.`
+    : `${asks}, which neither mise nor asdf has installed. Commands use whatever is on PATH.`;
+}
