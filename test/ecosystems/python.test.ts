@@ -111,6 +111,7 @@ async function index(world) {
     'user/.config/uv/uv.toml',
     `python-downloads = "never"\n[[index]]\nurl = "${registry.url}/simple"\ndefault = true\n`,
   );
+  return registry;
 }
 
 const UNITTEST = {
@@ -154,4 +155,27 @@ test('requirements go into a virtualenv of the workspace', async ({ world }) => 
     files_modified: ['requirements.txt', 'src/app/__init__.py'],
     gates: { results: [{ tests: { passed: 1 } }] },
   });
+});
+
+test('Poetry installs its groups and locks an added dependency, but builds nothing to do so', async ({ world }) => {
+  const { url } = await index(world);
+  const pyproject = `[tool.poetry]\npackage-mode = false\nsource = [{ name = "own", url = "${url}/simple" }]\n\n[tool.poetry.group.test]\noptional = true\n\n[tool.poetry.group.test.dependencies]\none = "^1.0"\n`;
+  world.env.POETRY_KEYRING_ENABLED = 'false';
+  const repo = await installed(world, { ...UNITTEST, 'pyproject.toml': pyproject }, 'poetry lock');
+  const adds = writing({ ...USES_TWO, 'pyproject.toml': `${pyproject}two = "*"\n` });
+  const report = await world.run('adds', { repo, prompt: `run: ${adds}` });
+  expect(report, report.summary).toMatchObject({
+    verdict: 'PASS',
+    files_modified: ['poetry.lock', 'pyproject.toml', 'src/app/__init__.py'],
+  });
+
+  const builds = writing({
+    'pyproject.toml': `${pyproject}own = { path = "own" }\n`,
+    'own/pyproject.toml': '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+    'own/backend.py': 'raise SystemExit("The backend " + "ran")\n',
+  });
+  const { verdict, gates } = await world.run('builds', { repo, prompt: `run: ${builds}`, max_repairs: 0 });
+  expect(verdict).toBe('FAIL');
+  expect(gates.results[0].output).not.toContain('The backend ran');
+  expect(gates.results[0].output).toContain('No implementation for PythonInfo');
 });

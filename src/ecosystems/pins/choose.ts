@@ -105,13 +105,10 @@ function forPython({ version }: Installation): Environment {
   };
 }
 
-function describeUnmet({ tool, file, written }: Pin, chosen: Installation | undefined): string {
+function describeUnmet({ tool, file, written, instead = '' }: Pin, chosen: Installation | undefined): string {
   const asks = `${file} asks for ${`${tool} ${written}`.trim()}`;
   if (chosen) return `${asks}, but commands run with ${chosen.version || chosen.name || 'the one on PATH'}.`;
-  if (file.endsWith('.lock')) {
-    return `${asks}, which is not installed. pip installs the locked versions, and cannot update the lockfile.`;
-  }
   return PROGRAMS.has(tool)
-    ? `${asks}, which is not installed.`
+    ? `${asks}, which is not installed. ${instead}`.trim()
     : `${asks}, which neither mise nor asdf has installed. Commands use whatever is on PATH.`;
 }

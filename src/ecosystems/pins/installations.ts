@@ -44,7 +44,8 @@ export function listManaged(tool: string): Installation[] {
       : likely.find(isFolder);
     const name = basename(root);
     const version = /^(?:v|go|cpython-|toolchain@v[\d.]+-go)?(\d+(?:\.\d+)*)(?:$|[.-][a-z])/.exec(name)?.[1] ?? '';
-    return bin ? { version, name, root, bin } : [];
+    // The user's GOROOT would give this Go another's standard library.
+    return bin ? { version, name, root, bin, ...(tool === 'go' && { env: { GOROOT: dirname(bin) } }) } : [];
   });
   return [...inFolders, ...inCorepack(tool)];
 }
@@ -96,7 +97,10 @@ function inCorepack(tool: string): Installation[] {
     const bin = readCache<{ bin?: unknown }>(join(root, '.corepack'))?.bin;
     // Corepack lists only the names for a manager that is a single file.
     const files = Array.isArray(bin) ? { [tool]: `${tool}.js` } : textsOf(bin);
-    const programs = Object.entries(files).map(([name, file]): [string, string[]] => [name, ['node', join(root, file)]]);
+    const programs = Object.entries(files).map(([name, file]): [string, string[]] => [
+      name,
+      ['node', join(root, file)],
+    ]);
     return tool in files ? { version: basename(root), root, programs: Object.fromEntries(programs) } : [];
   });
 }

@@ -3,6 +3,7 @@ import { isObject } from '../../protocol/reading/lenient.ts';
 import type { Environment } from '../../sandbox/environment.ts';
 import { oneLine } from '../../system/text.ts';
 import { readManifest, textsOf } from '../node/manifest.ts';
+import { hasOwnSources } from '../python/requirements.ts';
 import { entriesOf, readToml } from '../settings-files.ts';
 import { ancestors, type Sources } from '../sources.ts';
 import { LOCKERS } from './installations.ts';
@@ -18,6 +19,8 @@ export interface Pin {
   range: string | null;
   /** It is the `packageManager` field. */
   isPackageManager?: boolean;
+  /** A sentence on what happens without the tool. */
+  instead?: string;
   /** Variables that stop an installer from refusing to work when the pin is not met. */
   waiver?: Environment;
 }
@@ -113,12 +116,15 @@ function readLimits(text: Text, has: (name: string) => boolean): Found[] {
     .filter(({ tool, written }) => rangeOfVersion(tool, written) !== null);
   const pyproject = readToml(text('pyproject.toml'));
   const python = versionIn(pyproject('project.requires-python') ?? pyproject('tool.poetry.dependencies.python'));
+  const instead = hasOwnSources(pyproject)
+    ? undefined
+    : 'pip installs the locked versions, and cannot update the lockfile.';
   const go = /^go\s+(\d[\d.]*\d)/m.exec(text('go.mod'))?.[1];
   return [
     ...engines,
     ...(python ? [{ tool: 'python', file: 'pyproject.toml', written: python, range: rangeOfPython(python) }] : []),
     ...(go ? [{ tool: 'go', file: 'go.mod', written: `>=${go}` }] : []),
-    ...LOCKERS.flatMap((tool) => (has(`${tool}.lock`) ? { tool, file: `${tool}.lock`, written: '' } : [])),
+    ...LOCKERS.flatMap((tool) => (has(`${tool}.lock`) ? { tool, file: `${tool}.lock`, written: '', instead } : [])),
   ];
 }
 

@@ -5,6 +5,7 @@ import { readPins } from '../pins/read.ts';
 import { readToml, sectionsOfIni } from '../settings-files.ts';
 import { nearest, pathsIn } from '../sources.ts';
 import { type Needs, withPip, withPoetry, withUv } from './installers.ts';
+import { hasOwnSources } from './requirements.ts';
 
 const MARKERS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt', 'pytest.ini', 'tox.ini'];
 const REQUIREMENTS =
@@ -13,7 +14,7 @@ const TEST_FILE = /(^|\/)(test[^/]*|[^/]*_test)\.py$/;
 
 export const detection: Detection = {
   reads:
-    /^(pyproject\.toml|(uv|poetry)\.lock|setup\.(py|cfg)|(tox|mypy)\.ini|.*requirements.*\.txt|(base|common|main|prod|production|local|dev|test|tests|testing)\.txt|test_?[^/]*\.py)$/,
+    /^(pyproject\.toml|(uv|poetry)\.lock|\.pre-commit-config\.yaml|setup\.(py|cfg)|(tox|mypy)\.ini|.*requirements.*\.txt|(base|common|main|prod|production|local|dev|test|tests|testing)\.txt|test_?[^/]*\.py)$/,
 
   detect(sources) {
     const own =
@@ -34,10 +35,11 @@ export const detection: Detection = {
       requirementFiles: requirements,
       tools,
       lock: text(lockfile) ? { path: lockfile, text: text(lockfile) } : undefined,
-      isPinned: readPins(sources).some(({ tool, file }) => tool === 'python' && !file.endsWith('pyproject.toml')),
+      isPinned: readPins(sources).some(({ tool }) => tool === 'python'),
     };
     const locker = uvRoot === undefined ? needs.lock && 'poetry' : 'uv';
-    const program = installedLockers().find((tool) => tool === locker);
+    const isNeeded = hasOwnSources(readToml(sources.text(posix.join(uvRoot ?? own, 'pyproject.toml'))));
+    const program = isNeeded ? locker : installedLockers().find((tool) => tool === locker);
     const root = program === 'uv' ? (uvRoot ?? own) : own;
     const installer =
       program === 'uv' ? withUv(needs, posix.relative(root, own)) : program ? withPoetry(needs) : withPip(needs);

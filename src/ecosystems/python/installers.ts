@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { shellQuote } from '../../system/text.ts';
 import type { Toolchain } from '../ecosystem.ts';
 import { extrasForChecks, forChecks, listRequirements, nameOf, type Pyproject } from './requirements.ts';
+import { withVersion } from './tool-versions.ts';
 
 export type Installer = Pick<Toolchain, 'install' | 'fetch' | 'packages'>;
 
@@ -15,7 +16,7 @@ export interface Needs {
   tools: string[];
   /** The lockfile's path from the project, and its text. */
   lock?: { path: string; text: string };
-  /** A version file names its Python, which the tools on PATH may not run under. */
+  /** It asks for some version of Python, which the tools on PATH may not run under. */
   isPinned: boolean;
 }
 
@@ -51,43 +52,52 @@ export function withPoetry(needs: Needs): Installer {
   const noBuilds = 'VIRTUALENV_CREATOR=none POETRY_INSTALLER_ONLY_BINARY=:all:';
   // Poetry 1 upgrades everything unless it is told not to, with an option that Poetry 2 refuses.
   const relock = 'poetry lock $(poetry lock --help | grep -o -m1 -e --no-update)';
+  const explain = `{ status=$?; echo 'Poetry may build nothing here, so a new dependency needs a wheel.'; exit $status; }`;
   return {
     install: `${enter} && poetry install${wanted}${andTools(PIP, needs)}`,
     packages: { names: listRequirements(pyproject).map(nameOf).filter(Boolean), remove: `${PIP} uninstall --yes` },
-    fetch: `${enter} ${noBuilds} && ${relock} && poetry install --no-root --no-directory${wanted}`,
+    fetch: `${enter} ${noBuilds} && ${relock} && poetry install --no-root --no-directory${wanted} || ${explain}`,
   };
 }
 
-/** A project that declares no dependencies gets no virtualenv, and is checked with the tools on PATH. */
-export function withPip({ pyproject, text, requirementFiles, tools, lock, isPinned }: Needs): Installer {
+/** A project that declares neither dependencies nor a Python gets no virtualenv, and is checked with the tools on PATH. */
+export function withPip(needs: Needs): Installer {
+  const { pyproject, text, requirementFiles, tools, lock, isPinned } = needs;
   const setupFiles = `${text('setup.py')}\n${text('setup.cfg')}`;
   const [listed, extras] = [listRequirements(pyproject), extrasForChecks(pyproject, setupFiles)];
-  const hasUnlisted =
-    extras.length > 0 ||
+  const hasDependencies =
+    listed.length + extras.length > 0 ||
     /install_requires\s*=\s*(?!\[\s*\])\S/.test(setupFiles) ||
     [pyproject('project.dynamic')].flat().includes('dependencies');
-  const hasNeeds = hasUnlisted || listed.length > 0 || requirementFiles.length > 0 || (isPinned && tools.length > 0);
-  if (!hasNeeds) return {};
-  const isItselfWanted =
-    isPackage(pyproject, text) && (hasUnlisted || listed.length > 0 || !!pyproject('project.name'));
-  const itself = isItselfWanted ? ['-e', extras.length > 0 ? `.[${extras.join(',')}]` : '.'] : [];
-  const pip = (args: string[]): string => `${PIP} install ${[...args, ...tools].map(shellQuote).join(' ')}`;
-  const files = requirementFiles.flatMap((file) => ['-r', file]);
-  const constrain = lock ? `${LOCKED} ${shellQuote(lock.path)} > .venv/locked.txt && ` : '';
+  if (!hasDependencies && requirementFiles.length === 0 && !(isPinned && tools.length > 0)) return {};
+
   // pip would run the project's own build backend to learn its needs, so a changed manifest is read as text.
   const fromIndex = [...listed, ...listedInSetup(text), ...requirementFiles.flatMap((file) => linesOf(text, file))]
     .map((line) => line.replace(/\s(#|--hash).*|\\\s*$/g, '').trim())
     .filter(isFromIndex);
-  const rest = [...(lock ? ['-c', '.venv/locked.txt'] : []), ...itself, ...listed.filter((it) => !it.startsWith('-'))];
+  const unlisted = unlistedTools(needs, fromIndex);
+  const files = requirementFiles.flatMap((file) => ['-r', file]);
+  const isItselfWanted = (hasDependencies || pyproject('project.name')) && isPackage(pyproject, text);
+  const rest = [
+    ...(isItselfWanted ? ['-e', extras.length > 0 ? `.[${extras.join(',')}]` : '.'] : []),
+    ...listed.filter((requirement) => !requirement.startsWith('-')),
+    ...unlisted,
+  ];
   // One hash makes pip demand one for everything in the same command.
-  const hasHashes = requirementFiles.some((file) => text(file).includes('--hash'));
-  const install = hasHashes
-    ? `${PIP} install ${files.map(shellQuote).join(' ')} && ${pip(['pip', ...rest])}`
-    : pip([...files, ...rest]);
+  const batches = requirementFiles.some((file) => text(file).includes('--hash'))
+    ? [files, rest]
+    : [[...files, ...rest]];
+  const pip = (args: string[]): string => `${PIP} install ${args.map(shellQuote).join(' ')}`;
   return {
-    install: `${VENV} && ${constrain}${install}`,
+    install: [
+      VENV,
+      ...(lock ? [`${LOCKED} ${shellQuote(lock.path)} > .venv/locked.txt`] : []),
+      ...batches
+        .filter((args) => args.length > 0)
+        .map((args) => pip(lock ? ['-c', '.venv/locked.txt', ...args] : args)),
+    ].join(' && '),
     packages: { names: fromIndex.map(nameOf), remove: `${PIP} uninstall --yes` },
-    fetch: `${VENV} && ${pip(['--only-binary=:all:', 'pip', ...fromIndex])}`,
+    fetch: `${VENV} && ${pip(['--only-binary=:all:', 'pip', ...fromIndex, ...unlisted])}`,
   };
 }
 
@@ -119,14 +129,15 @@ function linesOf(text: Needs['text'], file: string, above: string[] = []): strin
 }
 
 /** Adds the gates' programs that the project leaves to pre-commit or the like. */
-function andTools(pip: string, { tools, lock, pyproject }: Needs): string {
-  const listed = listRequirements(pyproject).map(nameOf);
-  const versionOf = (tool: string): string | undefined =>
-    new RegExp(`^name = "${tool}"\\s+version = "([\\w.]+)"`, 'm').exec(lock?.text ?? '')?.[1];
-  const missing = tools
-    .filter((tool) => !listed.includes(tool))
-    .map((tool) => [tool, versionOf(tool) ?? []].flat().join('=='));
+function andTools(pip: string, needs: Needs): string {
+  const missing = unlistedTools(needs, listRequirements(needs.pyproject));
   return missing.length > 0 ? ` && ${pip} install ${missing.join(' ')}` : '';
+}
+
+function unlistedTools({ tools, lock, text }: Needs, listed: string[]): string[] {
+  return tools
+    .filter((tool) => !listed.map(nameOf).includes(tool))
+    .map((tool) => withVersion(tool, lock?.text ?? '', text('.pre-commit-config.yaml')));
 }
 
 /** A name with its versions, as opposed to an option, a path, an archive or a URL. */

@@ -57,6 +57,11 @@ export function listRequirements(pyproject: Pyproject): string[] {
   ];
 }
 
+/** Whether packages come from places that pip would not know. It would take a stranger's of the same name from PyPI. */
+export function hasOwnSources(pyproject: Pyproject): boolean {
+  return ['tool.uv.sources', 'tool.uv.workspace', 'tool.uv.index', 'tool.poetry.source'].some(pyproject);
+}
+
 /** A requirement's name, in the form in which names are compared. */
 export function nameOf(requirement: string): string {
   return (/^\s*(\w[\w.-]*)/.exec(requirement)?.[1] ?? '').toLowerCase().replace(/[_.-]+/g, '-');
