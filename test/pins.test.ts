@@ -109,7 +109,7 @@ test("setup, the model and the gates get the base's pinned versions, from any ma
   expect(report.gates.results[0]?.output, report.summary).toContain('v91.2.0 seven 42\n'.repeat(3).trim());
   expect(report.not_verified.join()).not.toContain('asks for');
 
-  // A better fit makes the install stale.
+  // A newer fit makes the install stale.
   world.write('user/.local/share/fnm/node-versions/v91.10.0/installation/bin/node', nodeOf('91.10.0'));
   expect((await world.run('second', task)).gates.results[0].output).toContain('v91.10.0 seven 42\n'.repeat(3).trim());
 });

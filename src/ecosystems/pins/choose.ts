@@ -44,9 +44,11 @@ async function chooseOne(tool: string, pins: readonly Pin[], path: string): Prom
   const program = PROGRAMS.get(tool);
   // A project's file may name any program at all, so only the known ones are run.
   const file = program && findProgram(program, path);
-  const usual = file ? { version: await askVersion(file, path) } : undefined;
-  const meetsAll = (each: Installation): boolean => pins.every((pin) => meets(each, pin));
   const isDirect = !!file && !isShim(file) && !isCorepack(file);
+  // `python` may be missing, or be another version than `python3`.
+  const alias = isDirect && tool === 'python' && { programs: { python: [file] } };
+  const usual = file ? { version: await askVersion(file, path), ...alias } : undefined;
+  const meetsAll = (each: Installation): boolean => pins.every((pin) => meets(each, pin));
   if (usual && isDirect && meetsAll(usual)) return usual;
 
   const newestFirst = [...listManaged(tool), ...(program ? await listOnPath(program, path) : [])].toSorted((a, b) =>
@@ -62,7 +64,7 @@ async function chooseOne(tool: string, pins: readonly Pin[], path: string): Prom
   const [first] = pins;
   const fetched = first && !all.some((each) => meets(each, first)) && fromRegistry(first, file, usual?.version, path);
   if (fetched) return fetched;
-  const wishes = [...pins, ...pins.flatMap(nearby)];
+  const wishes = [...pins, ...pins.filter((pin) => !all.some((each) => meets(each, pin))).flatMap(nearby)];
   const fitting = wishes.reduce((left, pin) => {
     const narrowed = left.filter((each) => meets(each, pin));
     return narrowed.length > 0 ? narrowed : left;
