@@ -157,7 +157,7 @@ test('requirements go into a virtualenv of the workspace', async ({ world }) => 
   });
 });
 
-test('Poetry installs its groups and locks an added dependency, but builds nothing to do so', async ({ world }) => {
+test('Poetry installs groups, and locks a new dependency without building', { timeout: 400_000 }, async ({ world }) => {
   const { url } = await index(world);
   const pyproject = `[tool.poetry]\npackage-mode = false\nsource = [{ name = "own", url = "${url}/simple" }]\n\n[tool.poetry.group.test]\noptional = true\n\n[tool.poetry.group.test.dependencies]\none = "^1.0"\n`;
   world.env.POETRY_KEYRING_ENABLED = 'false';

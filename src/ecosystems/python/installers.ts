@@ -22,6 +22,7 @@ export interface Needs {
 
 /** `-I` keeps a `venv.py` or `pip.py` in the project from running in place of the real one. */
 const VENV = 'python3 -I -m venv .venv';
+const KEEP_VENV = `{ test -x .venv/bin/python || ${VENV}; }`;
 const PIP = '.venv/bin/python -I -m pip';
 
 /** Prints `name==version` for each package of a uv.lock or poetry.lock that is there in one version only. */
@@ -47,16 +48,16 @@ export function withPoetry(needs: Needs): Installer {
   const optional = groups.filter((name) => pyproject(`tool.poetry.group.${name}.optional`));
   const wanted = options('--with', optional) + options('--extras', extrasForChecks(pyproject));
   // Left to itself, Poetry may make the virtualenv with the Python that it runs under.
-  const enter = `${VENV} && export VIRTUAL_ENV="$PWD/.venv"`;
+  const enter = 'export VIRTUAL_ENV="$PWD/.venv"';
   // Poetry has no switch against building a package to learn its needs, but it cannot without a virtualenv to build in.
   const noBuilds = 'VIRTUALENV_CREATOR=none POETRY_INSTALLER_ONLY_BINARY=:all:';
   // Poetry 1 upgrades everything unless it is told not to, with an option that Poetry 2 refuses.
   const relock = 'poetry lock $(poetry lock --help | grep -o -m1 -e --no-update)';
   const explain = `{ status=$?; echo 'Poetry may build nothing here, so a new dependency needs a wheel.'; exit $status; }`;
   return {
-    install: `${enter} && poetry install${wanted}${andTools(PIP, needs)}`,
+    install: `${VENV} && ${enter} && poetry install${wanted}${andTools(PIP, needs)}`,
     packages: { names: listRequirements(pyproject).map(nameOf).filter(Boolean), remove: `${PIP} uninstall --yes` },
-    fetch: `${enter} ${noBuilds} && ${relock} && poetry install --no-root --no-directory${wanted} || ${explain}`,
+    fetch: `${KEEP_VENV} && ${enter} ${noBuilds} && ${relock} && poetry install --no-root --no-directory${wanted} || ${explain}`,
   };
 }
 
@@ -97,7 +98,7 @@ export function withPip(needs: Needs): Installer {
         .map((args) => pip(lock ? ['-c', '.venv/locked.txt', ...args] : args)),
     ].join(' && '),
     packages: { names: fromIndex.map(nameOf), remove: `${PIP} uninstall --yes` },
-    fetch: `${VENV} && ${pip(['--only-binary=:all:', 'pip', ...fromIndex, ...unlisted])}`,
+    fetch: `${KEEP_VENV} && ${pip(['--only-binary=:all:', 'pip', ...fromIndex, ...unlisted])}`,
   };
 }
 
@@ -113,6 +114,8 @@ export function listedInSetup(text: Needs['text']): string[] {
 /** An application lists its needs as a package does, but there is nothing of it to build. */
 function isPackage(pyproject: Pyproject, text: Needs['text']): boolean {
   if (['tool.poetry.package-mode', 'tool.uv.package'].some((name) => pyproject(name) === false)) return false;
+  // Poetry's first backend cannot make an editable install. The project is on PYTHONPATH all the same.
+  if (pyproject('build-system.build-backend') === 'poetry.masonry.api') return false;
   const signs = ['build-system', 'tool.setuptools', 'project.scripts', 'project.entry-points', 'project.dynamic'];
   return signs.some(pyproject) || text('setup.py') !== '' || /^\[options/m.test(text('setup.cfg'));
 }
