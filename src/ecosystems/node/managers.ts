@@ -81,8 +81,11 @@ export function chooseManager(declared: string, has: (file: string) => boolean):
     (has('pnpm-workspace.yaml') ? 'pnpm' : 'npm');
   const isBerry = name === 'yarn' && (Number.parseInt(version) > 1 || has('.yarnrc.yml'));
   // An installed Yarn 1 hands over to a later one only through the project's own yarnPath.
-  const isPinInstalled = version !== '' && listManaged(name).some((it) => it.version === version.split('+')[0]);
-  const needsCorepack = !isPinInstalled && (!findProgram(name) || (isBerry && version !== ''));
+  const managed = version === '' ? [] : listManaged(name);
+  const needsCorepack =
+    isBerry && version !== ''
+      ? !managed.some((it) => it.version === version.split('+')[0])
+      : !findProgram(name) && managed.length === 0;
   const manager = MANAGERS[isBerry ? 'berry' : name](
     needsCorepack && findProgram('corepack') ? `corepack ${name}` : name,
   );

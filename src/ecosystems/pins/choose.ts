@@ -4,11 +4,10 @@ import satisfies from 'semver/functions/satisfies.js';
 import minVersion from 'semver/ranges/min-version.js';
 import type { Environment } from '../../sandbox/environment.ts';
 import { userFolder } from '../../sandbox/user-folders.ts';
-import { realPathOf } from '../../sandbox/view.ts';
 import { groupBy } from '../../system/collections.ts';
 import { readText } from '../../system/files.ts';
 import { findProgram } from '../../system/process/programs.ts';
-import { type Installation, isShim, listManaged, PROGRAMS } from './installations.ts';
+import { type Installation, isCorepack, isShim, listManaged, PROGRAMS } from './installations.ts';
 import { askVersion, listOnPath } from './on-path.ts';
 import type { Pin } from './read.ts';
 
@@ -44,7 +43,7 @@ async function chooseOne(tool: string, pins: readonly Pin[], path: string): Prom
   const program = PROGRAMS.get(tool);
   // A project's file may name any program at all, so only the known ones are run.
   const file = program && findProgram(program, path);
-  const isDirect = !!file && !isShim(file) && !isCorepack(file);
+  const isDirect = !!file && !isShim(file);
   // `python` may be missing, or be another version than `python3`.
   const alias = isDirect && tool === 'python' && { programs: { python: [file] } };
   const usual = file ? { version: await askVersion(file, path), ...alias } : undefined;
@@ -59,10 +58,10 @@ async function chooseOne(tool: string, pins: readonly Pin[], path: string): Prom
     ...(usual && isDirect ? [usual] : []),
     ...newestFirst.filter(({ version }) => version === usual?.version),
     ...newestFirst,
-    ...(usual ? [usual] : []),
+    ...(usual && file && !isCorepack(file) ? [usual] : []),
   ];
   const [first] = pins;
-  const fetched = first && !all.some((each) => meets(each, first)) && fromRegistry(first, file, usual?.version, path);
+  const fetched = first && throughCorepack(first, all, path);
   if (fetched) return fetched;
   const wishes = [...pins, ...pins.filter((pin) => !all.some((each) => meets(each, pin))).flatMap(nearby)];
   const fitting = wishes.reduce((left, pin) => {
@@ -84,18 +83,13 @@ function nearby(pin: Pin): Pin[] {
   return least ? [`${least.major}.${least.minor}`, `${least.major}`].map((range) => ({ ...pin, range })) : [];
 }
 
-/** pnpm and Yarn are packages, which Corepack, or pnpm from version 10, installs in setup as `packageManager` says. */
-function fromRegistry(pin: Pin, file: string | undefined, usual = '', path: string): Installation | undefined {
+/** Corepack installs pnpm or Yarn in setup where no version of it could do the work. Yarn 1 cannot do a later Yarn's. */
+function throughCorepack(pin: Pin, installed: readonly Installation[], path: string): Installation | undefined {
   const { tool, written: version } = pin;
   if (!pin.isPackageManager || !/^(pnpm|yarn)$/.test(tool)) return undefined;
-  const corepack = findProgram('corepack', path);
   const isLaterYarn = tool === 'yarn' && Number.parseInt(version) > 1;
-  if (corepack && (!file || isLaterYarn)) return { version, programs: { [tool]: [corepack, tool] } };
-  return file && (isCorepack(file) || (tool === 'pnpm' && Number.parseInt(usual) >= 10)) ? { version } : undefined;
-}
-
-function isCorepack(file: string): boolean {
-  return realPathOf(file)?.includes('/corepack/') ?? false;
+  const corepack = !installed.some((each) => !isLaterYarn || meets(each, pin)) && findProgram('corepack', path);
+  return corepack ? { version, programs: { [tool]: [corepack, tool] } } : undefined;
 }
 
 /** uv and pyenv read `.python-version` themselves. pyenv's shims must still lead to the user's tools, such as Poetry. */

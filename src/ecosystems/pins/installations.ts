@@ -1,6 +1,7 @@
 import { basename, dirname, join } from 'node:path';
 import type { Environment } from '../../sandbox/environment.ts';
 import { inData, inHome, userFolder } from '../../sandbox/user-folders.ts';
+import { realPathOf } from '../../sandbox/view.ts';
 import { listPaths, readCache, statOf } from '../../system/files.ts';
 import { findProgram } from '../../system/process/programs.ts';
 import { textsOf } from '../node/manifest.ts';
@@ -110,9 +111,14 @@ export function isShim(file: string): boolean {
   const folder = dirname(file);
   return (
     basename(folder) === 'shims' ||
+    isCorepack(file) ||
     folder === join(userFolder('VOLTA_HOME', '.volta'), 'bin') ||
     (basename(file) === 'rustc' && statOf(join(folder, 'rustup')) !== undefined)
   );
+}
+
+export function isCorepack(file: string): boolean {
+  return realPathOf(file)?.includes('/corepack/dist/') ?? false;
 }
 
 function isFolder(path: string): boolean {

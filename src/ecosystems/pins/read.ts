@@ -48,6 +48,14 @@ const ALIASES = new Map([
   ['golang', 'go'],
 ]);
 
+/** pnpm would download the pinned version of itself, or refuse to run. Up to version 10 it reads npm's variables. */
+const KEEP_PNPM = {
+  // In capitals, because pnpm empties the lower-case ones for a script, which may run pnpm again.
+  NPM_CONFIG_MANAGE_PACKAGE_MANAGER_VERSIONS: 'false',
+  NPM_CONFIG_PACKAGE_MANAGER_STRICT: 'false',
+  pnpm_config_pm_on_fail: 'ignore',
+};
+
 /** The names of the files that only pins are read from. The ecosystems read the manifests anyway. */
 export const PIN_FILES =
   /^(\.nvmrc|\.(node|bun|python|go)-version|\.tool-versions|(\.?mise|config)\.toml|rust-toolchain(\.toml)?)$/;
@@ -77,12 +85,13 @@ export function readPins(sources: Sources): Pin[] {
 function readVersions(text: Text): Found[] {
   const manifest = readManifest(text('package.json'));
   const [, manager, version = ''] = /^(\w+)@(\d[^+]*)/.exec(textsOf(manifest).packageManager ?? '') ?? [];
+  const waiver = manager === 'pnpm' ? KEEP_PNPM : {};
   const rust = ['rust-toolchain', 'rust-toolchain.toml'].map((file) => {
     const channel = readToml(text(file))('toolchain.channel') ?? /^\s*([\w.-]+)\s*$/.exec(text(file))?.[1];
     return { tool: 'rust', file, written: versionIn(channel) };
   });
   return [
-    ...(manager ? [{ tool: manager, file: 'package.json', written: version, isPackageManager: true }] : []),
+    ...(manager ? [{ tool: manager, file: 'package.json', written: version, isPackageManager: true, waiver }] : []),
     ...rust,
     ...MISE_FILES.flatMap((file) =>
       entriesOf(readToml(text(file))('tools')).map(([tool, value]) => ({ tool, file, written: versionIn(value) })),
