@@ -67,7 +67,7 @@ async function rehearseOne(
     ...gates.map(({ command }) => command.split(' ')[0] ?? ''),
   );
 
-  return withGateRunner(context, job, async (runner) => {
+  const rehearsal = withGateRunner(context, job, async (runner) => {
     const began = performance.now();
     const { failed, isBare } = await runner.load({ commit: base.commit, label: 'base' });
     const setup = `${(settings.setup ?? commandsFor(repo.folder, project.toolchains, 'install')).join('; ') || 'none needed'} (${seconds(performance.now() - began)})`;
@@ -90,6 +90,8 @@ async function rehearseOne(
       ...(base.not_run ?? []).map((detail): Check => ({ name: '  not run', status: 'warn', detail })),
     ];
   });
+  const pins = (base.unmet_pins ?? []).map((note) => warning(task.repo, note, 'Install it, or tasks go on without.'));
+  return [...pins, ...(await checking(task.repo, () => rehearsal))];
 }
 
 async function tryGates(

@@ -1,12 +1,14 @@
 import { delimiter, join } from 'node:path';
 import type { Toolchain } from '../ecosystems/ecosystem.ts';
 import { gather } from '../ecosystems/index.ts';
+import type { Choice } from '../ecosystems/pins/choose.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Settings } from '../protocol/settings.ts';
 import { type Access, ANY_HOST } from '../sandbox/access.ts';
 import { hasPrivateLoopback, isContained, tempInside } from '../sandbox/codex/sandbox.ts';
 import type { Environment } from '../sandbox/environment.ts';
 import { makeFolder } from '../system/files.ts';
+import { pinnedFolders } from './install/pinned.ts';
 import { isModelRole, type Job, type Role } from './job.ts';
 import { commandFolder } from './services/files.ts';
 import { servicesOf, taskPath, taskVariables, withOnlyUrls } from './services/variables.ts';
@@ -21,6 +23,7 @@ export interface Place {
   lease: string;
   tree: string;
   toolchains: readonly Toolchain[];
+  pinned: readonly Choice[];
 }
 
 /** What a command in the given role may touch. */
@@ -56,6 +59,7 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
     ...Object.fromEntries(
       gather<Environment>(({ environment }) => environment?.variables?.(caches)).flatMap((it) => Object.entries(it)),
     ),
+    ...Object.fromEntries(place.pinned.flatMap((choice) => Object.entries(choice.env ?? {}))),
     ...searchPathsIn(tree, usable),
     TMPDIR: tmp,
     TMP: tmp,
@@ -66,6 +70,8 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
     ...taskVariables(settings, hasPrivateLoopback({ mode, network })),
     INTRAY_TASK_ID: job.taskId,
   };
+  const pinnedBin = pinnedFolders(lease, place.pinned);
+  const pinned = [...pinnedBin, ...place.pinned.flatMap(({ root }) => root ?? [])];
   const write = [builds, ...(isReadOnly ? [] : [tree]), ...(isSetup ? [packages] : [])];
   return {
     mode,
@@ -73,7 +79,7 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
     cwd,
     temp,
     scratch: makeFolder(join(lease, 'sandbox')),
-    view: viewFor(job, role, { tree, packages, read: commands, write }),
+    view: viewFor(job, role, { tree, packages, read: commands, pinned, write }),
     network,
     inherited: inheritedFor(job, isSetup ? config.setup_env : config.pass_env, isSetup),
     env,
@@ -81,6 +87,7 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
       ...commands,
       ...taskPath(settings, cwd),
       ...usable.flatMap(({ bin = [] }) => bin).map((path) => join(tree, path)),
+      ...pinnedBin,
     ],
   };
 }
