@@ -13,15 +13,20 @@ import { gitSections, harmlessSettings, registrySettings } from '../sandbox/user
 import { composeView, realPathOf } from '../sandbox/view.ts';
 import { isWithin, listPaths, readText } from '../system/files.ts';
 import { isModelRole, type Job, type Role } from './job.ts';
+import { LAUNCHER } from './services/files.ts';
+import { servicesOf } from './services/variables.ts';
 
 interface Folders {
   tree: string;
   packages: string;
+  read: string[];
   write: string[];
+  /** Where the pinned versions of tools are. */
+  pinned: string[];
 }
 
 /** What of the disk a command in the given role sees, in a workspace whose files are in `tree`. */
-export function viewFor(job: Job, role: Role, { tree, packages, write }: Folders): View {
+export function viewFor(job: Job, role: Role, { tree, packages, read, write, pinned }: Folders): View {
   const { config, settings, repo, home } = job;
   const isSetup = role === 'setup';
   const isInPlace = tree === repo.root;
@@ -51,10 +56,13 @@ export function viewFor(job: Job, role: Role, { tree, packages, write }: Folders
     read: [
       tree,
       packages,
+      ...pinned,
       ...(isInPlace ? [repo.gitDir] : objectStores(join(repo.gitDir, 'objects'))),
       ...(isSetup ? [...registrySettings(settingsFiles), ...localRegistries()] : []),
       ...(isModelRole(role) ? skills : []),
       ...(Array.isArray(settings.network) ? [process.execPath, HOST_FILTER] : []),
+      ...(servicesOf(settings).length > 0 ? [process.execPath, HOST_FILTER, LAUNCHER] : []),
+      ...read,
       ...allowed,
     ],
     write: [...write, ...(isSetup || role === 'build' ? [join(tree, '.git', 'hooks')] : [])],
@@ -65,7 +73,11 @@ export function viewFor(job: Job, role: Role, { tree, packages, write }: Folders
 }
 
 /** Codex's own processes get these too, outside the sandbox, so no search path may lead into a project. */
-export function inheritedFor({ repo }: Job, named: readonly string[], withRegistries: boolean): Environment {
+export function inheritedFor(
+  { repo }: Pick<Job, 'repo'>,
+  named: readonly string[],
+  withRegistries: boolean,
+): Environment {
   const inherited = inheritedEnvironment(TOOL_VARIABLES, named, withRegistries);
   for (const name of ['PATH', 'LD_LIBRARY_PATH']) {
     const path = inherited[name];

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { Choice } from '../ecosystems/pins/choose.ts';
 import { type Checkout, clean, listUntracked, restore } from '../git/checkout.ts';
 import { unlessKilled } from '../git/deadline.ts';
 import { tryGit } from '../git/git.ts';
@@ -34,6 +35,8 @@ export class Workspace {
   submodules: Submodule[] = [];
   /** What the checked-out commit says about its tools, for the commands' PATH. */
   project: Project | undefined;
+  /** The versions that commands get of the tools that the base pins. */
+  pinned: Choice[] = [];
   /** The commit that is installed and ready for a model, until a command runs. */
   ready: { commit: string; untracked: string[] } | undefined;
   /** Called once the next command is on record, and before it may start. */
@@ -154,7 +157,7 @@ export class Workspace {
   }
 
   access(role: Role): Access {
-    const access = this.#accessFor(role);
+    const access = this.describeAccess(role);
     if (access.mode !== 'read-only') this.touch();
     if (access.mode === 'none') distrustGitView(this.checkout);
     return access;
@@ -172,14 +175,16 @@ export class Workspace {
 
   /** The paths in a failed command's output that the sandbox hid from it. */
   hiddenIn(role: Role, output: string): string[] {
-    return findHiddenPaths(output, this.#accessFor(role));
+    return findHiddenPaths(output, this.describeAccess(role));
   }
 
-  #accessFor(role: Role): Access {
+  /** As `access`, for when no command is about to run. */
+  describeAccess(role: Role): Access {
     return accessFor(this.#job, role, {
       lease: this.lease.path,
       tree: this.tree,
       toolchains: this.project?.toolchains ?? [],
+      pinned: this.pinned,
     });
   }
 

@@ -9,10 +9,13 @@ import { baseOf, HANDOFF, headOf } from '../../protocol/state.ts';
 import { redactAll } from '../../sandbox/redact.ts';
 import { archive } from '../../store/tasks/attempts.ts';
 import { codeOf, Fault } from '../../system/errors.ts';
+import { gatesOf } from '../../task/contract.ts';
 import type { EventOf, TaskEvent } from '../../task/events.ts';
+import { choosePinned } from '../../workspace/install/pinned.ts';
 import { checkOut, provisionForModel } from '../../workspace/install/provision.ts';
 import { beginEditing } from '../../workspace/pool.ts';
 import { surveyProject } from '../../workspace/project.ts';
+import { writeRunCommand } from '../../workspace/services/services.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { askModel, backendFor, recallAnswer, requireBudget, requireSandbox } from '../ask-model.ts';
 import { RESULT_AGAIN } from '../prompts/handoff.ts';
@@ -56,6 +59,7 @@ export async function readyWorkspace(run: TaskRun): Promise<{ workspace: Workspa
   };
   if (settings.workspace === 'in_place') {
     workspace.project = await surveyProject(repo, base.commit);
+    workspace.pinned = await choosePinned(repo, base.trusted);
     return { workspace, exclude: (await workspace.copiesFor(target.commit)).map(exactly) };
   }
   if (settings.sandbox !== 'read-only' || settings.setup) {
@@ -71,6 +75,7 @@ async function runExecutor(run: TaskRun, backend: Backend, files: string, follow
   await requireSandbox(run);
   const { settings } = run;
   const { workspace, exclude } = await readyWorkspace(run);
+  await writeRunCommand(workspace, gatesOf(settings, run.state.work.base));
   const commit = headOf(run.state);
   const instruction = run.state.executor.instruction ?? HANDOFF;
   let wasInterrupted = run.state.executor.has_begun;
