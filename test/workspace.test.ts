@@ -142,7 +142,7 @@ test("in a monorepo, a package's test sees the workspace's sibling and not the u
   expect(await world.run('inside', { repo: join(repo, 'packages/b'), prompt: 'run: touch x' })).toMatchObject({
     verdict: 'PASS',
     files_modified: ['packages/b/x'],
-    gates: { results: [{ command: 'npm run test' }] },
+    gates: { results: [{ command: 'npm run test --workspace=./packages/b --if-present', cwd: '../..' }] },
   });
 });
 

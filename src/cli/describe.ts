@@ -50,6 +50,7 @@ function describeOutcome(outcome: Outcome, path: string): string {
         diffstat.files > 0 && `+${diffstat.insertions} -${diffstat.deletions} in ${someOf(outcome.files_modified, 5)}`,
       ],
       ['Gates', gateWords.join(', ')],
+      ['Gated', gates.gated?.summary],
       ['Output', failed?.output ?? (outcome.output !== null && JSON.stringify(outcome.output, null, 2))],
       ['Review', review && [`${review.verdict} by ${outcome.review?.by}`, ...review.lines].join('\n')],
       ['Findings', findings.join('\n')],

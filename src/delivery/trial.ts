@@ -2,6 +2,7 @@ import { type Count, describeLoss, hasLoss, lossBetween } from '../gates/counts.
 import type { GateRunner } from '../gates/gate-runner.ts';
 import { failsAlike, isNewFailure } from '../gates/judge.ts';
 import { freeName, gateKey } from '../gates/names.ts';
+import { projectsIn } from '../gates/selection/narrow.ts';
 import { withGateRunner, type CommandContext } from '../gates/standalone.ts';
 import { verifyGates } from '../gates/verify.ts';
 import { commitTree } from '../git/repo.ts';
@@ -31,6 +32,7 @@ export async function tryStack(context: CommandContext, tip: string, stack: Stac
     checkSettings(settings, context.config);
     const job = { repo, settings, taskId: id, base: { branch, commit: tip }, trusted: tip };
     const results = await withGateRunner(context, job, async (runner) => {
+      runner.workspace.include(projectsIn(gates));
       const { subject, loaded } = await runner.loadWithLockfiles(before, (tree) =>
         commitTree(repo, tree, [before], 'Update the lockfiles'),
       );

@@ -3,6 +3,7 @@ import type { Environment } from '../sandbox/environment.ts';
 import type { SettingsFile } from '../sandbox/user-settings.ts';
 import type { Format } from './formats.ts';
 import type { Language } from './language.ts';
+import type { Monorepos } from './monorepo.ts';
 import type { Sources } from './sources.ts';
 
 /** All that intray knows about one language and its tools. Each part is a file of the ecosystem's folder. */
@@ -10,6 +11,7 @@ export interface Ecosystem {
   name: string;
   detection: Detection;
   install?: Install;
+  monorepos?: Monorepos;
   tests?: Language;
   output?: Output;
   checks?: Checks;

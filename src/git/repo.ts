@@ -9,6 +9,8 @@ export interface Repo {
   root: string;
   /** The task's folder, relative to the root. */
   folder: string;
+  /** The folders of other projects to install beside that one. */
+  otherProjects?: string[];
   gitDir: string;
   /** For commands on objects and refs: with no work tree or index, no `.gitattributes` can hide a diff. */
   store: GitPlace;

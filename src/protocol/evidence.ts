@@ -19,6 +19,8 @@ export const Gate = z.object({
   env: z.record(z.string(), z.string()).optional(),
   /** Known to write nothing that a later gate needs, as `tsc --noEmit` is. */
   builds_nothing: z.boolean().optional(),
+  /** The folder, from the repository's root, of a project other than the task's own that must be installed for it. */
+  project: z.string().optional(),
 });
 export type Gate = z.output<typeof Gate>;
 
@@ -55,10 +57,21 @@ export const GateResult = z.object({
 });
 export type GateResult = z.output<typeof GateResult>;
 
+/** What the gates covered, in a repository of several packages or projects. */
+export const Gated = z.object({
+  /** The packages that the gates were narrowed to; null if they were not narrowed. */
+  packages: names.nullable(),
+  /** The folders of the other projects that were gated. */
+  projects: names,
+  summary: z.string(),
+});
+export type Gated = z.output<typeof Gated>;
+
 export const Gates = z.object({
   overall: z.enum(['PASS', 'FAIL', 'SKIP']),
   failed_gate: z.string().nullable(),
   results: z.array(GateResult),
+  gated: Gated.optional(),
 });
 export type Gates = z.output<typeof Gates>;
 
@@ -71,7 +84,7 @@ export const Verification = Gates.extend({
    * for every edit. `red_without_config` is red with only the configuration put back.
    */
   base_checks: z.enum(['green', 'red', 'red_without_config']).optional(),
-  /** The gates behind `results`, in the order in which they ran. `land` runs these again, so they are never redacted. */
+  /** The gates behind `results`, as they were before any narrowing. `land` runs these, so they are never redacted. */
   ran: z.array(Gate).optional(),
 });
 export type Verification = z.output<typeof Verification>;

@@ -14,13 +14,13 @@ import { PATCH } from '../store/tasks/attempts.ts';
 import { Fault } from '../system/errors.ts';
 import { statOf } from '../system/files.ts';
 import { oneLine, paragraphs, plural, titleOf } from '../system/text.ts';
-import { gatesOf } from '../task/contract.ts';
 import { hold } from '../workspace/holds.ts';
 import { isLinked } from '../workspace/links.ts';
 import { readIgnored, recordIgnored, recordOriginals } from '../workspace/originals.ts';
 import { type Editing, endEditing, isInPlace, readEditing } from '../workspace/pool.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { attemptFolder, readKnownSecrets, type TaskRun } from './run.ts';
+import { guardedGates } from './suite.ts';
 import { ignoredFindings, keepFile, keepIgnored, requireIntact, UNCOMMITTED } from './uncommitted.ts';
 
 /** Holds the user's folder as an in-place turn finds it, and returns that commit. */
@@ -111,12 +111,7 @@ export async function publishWork(run: TaskRun, commit: string): Promise<void> {
 
 export async function describeChange(run: TaskRun, commit: string): Promise<Change> {
   const changes = await listChanges(run.repo, baseOf(run.state).commit, commit);
-  const findings = await inspectChange(
-    run.repo,
-    baseOf(run.state).commit,
-    changes,
-    gatesOf(run.settings, run.state.work.base),
-  );
+  const findings = await inspectChange(run.repo, baseOf(run.state).commit, changes, await guardedGates(run, commit));
   const content = await inspectContent(
     run.repo,
     { base: baseOf(run.state).commit, commit, changes },

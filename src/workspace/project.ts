@@ -12,6 +12,7 @@ import type { Base } from '../protocol/state.ts';
 import { Fault, messageOf } from '../system/errors.ts';
 import { rememberRecent } from '../system/recent.ts';
 import { digest } from '../system/text.ts';
+import { otherToolchains } from './other-projects.ts';
 
 export const GATE_TIMEOUT_SECONDS = 600;
 /** What reports call a gate of each kind. */
@@ -41,7 +42,7 @@ export const buildsNothing = matcher(({ checks }) => checks?.buildsNothing);
 const recent = rememberRecent<Project>(6);
 
 export function surveyProject(repo: Repo, commit: string): Promise<Project> {
-  return recent(`${commit} ${repo.folder}`, async () => {
+  return recent(JSON.stringify([commit, repo.folder, repo.otherProjects ?? []]), async () => {
     const { files, submodules } = await listTree(repo.store, commit);
     const paths = [...files.keys()];
     const wanted = paths
@@ -68,7 +69,7 @@ export function surveyProject(repo: Repo, commit: string): Promise<Project> {
     return {
       files,
       submodules,
-      toolchains: found.map(({ toolchain }) => toolchain),
+      toolchains: [...found.map(({ toolchain }) => toolchain), ...otherToolchains(sources, repo.otherProjects)],
       gates: orderGates(found),
       installInputs: digest(paths.filter(isInstallInput).map((path) => [path, files.get(path)])),
       usesLfs: wanted.some((path) => path.endsWith('.gitattributes') && /^[^#\n]*filter=lfs/m.test(sources.text(path))),
@@ -82,7 +83,7 @@ function isRead(path: string): boolean {
   return OWN_FILES.test(name) || ECOSYSTEMS.some(({ detection }) => detection.reads.test(name));
 }
 
-function orderGates(found: { ecosystem: Ecosystem; toolchain: Toolchain }[]): Gate[] {
+export function orderGates(found: { ecosystem: Ecosystem; toolchain: Toolchain }[]): Gate[] {
   const main = found.filter(({ ecosystem }) => !ecosystem.detection.isFallback);
   const hasTests = main.some(({ toolchain }) => toolchain.gates.test);
   return GATE_ORDER.flatMap((kind) => {

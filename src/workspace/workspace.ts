@@ -26,7 +26,7 @@ import { findSubmodules, type Submodule } from './submodules.ts';
 export class Workspace {
   readonly lease: Lease;
   readonly checkout: Checkout;
-  readonly repo: Repo;
+  repo: Repo;
   readonly settings: Settings;
   readonly config: Config;
   readonly taskId: string;
@@ -86,6 +86,11 @@ export class Workspace {
         this.beforeNextCommand = undefined;
       },
     };
+  }
+
+  /** From the next install on, the projects in these folders are installed too. */
+  include(otherProjects: string[]): void {
+    this.repo = { ...this.repo, otherProjects };
   }
 
   /** Leaves exactly `commit` and the paths in `keep`. */

@@ -238,7 +238,13 @@ export interface OutcomeFields {
   files_modified: string[];
   diffstat: Diffstat;
   acceptance_criteria: Criterion[];
-  gates: { overall: 'PASS' | 'FAIL' | 'SKIP'; failed_gate: string | null; results: GateResult[] };
+  gates: {
+    overall: 'PASS' | 'FAIL' | 'SKIP';
+    failed_gate: string | null;
+    results: GateResult[];
+    /** In a repository of several packages or projects, what the gates covered. `packages` is null for all of them. */
+    gated?: { packages: string[] | null; projects: string[]; summary: string };
+  };
   plan: (Required<Plan> & { scope: Required<Scope>; by: string }) | null;
   result: ExecutorResult | null;
   review: SignedReview | null;

@@ -1,12 +1,13 @@
 import { posix } from 'node:path';
 import type { Detection } from '../ecosystem.ts';
-import { ancestors, nearest, pathsIn, type Sources } from '../sources.ts';
+import { ancestors, nearest } from '../sources.ts';
 import { detectGates } from './gates.ts';
 import { chooseManager, LOCKFILES } from './managers.ts';
 import { DEPENDENCY_FIELDS, LIFECYCLE_SCRIPTS, type Manifest, readManifest, textsOf } from './manifest.ts';
+import { memberFolders } from './monorepo/members.ts';
 
 export const detection: Detection = {
-  reads: /^(package|tsconfig)\.json$/,
+  reads: /^((package|tsconfig)\.json|pnpm-workspace\.yaml)$/,
 
   detect(sources) {
     const own = nearest(sources, ['package.json']);
@@ -14,13 +15,16 @@ export const detection: Detection = {
     const manifestAt = (folder: string): Manifest => readManifest(sources.text(posix.join(folder, 'package.json')));
     const isMonorepo = (folder: string): boolean =>
       'workspaces' in manifestAt(folder) || sources.has(posix.join(folder, 'pnpm-workspace.yaml'));
-    const root = nearest(sources, LOCKFILES, own) ?? ancestors(own).find(isMonorepo) ?? own;
+    const hasDependencies = (folder: string): boolean =>
+      DEPENDENCY_FIELDS.some((field) => Object.keys(textsOf(manifestAt(folder)[field])).length > 0);
+    const above = nearest(sources, LOCKFILES, own) ?? ancestors(own).find(isMonorepo) ?? own;
+    // An install in a folder above brings this package's dependencies only if it is a member there.
+    const root = hasDependencies(own) && !memberFolders(sources, above).includes(own) ? own : above;
     const has = (file: string): boolean => sources.has(posix.join(root, file));
     const manager = chooseManager(textsOf(manifestAt(root)).packageManager ?? '', has);
 
-    const members = isMonorepo(root) ? findMembers(sources, root) : [];
-    const needsInstall =
-      members.length > 0 || DEPENDENCY_FIELDS.some((field) => Object.keys(textsOf(manifestAt(root)[field])).length > 0);
+    const members = memberFolders(sources, root);
+    const needsInstall = members.length > 0 || hasDependencies(root);
     const isLocked = manager.lockfiles.some(has);
     const install = isLocked ? manager.frozen : manager.unlocked;
     const lifecycle = (folders: string[], run: (script: string) => string): string[] =>
@@ -49,9 +53,3 @@ export const detection: Detection = {
     };
   },
 };
-
-function findMembers(sources: Sources, root: string): string[] {
-  return pathsIn(sources, root)
-    .filter((path) => path.endsWith('/package.json') && !/(^|\/)(_*fixtures?_*|_*tests?_*|node_modules)\//.test(path))
-    .map((path) => posix.join(root, posix.dirname(path)));
-}

@@ -83,6 +83,8 @@ function notVerified(settings: Settings, state: State): string[] {
     gates?.overall === 'PASS' &&
       !gates.results.some(({ tests }) => tests && tests.passed > 0) &&
       'No gate reported a passing test.',
+    gates?.gated?.packages &&
+      'The packages that the change does not reach were not gated. `intray land` runs the whole suite.',
     !review &&
       `Nobody reviewed the work against ${settings.acceptance_criteria.length > 0 ? 'its criteria' : 'the objective'}.`,
     !review && doubts > 0 && `Nobody judged ${plural(doubts, 'doubt')} among the findings.`,

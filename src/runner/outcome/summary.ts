@@ -29,6 +29,7 @@ function outcomeText(outcome: Outcome, objective: string): string {
       ),
     outcome.plan && !outcome.result && section(`Plan, by ${outcome.plan.by}`, listed(outcome.plan.steps)),
     section('Gates', gates.results.map(gateLine)),
+    section('What was gated', gates.gated && fenced(gates.gated.summary)),
     failed && `${fenced(failed.output)}\n\nThe whole log: \`${failed.log}\``,
     review &&
       section(

@@ -2,6 +2,9 @@ import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isInstallInput } from '../../ecosystems/index.ts';
 import { GateRunner } from '../../gates/gate-runner.ts';
+import type { Comparison } from '../../gates/judge.ts';
+import { type Chosen, narrowSuite, projectsIn, wholeSuite } from '../../gates/selection/narrow.ts';
+import type { Suite } from '../../gates/selection/suite.ts';
 import { verify } from '../../gates/verify.ts';
 import { listChanges } from '../../git/diff.ts';
 import type { Gate, Verification } from '../../protocol/evidence.ts';
@@ -12,19 +15,20 @@ import { Fault } from '../../system/errors.ts';
 import { gatesOf } from '../../task/contract.ts';
 import type { TaskEvent } from '../../task/events.ts';
 import { isLinked } from '../../workspace/links.ts';
-import { surveyProject } from '../../workspace/project.ts';
 import { attemptFolder, readRedactor, type TaskRun } from '../run.ts';
 import { commitWork, describeChange } from '../save.ts';
+import { suiteFor } from '../suite.ts';
 
 const SKIPPED: Verification = { overall: 'SKIP', failed_gate: null, results: [], findings: [], not_verified: [] };
 
 export async function gates(run: TaskRun): Promise<TaskEvent> {
-  const list = await gatesFor(run);
+  const suite = await suiteFor(run, commitOf(run.state));
+  const list = suite?.gates ?? gatesOf(run.settings, run.state.work.base);
   const mayNeedLock = run.settings.sandbox !== 'read-only' && run.state.work.change?.files.some(isInstallInput);
   run.record({ type: 'activity', words: 'Waiting for its turn at the gates' });
   const verification =
     list.length > 0 || mayNeedLock
-      ? await run.services.gateSlots.take(run.signal, () => runOnCommit(run, list))
+      ? await run.services.gateSlots.take(run.signal, () => runOnCommit(run, list, suite))
       : SKIPPED;
   const commit = commitOf(run.state);
   // A reply may have named other gates, and with them other scripts to guard.
@@ -40,34 +44,36 @@ export async function gates(run: TaskRun): Promise<TaskEvent> {
   return { type: 'gated', commit: headOf(run.state), gates: redacted };
 }
 
-/** The base's gates, and any of a kind that the change is the first to give the project. */
-async function gatesFor(run: TaskRun): Promise<Gate[]> {
-  const { settings, state, repo } = run;
-  const own = gatesOf(settings, state.work.base);
-  const commit = commitOf(state);
-  if (settings.gates || !commit || (own.length > 0 && !state.work.change?.files.some(isInstallInput))) return own;
-  return [
-    ...own,
-    ...(await surveyProject(repo, commit)).gates.filter(({ name }) => !own.some((gate) => gate.name === name)),
-  ];
+async function chooseGates({ settings }: TaskRun, suite: Suite): Promise<Chosen> {
+  // Work in the user's own folder never lands, so this is its only chance to meet the whole suite.
+  return settings.workspace === 'in_place' ? wholeSuite(suite, 'the task works in place') : narrowSuite(suite);
 }
 
-async function runOnCommit(run: TaskRun, list: Gate[]): Promise<Verification> {
+async function runOnCommit(run: TaskRun, list: Gate[], suite: Suite | undefined): Promise<Verification> {
   const base = baseOf(run.state);
   run.record({ type: 'activity', words: 'Preparing a clean checkout for the gates' });
   const runner = new GateRunner(await run.workspaces.pooled(run.job), base.trusted, attemptFolder(run));
+  runner.workspace.include(projectsIn(list));
   const before = headOf(run.state);
   const { subject, loaded } = await runner.loadWithLockfiles(before, (tree) =>
     commitWork(run, tree, { isLockfileUpdate: true }),
   );
   const lockfiles = base.in_place ? await listChanges(run.repo, before, subject.commit) : [];
   for (const { path } of lockfiles) copyLockfile(path, runner.workspace.tree, run.repo.root);
-  return verify(
-    { runner, subject, base: { commit: base.commit, label: 'base' } },
-    loaded,
-    list,
-    run.state.work.change?.findings ?? [],
-  );
+  const comparison: Comparison = { runner, subject, base: { commit: base.commit, label: 'base' } };
+  const findings = run.state.work.change?.findings ?? [];
+  // An update of the lockfiles has made a new commit, which may reach further than the model's did.
+  const current = subject.commit === before ? suite : await suiteFor(run, subject.commit);
+  if (!current) return verify(comparison, loaded, list, findings);
+
+  const chosen = await chooseGates(run, current);
+  const verification = await verify(comparison, loaded, chosen.gates, findings);
+  if (!chosen.gated?.packages) return { ...verification, gated: chosen.gated };
+  const redOnBase = verification.results.find(({ baseline }) => baseline?.passed === false);
+  if (!redOnBase) return { ...verification, gated: chosen.gated, ran: current.gates };
+  // The narrowing itself may be what fails, as when a package needs something built that it does not declare.
+  const { gates: whole, gated } = wholeSuite(current, `the narrowed ${redOnBase.name} gate fails on the base too`);
+  return { ...(await verify(comparison, await runner.load(subject), whole, findings)), gated };
 }
 
 function copyLockfile(path: string, from: string, to: string): void {

@@ -1,0 +1,18 @@
+import type { Monorepos } from '../../monorepo.ts';
+import { readPackages, workspaceRoot } from './members.ts';
+import { narrowCommand } from './narrow.ts';
+
+export const monorepos: Monorepos = {
+  reads: /^((package|tsconfig.*)\.json|turbo\.jsonc?|pnpm-workspace\.yaml|\.npmrc)$/,
+
+  find(sources) {
+    const root = workspaceRoot(sources, sources.folder);
+    if (root === undefined) return undefined;
+    const members = readPackages(sources, root);
+    return {
+      root,
+      members,
+      narrow: (command, selection) => narrowCommand(command, { sources, root, members, selection, scripts: [] }),
+    };
+  },
+};

@@ -1,0 +1,56 @@
+import { posix } from 'node:path';
+import type { Toolchain } from '../../ecosystems/ecosystem.ts';
+import { isInstallInput } from '../../ecosystems/index.ts';
+import { ancestors, type Sources } from '../../ecosystems/sources.ts';
+import type { Gate } from '../../protocol/evidence.ts';
+import { shellQuote } from '../../system/text.ts';
+import { detectOther } from '../../workspace/other-projects.ts';
+import { orderGates } from '../../workspace/project.ts';
+
+/** Folders whose manifests are there to be tested, copied or shown, or are someone else's. */
+const NOT_PROJECTS =
+  /(^|\/)(_*([\w.]+[-_])?(fixtures?|examples?|samples?|demos?|templates?|playgrounds?|starters?)_*|_*(tests?|specs?|mocks?|snapshots?)_*|test[-_]?(data|cases|projects)|bench(es|marks?)?|fuzz|vendor(ed)?|third[-_]?party|node_modules|\.[^/]+)(\/|$)/i;
+
+/** The folders of the projects, other than the task's own, that hold these paths. */
+export function findOtherProjects(sources: Sources, paths: readonly string[]): string[] {
+  const above = new Set(paths.flatMap(ancestors));
+  const folders = sources.paths.filter(isInstallInput).map((path) => posix.dirname(path).replace(/^\.$/, ''));
+  const roots = [...new Set(folders)]
+    .filter(
+      (folder) =>
+        above.has(folder) && !NOT_PROJECTS.test(posix.relative(sources.folder, folder).replace(/^(\.\.\/?)+/, '')),
+    )
+    // A project above the task's folder holds the task's own files too, and only the others are changes to it.
+    .filter(
+      (folder) =>
+        !ancestors(sources.folder).includes(folder) || paths.some((path) => !ancestors(path).includes(sources.folder)),
+    )
+    .flatMap((folder) => detectOther(sources, folder).map(({ toolchain }) => toolchain.root));
+  return [...new Set(roots)].toSorted();
+}
+
+/** The gates of another project, as they run from its folder. */
+export function gatesOfProject(sources: Sources, folder: string): Gate[] {
+  const found = detectOther(sources, folder).map(({ ecosystem, toolchain }) => {
+    const gates = Object.entries(toolchain.gates).map(([kind, command]) => [
+      kind,
+      command && withTools(command, folder, toolchain),
+    ]);
+    return { ecosystem, toolchain: { ...toolchain, gates: Object.fromEntries(gates) } };
+  });
+  return orderGates(found).map((gate) => ({
+    ...gate,
+    name: `${gate.name}-${folder || 'root'}`,
+    cwd: posix.relative(sources.folder, folder) || '.',
+    project: folder,
+  }));
+}
+
+/** Puts the project's own tools first. A package manager does that itself for the scripts that it runs. */
+function withTools(command: string, folder: string, { bin = [], searchPaths = {} }: Toolchain): string {
+  if (bin.length === 0 || /^(corepack )?(npm|pnpm|yarn|bun) /.test(command)) return command;
+  const list = (paths: string[]): string =>
+    paths.map((path) => `"$PWD"/${shellQuote(posix.relative(folder, path) || '.')}`).join(':');
+  const variables = Object.entries(searchPaths).map(([name, paths]) => ` ${name}=${list(paths)}`);
+  return `export PATH=${list(bin)}:"$PATH"${variables.join('')}; ${command}`;
+}

@@ -1,0 +1,70 @@
+import { posix } from 'node:path';
+import { type Member, memberOf } from '../../ecosystems/monorepo.ts';
+import { ancestors } from '../../ecosystems/sources.ts';
+import { git, splitNul, tryGit } from '../../git/git.ts';
+import { readTexts, type Repo } from '../../git/repo.ts';
+
+/** Who needs whom, by folders. */
+export type Edge = [from: string, to: string];
+
+const PATH_UPWARDS = String.raw`(\.\./)+[[:alnum:]_@.-][[:alnum:]_@./-]*`;
+const PROSE = ['*.md', '*.txt', '*.rst'].map((glob) => `:(exclude)${glob}`);
+
+/**
+ * The dependencies that no manifest declares: a relative path or a link into a sibling, or an import of its name.
+ * Undefined if the commit cannot be searched.
+ */
+export async function findReferences(
+  repo: Repo,
+  commit: string,
+  paths: readonly string[],
+  members: readonly Member[],
+): Promise<Edge[] | undefined> {
+  const names = members.flatMap(({ importedAs }) => importedAs);
+  const options = ['-I', '-z', '-o', '-E', '--no-color', '--no-line-number', '--no-column', '--full-name'];
+  const patterns = [PATH_UPWARDS, ...names.map(patternFor)].flatMap((pattern) => ['-e', pattern]);
+  const { exitCode, stdout } = await tryGit(repo.store, ['grep', ...options, ...patterns, commit, '--', ...PROSE]);
+  if (exitCode !== 0 && exitCode !== 1) return undefined;
+  const mentions = [...stdout.toString().matchAll(/[\da-f]+:([^\0]+)\0(.*)\n/g)].map(
+    ([, file = '', text = '']) => [file, text] as const,
+  );
+
+  const stemOf = (path: string): string => path.replace(/(\.\w+|\/)$/, '');
+  const known = new Set(paths.flatMap((path) => [stemOf(path), ...ancestors(path)]));
+  const reachedBy = (path: string): Member[] => {
+    const holder = memberOf(members, path);
+    return holder ? [holder] : members.filter(({ folder }) => folder.startsWith(posix.join(path, '/')));
+  };
+  return [...mentions, ...(await readLinks(repo, commit))].flatMap(([file, text]) => {
+    const from = memberOf(members, file) ?? members.find(({ folder }) => folder === '');
+    if (!from) return [];
+    const fromFile = posix.join(posix.dirname(file), text);
+    // A script's paths count from where it is run, which is its package.
+    const targets = known.has(stemOf(fromFile)) ? [fromFile] : [fromFile, posix.join(from.folder, text)];
+    const name = text.replace(/^.*?['"](?=.)/, '').replace(/[^\w]$/, '');
+    const needed = text.startsWith('../')
+      ? targets.flatMap(reachedBy)
+      : members.filter(({ importedAs }) => importedAs.includes(name));
+    return needed.map(({ folder }): Edge => [from.folder, folder]);
+  });
+}
+
+/** A name such as "@app/lib" counts wherever it is. One such as "server" may be any word, and counts only in an import. */
+function patternFor(name: string): string {
+  const literal = name.replaceAll(/[.*+?^$(){}|[\\]/g, '\\$&');
+  return name.includes('/')
+    ? `${literal}([^[:alnum:]_.-]|$)`
+    : String.raw`(from|import|require|resolve|extends"?:)[ (]*['"]${literal}['"/]`;
+}
+
+async function readLinks(repo: Repo, commit: string): Promise<(readonly [file: string, target: string])[]> {
+  const links = splitNul(await git(repo.store, ['ls-tree', '-r', '-z', '--full-tree', commit])).flatMap((entry) => {
+    const [, id, path] = /^120000 blob (\w+)\t(.*)/s.exec(entry) ?? [];
+    return id && path ? { id, path } : [];
+  });
+  const textOf = await readTexts(
+    repo,
+    links.map(({ id }) => id),
+  );
+  return links.map(({ id, path }) => [path, posix.normalize(textOf(id))]);
+}

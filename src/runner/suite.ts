@@ -1,0 +1,28 @@
+import { isInstallInput } from '../ecosystems/index.ts';
+import { findSuite, type Suite } from '../gates/selection/suite.ts';
+import { listChanges } from '../git/diff.ts';
+import type { Gate } from '../protocol/evidence.ts';
+import { baseOf } from '../protocol/state.ts';
+import { gatesOf } from '../task/contract.ts';
+import { surveyProject } from '../workspace/project.ts';
+import type { TaskRun } from './run.ts';
+
+/** The detected gates that a commit must pass to land. Undefined without a change, and where the user wrote the gates. */
+export async function suiteFor(run: TaskRun, commit: string | null | undefined): Promise<Suite | undefined> {
+  const { settings, state, repo } = run;
+  if (settings.gates || settings.sandbox === 'read-only' || !commit) return undefined;
+  const base = baseOf(state).commit;
+  const old = gatesOf(settings, state.work.base);
+  // The change may be the first to give the project a gate of some kind.
+  const mayAdd = old.length === 0 || (await listChanges(repo, base, commit)).some(({ path }) => isInstallInput(path));
+  const found = mayAdd ? (await surveyProject(repo, commit)).gates : [];
+  const own = [...old, ...found.filter(({ name }) => !old.some((gate) => gate.name === name))];
+  return findSuite({ repo, base, commit, own, installsOthers: !settings.setup });
+}
+
+/** The gates whose scripts a commit must not weaken. */
+export async function guardedGates({ settings, state, repo }: TaskRun, commit: string): Promise<Gate[]> {
+  const own = gatesOf(settings, state.work.base);
+  if (settings.gates || settings.sandbox === 'read-only') return own;
+  return (await findSuite({ repo, base: baseOf(state).commit, commit, own, installsOthers: !settings.setup })).gates;
+}

@@ -1,0 +1,141 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { monorepos } from '../src/ecosystems/node/monorepo/index.ts';
+import { installed, npmRegistry } from './support/registry.ts';
+import { test, writing } from './support/world.ts';
+
+const member = (name, scripts, dependencies = {}) => ({ name, version: '1.0.0', scripts, dependencies });
+const BUILD = 'mkdir -p dist && cp index.js dist/';
+const check = (code) => `node -e "assert(${code})"`;
+
+test('a change is gated with its dependents, from a member or the root, and lands only on the whole suite', async ({
+  quick,
+}) => {
+  await npmRegistry(quick);
+  const repo = await installed(
+    quick,
+    {
+      'package.json': { name: 'root', private: true, workspaces: ['packages/*'] },
+      '.gitignore': 'node_modules\ndist\n',
+      'packages/a/package.json': { ...member('a', { build: BUILD, test: 'true' }), main: 'dist/index.js' },
+      'packages/a/index.js': 'module.exports = 1;\n',
+      'packages/b/package.json': member('b', { test: check("require('a') === 1") }, { a: '1.0.0' }),
+      // Nothing shows that this package reads a file of b's.
+      'packages/c/package.json': member('c', { test: 'test ! -e "$(dirname "$PWD")/b/surprise"' }),
+      'packages/d/package.json': member('d', { test: 'test ! -e ../a/unwanted' }),
+    },
+    'npm install',
+  );
+  const run = (id, folder, shell) =>
+    quick.run(id, { repo: join(repo, folder), prompt: `run: ${shell}`, max_repairs: 0, review: 'none' });
+
+  expect(await run('breaks', 'packages/a', 'echo "module.exports = 2" > index.js')).toMatchObject({
+    verdict: 'FAIL',
+    gates: { failed_gate: 'test', gated: { packages: ['a', 'b', 'd'] } },
+  });
+  const leaf = await run('leaf', 'packages/b', 'touch surprise');
+  expect(leaf).toMatchObject({ verdict: 'PASS', gates: { gated: { packages: ['b'] } } });
+  expect(leaf.gates.results.map(({ command }) => command)).toEqual([
+    'npm run build --workspace=./packages/a --if-present',
+    'npm run test --workspace=./packages/b --if-present',
+  ]);
+  const words = '1 of 4 packages, which changed or depend on one that did: b.';
+  expect(readFileSync(join(quick.home, 'outbox/leaf/summary.md'), 'utf8')).toContain(words);
+  expect((await quick.cli(['show', 'leaf'])).stdout).toContain(words);
+  const tip = quick.git(repo, 'rev-parse', 'main');
+  expect((await quick.cli(['land', 'leaf'])).stdout).toContain('fails the test gate');
+  expect(quick.git(repo, 'rev-parse', 'main')).toBe(tip);
+
+  expect((await run('outside', '', 'touch notes packages/b/x')).gates.gated).toEqual({
+    packages: null,
+    projects: [],
+    summary: "Every package, because notes is outside the packages' folders.",
+  });
+});
+
+test('a second project is installed and gated when it changes, and an example never is', async ({ quick }) => {
+  await npmRegistry(quick);
+  const repo = quick.repo({
+    'package.json': member('root', { test: 'test ! -e web/node_modules || test -e web/new.txt || test ! -e other' }),
+    '.gitignore': 'node_modules\n',
+    'web/package.json': member('web', { test: check("require('./index.js') === 'one'") }, { one: '1.0.0' }),
+    'web/index.js': "module.exports = require('one');\n",
+    'examples/demo/package.json': member('demo', { test: 'false' }),
+  });
+  const run = (id, files) => quick.run(id, { repo, prompt: `run: ${writing(files)}`, max_repairs: 0, review: 'none' });
+  expect(await run('breaks', { 'web/index.js': 'module.exports = 2;\n' })).toMatchObject({
+    verdict: 'FAIL',
+    gates: { results: [{ name: 'test' }, { name: 'test-web', cwd: 'web', baseline: { passed: true } }] },
+  });
+  expect(await run('fine', { 'web/new.txt': '' })).toMatchObject({
+    verdict: 'PASS',
+    gates: { gated: { projects: ['web'] } },
+  });
+  expect(await run('other', { other: '', 'examples/demo/notes.txt': '' })).toMatchObject({
+    verdict: 'PASS',
+    gates: { results: [{ name: 'test' }] },
+  });
+  expect((await quick.cli(['land', 'fine'])).code).toBe(0);
+});
+
+/** The root's `test` script, narrowed to b, which needs a. */
+function narrowed(manager, scripts, more = {}) {
+  const all = { build: 'x', test: 'x' };
+  const files = {
+    'package.json': {
+      workspaces: ['p/*', '!p/off'],
+      scripts: typeof scripts === 'string' ? { test: scripts } : scripts,
+    },
+    'turbo.json': { tasks: { build: {}, test: {} } },
+    ...Object.fromEntries(['a', 'b', 'c', 'off'].map((it) => [`p/${it}/package.json`, member(`@x/${it}`, all)])),
+    ...more,
+  };
+  const monorepo = monorepos.find({
+    folder: '',
+    paths: Object.keys(files),
+    has: (path) => path in files,
+    text: (path) => (path in files ? JSON.stringify(files[path]) : ''),
+  });
+  const selection = { checked: new Set(['p/b']), built: new Set(['p/a', 'p/b']), files: ['p/b/x.js'] };
+  return monorepo?.narrow?.(`${manager} run test`, selection);
+}
+
+test.for([
+  ['pnpm', 'pnpm -r --parallel test', 'pnpm --filter=./p/b --parallel run test'],
+  ['corepack pnpm', 'pnpm --filter "./p/**" run test', 'corepack pnpm --filter=./p/b run test'],
+  ['pnpm', "pnpm --filter '!@x/b' test", ''],
+  [
+    'pnpm',
+    { test: 'pnpm build && pnpm -r test', build: 'pnpm -r build' },
+    'pnpm --filter=./p/a --filter=./p/b run build && pnpm --filter=./p/b run test',
+  ],
+  ['npm', 'npm test -ws', 'npm run test --workspace=./p/b'],
+  ['yarn', 'yarn workspaces run test', 'yarn workspace @x/b run test'],
+  ['yarn', 'yarn workspaces foreach -Apt run test', 'yarn workspaces foreach -Apt --include=@x/b run test'],
+  ['bun', "bun run --filter '*' test", 'bun run --filter=@x/b test'],
+  ['pnpm', 'turbo test --concurrency 2', 'pnpm exec turbo run test --concurrency 2 --filter=@x/b'],
+  ['npm', 'nx run-many -t test', 'npm exec --no -- nx affected -t test --files=p/b/x.js,p/b/package.json'],
+] as const)('%s: %j is narrowed', ([manager, scripts, expected]) => {
+  expect(narrowed(manager, scripts)).toBe(expected);
+});
+
+test.for([
+  ['vitest run'],
+  ['pnpm -r test && node e2e.js'],
+  ['pnpm -r test || true'],
+  ['TZ=UTC pnpm -r test'],
+  ['pnpm -r test -- --coverage'],
+  ['pnpm -r test --silent'],
+  ['pnpm --filter @x/a... test'],
+  ['pnpm -r exec test'],
+  ['pnpm run test'],
+  [{ pretest: 'node prepare.js', test: 'pnpm -r test' }],
+  ['turbo run test --affected'],
+  ['turbo run test', { 'turbo.json': { tasks: { test: {}, '//#test': {} } } }],
+  ['turbo run test', { 'turbo.json': { tasks: { test: { dependsOn: ['@x/b#build'] } } } }],
+  ['turbo run test', { 'turbo.json': { globalDependencies: ['p/b/*.js'], tasks: { test: {} } } }],
+  ['nx run-many -t test -p a'],
+] as const)('%j is left whole', ([scripts, more]) => {
+  expect(narrowed('pnpm', scripts, more)).toBeUndefined();
+});
