@@ -24,6 +24,8 @@ test('a change is gated with its dependents, from a member or the root, and land
       // Nothing shows that this package reads a file of b's.
       'packages/c/package.json': member('c', { test: 'test ! -e "$(dirname "$PWD")/b/surprise"' }),
       'packages/d/package.json': member('d', { test: 'test ! -e ../a/unwanted' }),
+      // This one needs a built, and does not show it.
+      'packages/e/package.json': member('e', { test: 'test -e "$(dirname "$PWD")/a/dist"' }),
     },
     'npm install',
   );
@@ -40,13 +42,17 @@ test('a change is gated with its dependents, from a member or the root, and land
     'npm run build --workspace=./packages/a --if-present',
     'npm run test --workspace=./packages/b --if-present',
   ]);
-  const words = '1 of 4 packages, which changed or depend on one that did: b.';
+  const words = '1 of 5 packages, which changed or depend on one that did: b.';
   expect(readFileSync(join(quick.home, 'outbox/leaf/summary.md'), 'utf8')).toContain(words);
   expect((await quick.cli(['show', 'leaf'])).stdout).toContain(words);
   const tip = quick.git(repo, 'rev-parse', 'main');
   expect((await quick.cli(['land', 'leaf'])).stdout).toContain('fails the test gate');
   expect(quick.git(repo, 'rev-parse', 'main')).toBe(tip);
 
+  expect(await run('hidden', '', 'touch packages/e/x')).toMatchObject({
+    verdict: 'PASS',
+    gates: { gated: { summary: 'Every package, because the narrowed test gate fails on the base too.' } },
+  });
   expect((await run('outside', '', 'touch notes packages/b/x')).gates.gated).toEqual({
     packages: null,
     projects: [],
@@ -114,7 +120,7 @@ test.for([
   ['yarn', 'yarn workspaces run test', 'yarn workspace @x/b run test'],
   ['yarn', 'yarn workspaces foreach -Apt run test', 'yarn workspaces foreach -Apt --include=@x/b run test'],
   ['bun', "bun run --filter '*' test", 'bun run --filter=@x/b test'],
-  ['pnpm', 'turbo test --concurrency 2', 'pnpm exec turbo run test --concurrency 2 --filter=@x/b'],
+  ['pnpm', 'turbo test --concurrency 2 -- -x', 'pnpm exec turbo run test --concurrency 2 --filter=@x/b -- -x'],
   ['npm', 'nx run-many -t test', 'npm exec --no -- nx affected -t test --files=p/b/x.js,p/b/package.json'],
 ] as const)('%s: %j is narrowed', ([manager, scripts, expected]) => {
   expect(narrowed(manager, scripts)).toBe(expected);

@@ -31,14 +31,15 @@ test.for([
         'package.json': {
           name: 'root',
           private: true,
-          ...(manager === 'Yarn 1' && { scripts: { test: 'yarn workspace b test' } }),
+          ...(manager === 'Yarn 1' && { scripts: { test: 'yarn workspaces run test' } }),
           ...(manager !== 'pnpm' && { workspaces: ['packages/*'] }),
         },
         ...(manager === 'pnpm' && { 'pnpm-workspace.yaml': 'packages:\n  - packages/*\n' }),
         ...(berry && { '.yarnrc.yml': `yarnPath: ${berry}\n`, '.gitignore': '.yarn\n.pnp.*\n' }),
-        'packages/a/package.json': { name: 'a', version: '1.0.0' },
+        'packages/a/package.json': { name: 'a', version: '1.0.0', scripts: { test: 'true' } },
         'packages/a/index.js': "module.exports = 'a';\n",
         'packages/b/package.json': b,
+        'packages/c/package.json': { name: 'c', version: '1.0.0', scripts: { test: 'echo unrelated' } },
         'packages/b/index.js': "module.exports = require('one');\n",
       },
       install,
@@ -51,7 +52,10 @@ test.for([
     });
     expect(await run('breaks', { 'packages/a/index.js': "module.exports = 'x';\n" })).toMatchObject({
       verdict: 'FAIL',
-      gates: { results: [{ output: expect.stringContaining('xone') }] },
+      gates: {
+        results: [{ output: expect.stringMatching(/^(?![^]*unrelated)[^]*xone/) }],
+        gated: { packages: ['a', 'b'] },
+      },
     });
     expect(execFileSync('ls', [join(world.home, 'state/breaks/attempt-0')], { encoding: 'utf8' })).not.toMatch(
       /setup|install/,

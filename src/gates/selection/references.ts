@@ -8,7 +8,8 @@ import { readTexts, type Repo } from '../../git/repo.ts';
 export type Edge = [from: string, to: string];
 
 const PATH_UPWARDS = String.raw`(\.\./)+[[:alnum:]_@.-][[:alnum:]_@./-]*`;
-const PROSE = ['*.md', '*.txt', '*.rst'].map((glob) => `:(exclude)${glob}`);
+/** Prose and lockfiles, which name every package and use none. */
+const UNREAD = ['*.md', '*.rst', '*.lock', '*-lock.json', '*-lock.yaml'].map((glob) => `:(exclude)${glob}`);
 
 /**
  * The dependencies that no manifest declares: a relative path or a link into a sibling, or an import of its name.
@@ -22,8 +23,9 @@ export async function findReferences(
 ): Promise<Edge[] | undefined> {
   const names = members.flatMap(({ importedAs }) => importedAs);
   const options = ['-I', '-z', '-o', '-E', '--no-color', '--no-line-number', '--no-column', '--full-name'];
-  const patterns = [PATH_UPWARDS, ...names.map(patternFor)].flatMap((pattern) => ['-e', pattern]);
-  const { exitCode, stdout } = await tryGit(repo.store, ['grep', ...options, ...patterns, commit, '--', ...PROSE]);
+  const { exitCode, stdout } = await tryGit(repo.store, ['grep', ...options, '-f', '-', commit, '--', ...UNREAD], {
+    input: [PATH_UPWARDS, ...patternsFor(names)].join('\n'),
+  });
   if (exitCode !== 0 && exitCode !== 1) return undefined;
   const mentions = [...stdout.toString().matchAll(/[\da-f]+:([^\0]+)\0(.*)\n/g)].map(
     ([, file = '', text = '']) => [file, text] as const,
@@ -50,11 +52,15 @@ export async function findReferences(
 }
 
 /** A name such as "@app/lib" counts wherever it is. One such as "server" may be any word, and counts only in an import. */
-function patternFor(name: string): string {
-  const literal = name.replaceAll(/[.*+?^$(){}|[\\]/g, '\\$&');
-  return name.includes('/')
-    ? `${literal}([^[:alnum:]_.-]|$)`
-    : String.raw`(from|import|require|resolve|extends"?:)[ (]*['"]${literal}['"/]`;
+function patternsFor(names: string[]): string[] {
+  const literals = names.map((name) => name.replaceAll(/[.*+?^$(){}|[\\]/g, '\\$&'));
+  const [long, short] = [true, false].map((hasSlash) =>
+    literals.filter((it) => it.includes('/') === hasSlash).join('|'),
+  );
+  return [
+    ...(long ? [`(${long})([^[:alnum:]_.-]|$)`] : []),
+    ...(short ? [`(from|import|require|resolve|extends"?:)[ (]*['"](${short})['"/]`] : []),
+  ];
 }
 
 async function readLinks(repo: Repo, commit: string): Promise<(readonly [file: string, target: string])[]> {

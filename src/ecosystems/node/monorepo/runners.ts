@@ -5,6 +5,7 @@ import { findJson } from '../../../protocol/reading/model-text.ts';
 import { stringsIn } from '../../monorepo.ts';
 import { entriesOf } from '../../settings-files.ts';
 import { choose, type Context, sortArguments } from './call.ts';
+import { manifestAt } from './members.ts';
 
 // Each gives the runner's new arguments: none if it has nothing to do, and undefined if it must run as it is.
 
@@ -12,7 +13,9 @@ import { choose, type Context, sortArguments } from './call.ts';
 const MOST_FILES = 100;
 
 export function narrowTurbo(words: string[], context: Context): string[] | undefined {
-  const sorted = sortArguments(words, {
+  // What follows "--" is passed on to the tasks.
+  const end = words.includes('--') ? words.indexOf('--') : words.length;
+  const sorted = sortArguments(words.slice(0, end), {
     flags: /^--(continue|parallel|force|no-cache|no-daemon|color|no-color|summarize|no-update-notifier)$/,
     valued: /^--(concurrency|cache-dir|cache|log-order|log-prefix|output-logs|env-mode|ui)$/,
     filter: /^(-F|--filter)$/,
@@ -22,13 +25,13 @@ export function narrowTurbo(words: string[], context: Context): string[] | undef
   const packages = choose(context, tasks, sorted.filters);
   if (!packages) return undefined;
   return packages.length > 0
-    ? ['run', ...tasks, ...sorted.kept, ...packages.map(({ name }) => `--filter=${name}`)]
+    ? ['run', ...tasks, ...sorted.kept, ...packages.map(({ name }) => `--filter=${name}`), ...words.slice(end)]
     : [];
 }
 
 /** Nx knows of dependencies that no manifest declares, so it is told the files, and adds what it finds. */
 export function narrowNx(words: string[], context: Context): string[] | undefined {
-  const { root, selection } = context;
+  const { sources, root, selection } = context;
   const [verb, ...rest] = words.filter((word) => word !== '--all');
   const sorted = sortArguments(rest, {
     flags: /^(-t|--(targets?|parallel|skip-nx-cache|skipNxCache|nx-bail|nxBail|verbose))$/,
@@ -42,7 +45,10 @@ export function narrowNx(words: string[], context: Context): string[] | undefine
     .flatMap((word) => word.split(','))
     .filter((word) => !/^\d+$/.test(word));
   const manifests = choose(context, targets)?.map(({ folder }) => `${folder}/package.json`) ?? [];
-  const files = [...new Set([...selection.files, ...manifests])].map((path) => posix.relative(root, path));
+  // The root may be a project too, whose targets check the whole repository. Naming any file of its own brings it in.
+  const isProject = 'nx' in manifestAt(sources, root) || sources.has(posix.join(root, 'project.json'));
+  const ofRoot = isProject ? [posix.join(root, 'README.md')] : [];
+  const files = [...new Set([...selection.files, ...manifests, ...ofRoot])].map((path) => posix.relative(root, path));
   if (files.length > MOST_FILES || files.some((path) => /[, ]/.test(path))) return undefined;
   return ['affected', ...rest, `--files=${files.join(',')}`];
 }
