@@ -86,7 +86,7 @@ test('a second project is installed and gated when it changes, and an example ne
 });
 
 /** The root's `test` script, narrowed to b, which needs a. */
-function narrowed(manager, scripts, more = {}) {
+function narrowed(manager, scripts, more = {}, folder = '') {
   const all = { build: 'x', test: 'x' };
   const files = {
     'package.json': {
@@ -104,7 +104,7 @@ function narrowed(manager, scripts, more = {}) {
     text: (path) => (path in files ? JSON.stringify(files[path]) : ''),
   });
   const selection = { checked: new Set(['p/b']), built: new Set(['p/a', 'p/b']), files: ['p/b/x.js'] };
-  return monorepo?.narrow?.(`${manager} run test`, selection);
+  return monorepo?.narrow?.(`${manager} run test`, folder, selection);
 }
 
 test.for([
@@ -144,4 +144,12 @@ test.for([
   ['nx run-many -t test -p a'],
 ] as const)('%j is left whole', ([scripts, more]) => {
   expect(narrowed('pnpm', scripts, more)).toBeUndefined();
+});
+
+test("a gate that runs one package's script is kept only for a selected package", () => {
+  expect(['p/b', 'p/c', 'p/off'].map((folder) => narrowed('npm', {}, {}, folder))).toEqual([
+    'npm run test',
+    '',
+    undefined,
+  ]);
 });

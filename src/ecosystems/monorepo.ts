@@ -14,10 +14,10 @@ export interface Monorepo {
   root: string;
   members: Member[];
   /**
-   * A command of the root's, for only the selected packages. Empty if it has nothing to do for them, and undefined if
+   * A command that runs in `folder`, for only the selected packages. Empty if it has nothing to do for them; undefined if
    * that cannot be said with certainty. Absent where each member is a project with gates of its own.
    */
-  narrow?: (command: string, selection: Selection) => string | undefined;
+  narrow?: (command: string, folder: string, selection: Selection) => string | undefined;
 }
 
 /** One package of a monorepo. */

@@ -51,10 +51,10 @@ export const monorepos: Monorepos = {
     return {
       root,
       members,
-      narrow(command, { checked }) {
+      narrow(command, from, { checked }) {
         const [, before, after] = EVERY_PACKAGE.exec(command) ?? [];
         // A patch makes a member stand in for a crate that others ask the registry for.
-        if (!before || top('patch') || top('replace')) return undefined;
+        if (!before || from !== root || top('patch') || top('replace')) return undefined;
         const packages = members.filter(({ folder }) => checked.has(folder));
         return `${before} ${packages.map(({ name }) => `-p ${shellQuote(name)}`).join(' ')}${after}`;
       },

@@ -58,9 +58,9 @@ function reaches(gates: Gate[], { change }: Suite, { members }: Monorepo, { chec
 
 function narrowGates({ gates, change }: Suite, before: Monorepo, after: Monorepo, selection: Selection): Gate[] {
   const commands = gates.map(({ command, cwd }) => {
-    if (gateFolder(change.repo.folder, cwd) !== before.root) return undefined;
+    const folder = gateFolder(change.repo.folder, cwd);
     // The two differ when the change gives a package a script, or takes one away.
-    const [was, now] = [before, after].map((monorepo) => monorepo.narrow?.(command, selection));
+    const [was, now] = [before, after].map((monorepo) => monorepo.narrow?.(command, folder, selection));
     return was === now ? now : undefined;
   });
   // A gate that stays whole may need every package built. One in a selected package needs no more than that package.

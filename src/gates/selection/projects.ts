@@ -4,6 +4,7 @@ import { isInstallInput } from '../../ecosystems/index.ts';
 import { ancestors, type Sources } from '../../ecosystems/sources.ts';
 import type { Gate } from '../../protocol/evidence.ts';
 import { shellQuote } from '../../system/text.ts';
+import { gateFolder } from '../../workspace/gate-folder.ts';
 import { detectOther } from '../../workspace/other-projects.ts';
 import { orderGates } from '../../workspace/project.ts';
 
@@ -31,26 +32,26 @@ export function findOtherProjects(sources: Sources, paths: readonly string[]): s
 
 /** The gates of another project, as they run from its folder. */
 export function gatesOfProject(sources: Sources, folder: string): Gate[] {
-  const found = detectOther(sources, folder).map(({ ecosystem, toolchain }) => {
-    const gates = Object.entries(toolchain.gates).map(([kind, command]) => [
-      kind,
-      command && withTools(command, folder, toolchain),
-    ]);
-    return { ecosystem, toolchain: { ...toolchain, gates: Object.fromEntries(gates) } };
-  });
-  return orderGates(found).map((gate) => ({
-    ...gate,
-    name: `${gate.name}-${folder || 'root'}`,
-    cwd: posix.relative(sources.folder, folder) || '.',
-    project: folder,
-  }));
+  const cwd = posix.relative(sources.folder, folder) || '.';
+  return orderGates(detectOther(sources, folder)).map((gate) =>
+    inProject(sources, { ...gate, name: `${gate.name}-${folder || 'root'}`, cwd }, folder),
+  );
+}
+
+/** Marks a gate as one of the project in this folder. */
+export function inProject(sources: Sources, gate: Gate, project: string): Gate {
+  const toolchains = detectOther(sources, project).map(({ toolchain }) => toolchain);
+  return { ...gate, project, command: withTools(gate.command, gateFolder(sources.folder, gate.cwd), toolchains) };
 }
 
 /** Puts the project's own tools first. A package manager does that itself for the scripts that it runs. */
-function withTools(command: string, folder: string, { bin = [], searchPaths = {} }: Toolchain): string {
+function withTools(command: string, folder: string, toolchains: Toolchain[]): string {
+  const bin = toolchains.flatMap((toolchain) => toolchain.bin ?? []);
   if (bin.length === 0 || /^(corepack )?(npm|pnpm|yarn|bun) /.test(command)) return command;
   const list = (paths: string[]): string =>
     paths.map((path) => `"$PWD"/${shellQuote(posix.relative(folder, path) || '.')}`).join(':');
-  const variables = Object.entries(searchPaths).map(([name, paths]) => ` ${name}=${list(paths)}`);
+  const variables = toolchains
+    .flatMap(({ searchPaths = {} }) => Object.entries(searchPaths))
+    .map(([name, paths]) => ` ${name}=${list(paths)}`);
   return `export PATH=${list(bin)}:"$PATH"${variables.join('')}; ${command}`;
 }

@@ -9,7 +9,7 @@ import { gateFolder } from '../../workspace/gate-folder.ts';
 import { surveyProject } from '../../workspace/project.ts';
 import { freeName, gateKey } from '../names.ts';
 import type { Changed } from './affected.ts';
-import { findOtherProjects, gatesOfProject } from './projects.ts';
+import { findOtherProjects, gatesOfProject, inProject } from './projects.ts';
 import { readSources } from './sources.ts';
 
 /** All the gates that a change must pass before it lands, with what narrowing them goes by. */
@@ -62,7 +62,7 @@ export async function findSuite({ repo, base, commit, own, installsOthers }: Sui
   // A gate that the project's CI runs in another project needs that one installed.
   gates = gates.map((gate) => {
     const project = gate.cwd ? projectsOf([gateFolder(repo.folder, gate.cwd)]).at(-1) : undefined;
-    return project === undefined ? gate : { ...gate, project };
+    return project === undefined ? gate : inProject(was, gate, project);
   });
   for (const folder of new Set([...changedProjects, ...(installsOthers ? apart.filter(isLeft) : [])])) {
     const old = gatesOfProject(was, folder);
@@ -89,7 +89,7 @@ async function widen(repo: Repo, base: string, own: Gate[], monorepo: Monorepo):
   const selection = { checked: only, built: only, files: [] };
   const isCovered = (gate: Gate): boolean =>
     !gate.cwd &&
-    gates.some(({ kind, command, cwd }) => kind === gate.kind && !cwd && monorepo.narrow?.(command, selection));
+    gates.some(({ kind, command, cwd }) => kind === gate.kind && !cwd && monorepo.narrow?.(command, root, selection));
   const fromTask = gates.map((gate) => ({
     ...gate,
     cwd: posix.relative(repo.folder, gateFolder(root, gate.cwd)) || undefined,

@@ -1,6 +1,6 @@
 import type { Monorepos } from '../../monorepo.ts';
 import { readPackages, workspaceRoot } from './members.ts';
-import { narrowCommand } from './narrow.ts';
+import { narrowCommand, narrowInPackage } from './narrow.ts';
 
 export const monorepos: Monorepos = {
   reads: /^((package|tsconfig.*)\.json|turbo\.jsonc?|pnpm-workspace\.yaml|\.npmrc)$/,
@@ -12,7 +12,10 @@ export const monorepos: Monorepos = {
     return {
       root,
       members,
-      narrow: (command, selection) => narrowCommand(command, { sources, root, members, selection, scripts: [] }),
+      narrow(command, folder, selection) {
+        const context = { sources, root, members, selection, scripts: [] };
+        return folder === root ? narrowCommand(command, context) : narrowInPackage(command, folder, context);
+      },
     };
   },
 };

@@ -82,6 +82,14 @@ export function narrowCommand(command: string, context: Context, caller?: string
   return calls.includes(undefined) ? undefined : calls.filter(Boolean).join(' && ');
 }
 
+/** A command that only runs one of a package's own scripts is needed just when that package is selected. */
+export function narrowInPackage(command: string, folder: string, context: Context): string | undefined {
+  const script = /^(?:corepack )?(?:npm|pnpm|yarn|bun)(?: run)? (\w[\w:.-]*)$/.exec(command)?.[1];
+  const own = context.members.find((member) => member.folder === folder);
+  if (!script || !own || !Object.hasOwn(own.scripts, script)) return undefined;
+  return choose(context, [script])?.includes(own) ? command : '';
+}
+
 /** `caller` is the package manager whose script this call is in. */
 function narrowCall(call: string, context: Context, caller: string | undefined): string | undefined {
   if (!PLAIN.test(call)) return undefined;
