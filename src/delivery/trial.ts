@@ -2,6 +2,7 @@ import { type Count, describeLoss, hasLoss, lossBetween } from '../gates/counts.
 import type { GateRunner, Subject } from '../gates/gate-runner.ts';
 import { type Comparison, failsAlike, isNewFailure } from '../gates/judge.ts';
 import { freeName, gateKey } from '../gates/names.ts';
+import { projectsIn } from '../gates/selection/narrow.ts';
 import { withGateRunner, type CommandContext } from '../gates/standalone.ts';
 import { type Gated, recallGated } from '../gates/verdicts.ts';
 import { verifyGates } from '../gates/verify.ts';
@@ -40,6 +41,7 @@ export async function tryStack(context: CommandContext, tip: string, stack: Stac
     const mayRecall = ({ results }: Verification): boolean =>
       results.some(isNewFailure) ? recall === 'any' : !redOnTip(results);
     const results = await withGateRunner(context, job, async (runner) => {
+      runner.workspace.include(projectsIn(gates));
       const announce = (): void => context.say(`Running the gates on ${plural(stack.applied.length, 'task')} together`);
       const comparison: Comparison = {
         runner,

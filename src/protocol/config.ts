@@ -26,6 +26,25 @@ export const BACKEND_RUNS: Record<BackendConfig['type'], 'sandboxed' | 'unsandbo
 const SharedOptions = Options.omit({ depends_on: true });
 const paths = z.array(word).describe('More paths that sandboxed commands may read');
 const concurrency = z.int().min(1).max(1024);
+
+/** Only the config can turn pull requests on, or say where a token goes. */
+const Delivery = z
+  .object({
+    deliver: z.enum(['branch', 'pull_request']).describe('Default: "branch"'),
+    remote: word.describe('The git remote of the forge. Default: "origin"'),
+    forge: z
+      .strictObject({
+        type: z
+          .enum(['github', 'gitea'])
+          .describe('Default: "github" for github.com, and otherwise "gitea", which is also Forgejo'),
+        api_url: z.url({ protocol: /^https?$/ }).describe("Default: from the remote's address"),
+        token_env: word.describe('Default: GITHUB_TOKEN or GITEA_TOKEN'),
+      })
+      .partial(),
+  })
+  .partial();
+export type Delivery = z.output<typeof Delivery>;
+
 const Hook = z.union([word, z.array(z.string()).min(1)]).optional();
 
 export const Config = z.strictObject({
@@ -40,7 +59,10 @@ export const Config = z.strictObject({
   allow_full_access: z.boolean().default(false),
   defaults: SharedOptions.default({}),
   repos: z
-    .record(z.string(), SharedOptions.extend({ allow_read: paths.optional(), concurrency: concurrency.optional() }))
+    .record(
+      z.string(),
+      SharedOptions.extend({ allow_read: paths.optional(), concurrency: concurrency.optional(), ...Delivery.shape }),
+    )
     .default({}),
   allow_read: paths.default([]),
   mcp_servers: z.array(word).default([]).describe('The servers of your Codex config that tasks may use'),

@@ -1,5 +1,5 @@
 import { isWithin } from '../system/files.ts';
-import { BACKEND_RUNS, type BackendConfig, type Config } from './config.ts';
+import { BACKEND_RUNS, type BackendConfig, type Config, type Delivery } from './config.ts';
 import type { Criterion, Options } from './options.ts';
 import type { Base, Facts } from './state.ts';
 import { invalidTask } from './task.ts';
@@ -38,7 +38,9 @@ export function settingsOf(
   config: Config,
   state?: { base: Base | null; options: Options },
 ): Settings {
-  const byPath = reposOver(task.repo, config).map(({ allow_read: _paths, concurrency: _limit, ...options }) => options);
+  const byPath = reposOver(task.repo, config).map(
+    ({ allow_read: _paths, concurrency: _limit, deliver: _how, remote: _remote, forge: _forge, ...options }) => options,
+  );
   const settings: Settings = Object.assign(
     {},
     DEFAULTS,
@@ -69,6 +71,13 @@ export function settingsAt(task: Options & { repo: string }, config: Config, { w
 /** The paths that the config opens to a folder's tasks. No task or project file can add to them. */
 export function allowedReads(folder: string, config: Config): string[] {
   return [config, ...reposOver(folder, config)].flatMap(({ allow_read = [] }) => allow_read);
+}
+
+/** How a folder's passed work is delivered. */
+export function deliveryOf(folder: string, config: Config): Required<Delivery> {
+  const entries = reposOver(folder, config);
+  const last = <Key extends keyof Delivery>(key: Key): Delivery[Key] => entries.findLast((entry) => entry[key])?.[key];
+  return { deliver: last('deliver') ?? 'branch', remote: last('remote') ?? 'origin', forge: last('forge') ?? {} };
 }
 
 /** The config's entries for a folder, outermost first. */

@@ -15,6 +15,7 @@ import type { Base } from '../protocol/state.ts';
 import { Fault, messageOf } from '../system/errors.ts';
 import { rememberRecent } from '../system/recent.ts';
 import { digest } from '../system/text.ts';
+import { otherToolchains } from './other-projects.ts';
 
 const GATE_ORDER: DetectedKind[] = ['typecheck', 'build', 'test', 'lint'];
 const OWN_FILES = /^(\.intray\.json|\.gitattributes|pnpm-workspace\.yaml)$/;
@@ -36,7 +37,7 @@ export interface Project extends Listing {
 const recent = rememberRecent<Project>(6);
 
 export function surveyProject(repo: Repo, commit: string): Promise<Project> {
-  return recent(`${commit} ${repo.folder} ${installedLockers().join()}`, async () => {
+  return recent(JSON.stringify([commit, repo.folder, repo.otherProjects ?? [], installedLockers()]), async () => {
     const { files, submodules } = await listTree(repo.store, commit);
     const paths = [...files.keys()];
     const wanted = paths
@@ -64,7 +65,7 @@ export function surveyProject(repo: Repo, commit: string): Promise<Project> {
       files,
       submodules,
       sources,
-      toolchains: found.map(({ toolchain }) => toolchain),
+      toolchains: [...found.map(({ toolchain }) => toolchain), ...otherToolchains(sources, repo.otherProjects)],
       gates: orderGates(found),
       installInputs: digest(paths.filter(isInstallInput).map((path) => [path, files.get(path)])),
       pins: readPins(sources),
@@ -79,7 +80,7 @@ function isRead(path: string): boolean {
   return OWN_FILES.test(name) || PIN_FILES.test(name) || ECOSYSTEMS.some(({ detection }) => detection.reads.test(name));
 }
 
-function orderGates(found: { ecosystem: Ecosystem; toolchain: Toolchain }[]): Gate[] {
+export function orderGates(found: { ecosystem: Ecosystem; toolchain: Toolchain }[]): Gate[] {
   const main = found.filter(({ ecosystem }) => !ecosystem.detection.isFallback);
   const hasTests = main.some(({ toolchain }) => toolchain.gates.test);
   return GATE_ORDER.flatMap((kind) => {

@@ -49,14 +49,14 @@ export async function queueResolution(
     conflicts: outcome.files ?? [],
   };
   const { scope, require_approval } = candidate.settings;
-  const sameFolder = partners.filter(({ repo }) => repo.folder === candidate.repo.folder);
+  const sides = [candidate, ...partners.filter(({ repo }) => repo.folder === candidate.repo.folder)];
   const task: Task = {
     ...original,
     ...readState(home, candidate.folder).lead.options,
     task_id: id,
     prompt: describeClash(home, misfit),
     acceptance_criteria: criteriaFor(misfit),
-    gates: distinctGates([candidate, ...sameFolder]).map(specOf),
+    gates: sides.some(({ settings }) => settings.gates) ? distinctGates(sides).map(specOf) : undefined,
     // Mending a joint failure may take an edit to the other side's files.
     scope: { deny: scope.deny },
     require_approval: require_approval.filter((subject) => subject === 'result'),
