@@ -36,6 +36,10 @@ export interface Toolchain {
   installBare?: string;
   /** Fetches what a changed manifest asks for and updates the lockfile, running none of anyone's scripts. */
   fetch?: string;
+  /** In place of `fetch`, where `Install.graft` applies: runs on the trusted commit with the grafted manifests. */
+  fetchGrafted?: string;
+  /** The install builds the base to learn what it needs. That output is not kept. */
+  installsByBuilding?: boolean;
   /** For an installer whose fetch never removes anything: what is asked for by name, and the command that does. */
   packages?: { names: string[]; remove: string };
   /** Builds what was fetched, offline. */
@@ -63,6 +67,11 @@ export interface Install {
   essence?(path: string, text: string): string;
   /** The names of the packages that a manifest asks for itself, without those that are in the repository. */
   dependencies?: (path: string, text: string) => string[];
+  /**
+   * For a manifest that can run code: its trusted text with the changed one's dependencies and nothing else of it.
+   * `trusted` has the text of each manifest of the trusted commit.
+   */
+  graft?: (path: string, changed: string, trusted: ReadonlyMap<string, string>) => string | undefined;
   /** What an install makes that is packages, and not output made from the project's source. */
   packages?: RegExp;
   /** Files of installed packages, which a commit must not hold. */
@@ -138,6 +147,8 @@ export interface ToolEnvironment {
   forAgent?: string[];
   /** The variables that intray sets. */
   variables?(caches: Caches): Environment;
+  /** Folders of intray's own programs, to put on PATH. */
+  bin?(caches: Caches): string[];
   /** Where the user's tools are installed, apart from what PATH leads to. Commands may read these. */
   toolFolders?(): string[];
   /** Whether a folder on the agent's PATH belongs to some project, and so would test the wrong tree. */
@@ -153,6 +164,8 @@ export interface Caches {
   packages: string;
   /** Where a tool that insists on writing its cache may do so: `packages` in setup, and otherwise a temp folder. */
   writable: string;
+  /** The temp folder, as the agent and as a command see it. It is emptied after setup. */
+  temp: { outside: string; inside: string };
   /** Compiler caches. The model's are apart from the gates'. */
   builds: string;
   isOnline: boolean;

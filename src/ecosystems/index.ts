@@ -2,13 +2,14 @@ import type { ToolVariables } from '../sandbox/environment.ts';
 import { cargo } from './cargo/index.ts';
 import type { Ecosystem } from './ecosystem.ts';
 import { go } from './go/index.ts';
+import { java } from './java/index.ts';
 import { make } from './make/index.ts';
 import { node } from './node/index.ts';
 import { python } from './python/index.ts';
 import { unsupported } from './unsupported.ts';
 
 /** Every one that fits a project applies, in this order. */
-export const ECOSYSTEMS: readonly Ecosystem[] = [node, python, go, cargo, make];
+export const ECOSYSTEMS: readonly Ecosystem[] = [node, python, go, cargo, java, make];
 
 type Parts = Omit<Ecosystem, 'name' | 'detection'>;
 

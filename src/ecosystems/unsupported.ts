@@ -2,15 +2,16 @@ import { delimiter, join } from 'node:path';
 import { inConfig, inData, inHome, userFolder } from '../sandbox/user-folders.ts';
 import { gitSections, harmlessLines, harmlessToml, settingsFilesAt } from '../sandbox/user-settings.ts';
 import type { Ecosystem } from './ecosystem.ts';
+import { BUILD_FILES } from './java/tests.ts';
 import { pattern, QUOTED } from './language.ts';
 
 /** Source files of languages whose tests are not read one by one. */
-export const OTHER_CODE = /\.(sh|bash|bats|rb|java|kts?|scala|php|cs|c|cc|cpp|exs?|swift|dart|lua|pl|t|zig|hs|clj)$/;
+export const OTHER_CODE = /\.(sh|bash|bats|rb|groovy|kts?|scala|php|cs|c|cc|cpp|exs?|swift|dart|lua|pl|t|zig|hs|clj)$/;
 
 /** How the tests of those languages look. No parser reads them, so `tokens` finds their strings and comments. */
 export const OTHER_TESTS = {
   files:
-    /[a-z\d](Tests?|Spec|IT)\.(java|kt|scala|php|cs|swift)$|[_.](test|spec)\.(rb|exs|dart|lua|c|cc|cpp|clj|sh)$|\.bats$|\.\w*Tests\/.*\.cs$/,
+    /[a-z\d](Tests?|Spec|IT)\.(groovy|kt|scala|php|cs|swift)$|[_.](test|spec)\.(rb|exs|dart|lua|c|cc|cpp|clj|sh)$|\.bats$|\.\w*Tests\/.*\.cs$/,
   tokens: pattern(QUOTED, /\/\/.*|\/\*[^]*?\*\/|^[ \t]*# .*/),
   declaration: pattern(
     /@(?:Parameterized)?Test\b|@test\b|\[(?:Fact|Theory|Test|TestMethod)\b|\bTEST(?:_F|_P|_CASE)?\(/,
@@ -21,18 +22,14 @@ export const OTHER_TESTS = {
     /\bAssert\.(?:Ignore|Inconclusive)\(|\bassume(?:True\(false|False\(true)|\bmarkTest(?:Skipped|Incomplete)\(|\bXCTSkip|\bGTEST_SKIP|\bDISABLED_\w/,
     /^[ \t]*(?:x(?:it|describe|context)|skip|pending)(?:[ (]+['"]|$)|@(?:module)?tag :skip|\bskip: (?:true|['"])/,
   ),
-  buildFiles: /(^|\/)(pom\.xml|build\.gradle(\.kts)?|maven\.config|[^/]*\.csproj)$/,
-  disablesInBuild: pattern(
-    /<(?:skipTests|skipITs|maven\.test\.skip|testFailureIgnore|maven\.test\.failure\.ignore)>\s*true|<skipTests\s*\/>|-D(?:skipTests|maven\.test\.skip)/,
-    /surefire(?:(?!<\/plugin>)[^])*<(?:skip>\s*true|exclude>)|<IsTestProject>\s*false/,
-    /\bignoreFailures\s*=?\s*true|\btest(?:\.|\s*\{[^}]*)enabled\s*=?\s*false/,
-  ),
+  buildFiles: new RegExp(`${BUILD_FILES.names.source}|\\.csproj$`),
+  disablesInBuild: pattern(BUILD_FILES.disables, /<IsTestProject>\s*false/),
 };
 
 const MISE_IN_HOME = ['mise.toml', '.mise.toml'];
 
 /**
- * Tools that belong to no ecosystem here: Maven, Gradle, Bundler, conda, mise, asdf, git, C compilers and the like.
+ * Tools that belong to no ecosystem here: Bundler, sbt, conda, mise, asdf, git, C compilers and the like.
  * intray detects none of them, but a task's own setup and gates may run them.
  */
 export const unsupported: Omit<Ecosystem, 'name' | 'detection'> = {
@@ -40,8 +37,6 @@ export const unsupported: Omit<Ecosystem, 'name' | 'detection'> = {
     packages: /(^|\/)(vendor|\.?deps|\.bundle)$/,
     unreachable: /Connection refused|Could not resolve host/i,
   },
-
-  output: { noNetwork: /UnknownHostException/ },
 
   checks: {
     programs: {
@@ -51,13 +46,13 @@ export const unsupported: Omit<Ecosystem, 'name' | 'detection'> = {
     },
     launcher:
       /^(bundle exec|(mise|asdf) (exec|run)|conda run( -n \S+)?|composer( run)?|ruby|perl|php|artisan|dotnet|mix|swift|dart|flutter|bazel|docker|rails|stack|cabal|lein|meson)( -\S+)* /,
-    targetRunner: /^(mvnw?|gradlew?|sbt|rake|just|task|ninja|zig) /,
+    targetRunner: /^(sbt|rake|just|task|ninja|zig) /,
     interpreters: ['ruby', 'perl'],
   },
 
   environment: {
     harmless:
-      /^((ASDF|MISE|RBENV|SDKMAN)_\w+|(JAVA|ANDROID|GRADLE|MAVEN)_HOME|DOTNET_ROOT|GIT_SSL_CAINFO|CC|CXX|AR|(C|CXX|CPP|LD)FLAGS|CPATH|PKG_CONFIG_PATH)$/,
+      /^((ASDF|MISE|RBENV|SDKMAN)_\w+|DOTNET_ROOT|GIT_SSL_CAINFO|CC|CXX|AR|(C|CXX|CPP|LD)FLAGS|CPATH|PKG_CONFIG_PATH)$/,
 
     // mise asks before it reads a project's versions, and has never seen this folder.
     variables: ({ tree }) => ({ MISE_TRUSTED_CONFIG_PATHS: [tree, ...MISE_IN_HOME.map(inHome)].join(delimiter) }),
@@ -66,18 +61,14 @@ export const unsupported: Omit<Ecosystem, 'name' | 'detection'> = {
       userFolder('ASDF_DATA_DIR', '.asdf'),
       join(userFolder('SDKMAN_DIR', '.sdkman'), 'candidates'),
       inData('mise'),
-      ...['.tool-versions', '.m2/repository', '.m2/wrapper'].map(inHome),
+      inHome('.tool-versions'),
     ],
 
     settingsFiles: () => [
       ...settingsFilesAt(harmlessLines, inHome('.bundle/config')),
       ...settingsFilesAt(harmlessToml, inConfig('mise/config.toml'), ...MISE_IN_HOME.map(inHome)),
       ...settingsFilesAt(gitIdentity, inHome('.gitconfig'), inConfig('git/config')),
-      ...settingsFilesAt(
-        undefined,
-        process.env.NETRC,
-        ...['.netrc', '.m2/settings.xml', '.gradle/gradle.properties', '.gemrc', '.condarc'].map(inHome),
-      ),
+      ...settingsFilesAt(undefined, process.env.NETRC, ...['.netrc', '.gemrc', '.condarc'].map(inHome)),
     ],
   },
 };

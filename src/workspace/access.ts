@@ -38,6 +38,7 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
     tree,
     packages,
     builds,
+    temp: { outside: temp, inside: tempInside },
     writable: isSetup ? packages : tempInside,
     isOnline: isSetup,
     isInstalling: isSetup || role === 'build',
@@ -69,7 +70,10 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
     network: isSetup || ((role === 'model' || role === 'gate') && settings.network),
     inherited: inheritedFor(job, isSetup ? config.setup_env : config.pass_env, isSetup),
     env,
-    bin: usable.flatMap(({ bin = [] }) => bin).map((path) => join(tree, path)),
+    bin: [
+      ...gather(({ environment }) => environment?.bin?.(caches)),
+      ...usable.flatMap(({ bin = [] }) => bin).map((path) => join(tree, path)),
+    ],
   };
 }
 

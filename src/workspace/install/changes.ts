@@ -10,6 +10,7 @@ import { shellQuote } from '../../system/text.ts';
 import { surveyProject } from '../project.ts';
 import type { Workspace } from '../workspace.ts';
 import { commandsFor, type FailedCommand, isScriptFailure, isUnreachable, runAll, setupFault } from './commands.ts';
+import { fetchGrafted } from './grafted.ts';
 import type { Products } from './record.ts';
 
 /**
@@ -33,17 +34,15 @@ export async function installChanges(
   const { toolchains } = await surveyProject(repo, safe);
 
   const drift = changed.some(isLockfile) ? [] : await lockfileDrift(workspace, trusted, base.kept, log);
+  const ungrafted = await fetchGrafted(workspace, { trusted, commit }, base.kept, log);
   await workspace.reset(safe, project, base.kept);
   await workspace.copyIn(safe);
   const removals = (await surveyProject(repo, trusted)).toolchains.map((toolchain) =>
     withRemovals(toolchain, toolchains),
   );
-  const unfetched = await runAll(
-    workspace,
-    'setup',
-    commandsFor(repo.folder, [...removals, ...toolchains], 'fetch'),
-    log,
-  );
+  const unfetched =
+    ungrafted ??
+    (await runAll(workspace, 'setup', commandsFor(repo.folder, [...removals, ...toolchains], 'fetch'), log));
   if (unfetched && (unfetched.exitCode === 127 || isUnreachable(readTail(log, 8192)))) throw setupFault(unfetched);
   if (unfetched) return { failed: unfetched };
 

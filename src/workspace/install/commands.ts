@@ -43,7 +43,7 @@ export async function runAll(
 export function commandsFor(
   folder: string,
   toolchains: readonly Toolchain[],
-  step: 'install' | 'fetch' | 'build' | 'scripts',
+  step: 'install' | 'fetch' | 'fetchGrafted' | 'build' | 'scripts',
 ): string[] {
   return toolchains.flatMap((toolchain) => {
     const way = posix.relative(folder, toolchain.root);

@@ -54,6 +54,9 @@ export async function installTrusted(
   // Whatever else setup made may come from the source, and must then be made again from each commit.
   const isOnlyPackages = installed.kept.length === packages.length;
   const scripts = settings.setup ?? commandsFor(repo.folder, project.toolchains, 'scripts');
+  if (!settings.setup && scripts.length === 0 && project.toolchains.some((each) => each.installsByBuilding)) {
+    return { ...installed, kept: packages };
+  }
   if ((settings.setup && isOnlyPackages) || scripts.length === 0) return installed;
   if (await runFromClean('build', scripts, packages)) return { ...(await install()), isStale: true };
   return { ...installed, kept: packages, scripts, generates: (await listProducts()).length > packages.length };

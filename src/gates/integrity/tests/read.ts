@@ -59,7 +59,7 @@ function assertionOffsets(source: Parsed): number[] {
       (node) => node.role === 'function' && node.parent?.type !== 'ArgList' && direct.some((at) => holds(node, at)),
     )
     .map((node) => (node.parent?.role === 'assignment' ? node.parent.bare : headOf(node)))
-    .flatMap((head) => /\b(?:function|def|func|fn|const) (\w+)/.exec(head)?.[1] ?? []);
+    .flatMap((head) => /\b(?:function|def|func|fn|const|void) (\w+)/.exec(head)?.[1] ?? []);
   const calls = new RegExp(
     String.raw`\b(?:${[...new Set(helpers), String.raw`_?(?:check|verify)\w*`].join('|')})!?\(`,
     'g',

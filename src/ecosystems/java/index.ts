@@ -1,0 +1,9 @@
+import type { Ecosystem } from '../ecosystem.ts';
+import { checks } from './checks.ts';
+import { detection } from './detect.ts';
+import { environment } from './environment.ts';
+import { install } from './install.ts';
+import { output } from './output.ts';
+import { tests } from './tests.ts';
+
+export const java: Ecosystem = { name: 'java', detection, install, tests, output, checks, environment };
