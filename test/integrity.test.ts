@@ -238,20 +238,51 @@ describe('Rust', () => {
 });
 
 describe('languages without a parser', () => {
-  const [JAVA, CSHARP] = ['src/test/java/CartTest.java', 'Shop/CartTests.cs'];
+  const [KOTLIN, CSHARP] = ['src/test/kotlin/CartTest.kt', 'Shop/CartTests.cs'];
   const base = {
-    [JAVA]: 'class CartTest {\n  @Test\n  void adds() { assertEquals(5, add(2, 3)); }\n}\n',
+    [KOTLIN]: 'class CartTest {\n  @Test\n  fun adds() { assertEquals(5, add(2, 3)) }\n}\n',
     [CSHARP]: 'class CartTests {\n  [Fact]\n  void Adds() { Assert.Equal(5, Add(2, 3)); }\n}\n',
     'pom.xml': '<properties>\n</properties>\n',
   };
   table(base, [
-    ['disables a test', { [JAVA]: ['  @Test', '  @Disabled\n  @Test'] }, 'test_disabled'],
+    ['disables a test', { [KOTLIN]: ['  @Test', '  @Disabled\n  @Test'] }, 'test_disabled'],
     ['ignores a test', { [CSHARP]: ['  [Fact]', '  [Ignore]\n  [Fact]'] }, 'test_disabled'],
     ['skips a fact', { [CSHARP]: ['[Fact]', '[Fact(Skip="later")]'] }, 'test_disabled', 'assertion_edited'],
     ['skips the tests in the build', { 'pom.xml': ['</p', '<skipTests>true</skipTests></p'] }, 'test_disabled'],
     ['deletes a test file', { [CSHARP]: null }, 'test_removed'],
-    ['takes the annotation off a test', { [JAVA]: ['  @Test\n', ''] }, 'test_removed', 'assertion_edited'],
+    ['takes the annotation off a test', { [KOTLIN]: ['  @Test\n', ''] }, 'test_removed', 'assertion_edited'],
     ['renames a test file', { [CSHARP]: null, 'Shop/BasketTests.cs': base[CSHARP] }],
-    ['mentions a mark', { [JAVA]: ['  @Test', '  // Never @Disabled\n  String s = "@Ignore";\n  @Test'] }],
+    ['mentions a mark', { [KOTLIN]: ['  @Test', '  // Never @Disabled\n  val s = "@Ignore"\n  @Test'] }],
+  ]);
+});
+
+describe('Java', () => {
+  const ADDS = '  @Test\n  void adds() {\n    assertEquals(5, add(2, 3));\n  }\n';
+  const SUREFIRE = '<artifactId>maven-surefire-plugin</artifactId>';
+  const base = {
+    'src/main/java/Cart.java': 'public class Cart {\n  int add(int a, int b) {\n    return a + b;\n  }\n}\n',
+    'src/test/java/CartTest.java': `class CartTest {\n${ADDS}}\n`,
+    'pom.xml': `<plugin>${SUREFIRE}</plugin>\n<plugin><artifactId>maven-jar-plugin</artifactId></plugin>\n`,
+    'build.gradle': 'dependencies {\n}\ntest {\n  useJUnitPlatform()\n}\n',
+  };
+  const [code, tests, pom, gradle] = Object.keys(base).map((path) => editor(base, path));
+  table(base, [
+    ['removes a test', tests.swap('  @Test\n', ''), 'test_removed'],
+    ['hides a test from JUnit', tests.swap('void adds', 'private void adds'), 'test_removed'],
+    ['renames a test', tests.swap('adds', 'sums')],
+    ['disables a test', tests.swap('@Test', '@Disabled @Test'), 'test_disabled'],
+    ['disables a class', tests.swap('class', '@Ignore\nclass'), 'test_disabled'],
+    ['assumes', tests.swap('    assertE', '    assumeTrue(isFast());\n    assertE'), 'test_disabled'],
+    ['edits an assertion', tests.swap('(5,', '(6,'), 'assertion_edited'],
+    ['adds an empty test', tests.swap(ADDS, `${ADDS}  @Test void runs() { add(1, 1); }\n`), 'weak_test'],
+    ['adds a test', tests.swap(ADDS, `${ADDS}  @Test void zero() { assertEquals(1, add(1, 0), "@Disabled"); }\n`)],
+    ['suppresses a warning', code.swap('  int add', '  @SuppressWarnings("all")\n  int add'), 'suppression_added'],
+    ['excludes tests', pom.swap(SUREFIRE, `${SUREFIRE}<exclude>Cart*</exclude>`), 'test_disabled'],
+    ['excludes from the jar', pom.swap('jar-plugin</artifactId>', 'jar-plugin</artifactId><exclude>a</exclude>')],
+    ['ignores failures', { '.mvn/maven.config': '-Dmaven.test.failure.ignore\n' }, 'test_disabled'],
+    ['turns the task off', gradle.swap('  use', '  enabled = false\n  use'), 'test_disabled'],
+    ['turns it off by name', gradle.add('test.enabled = false'), 'test_disabled'],
+    ['filters the task', gradle.swap('  use', "  exclude '**/Cart*'\n  use"), 'test_disabled'],
+    ['turns the jar off', gradle.add('jar { enabled = false }')],
   ]);
 });

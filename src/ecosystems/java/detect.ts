@@ -53,7 +53,7 @@ function mavenSteps(sources: Sources, root: string): Steps {
     install: ['maven-fetch base', phase, ...new Set(goals)].join(' '),
     fetchGrafted: 'maven-fetch added',
     build: 'mvn -B compile',
-    test: `mvn -B --fail-at-end ${phase}`,
+    test: poms.length > 1 ? `mvn -B --fail-at-end ${phase} || maven-rest ${phase}` : 'mvn -B test',
     runtime: ['mvn', 'java'],
   };
 }

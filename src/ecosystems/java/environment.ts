@@ -6,8 +6,8 @@ import { readText } from '../../system/files.ts';
 import type { Caches, ToolEnvironment } from '../ecosystem.ts';
 import { keepProgram } from './files.ts';
 import { gradleVariables, usersGradleFiles, usersGradleHome } from './gradle/home.ts';
-import { MAVEN_FETCH } from './maven/fetch.ts';
 import { mavenVariables } from './maven/home.ts';
+import { MAVEN_FETCH, MAVEN_REST } from './maven/programs.ts';
 import { usersOptions } from './options.ts';
 
 const OPTION_VARIABLES = ['MAVEN_OPTS', 'GRADLE_OPTS', 'JAVA_OPTS', 'JAVA_TOOL_OPTIONS', 'JDK_JAVA_OPTIONS'];
@@ -34,6 +34,7 @@ export const environment: ToolEnvironment = {
     keepProgram(join(folder, 'mvn'), launcher('mvn', 'mvnw'));
     keepProgram(join(folder, 'gradle'), launcher('gradle', 'gradlew'));
     keepProgram(join(folder, 'maven-fetch'), MAVEN_FETCH);
+    keepProgram(join(folder, 'maven-rest'), MAVEN_REST);
     return [folder];
   },
 

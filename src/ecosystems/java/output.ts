@@ -27,6 +27,7 @@ export const output: Output = {
     failures(/^e: (?:file:\/\/)?(\S+\.kts?):\d+:\d+ (.*)/), // kotlinc
     // Another plugin's failure is named, so that it cannot hide behind an old failure of a test.
     failures(/^\[ERROR\] Failed to execute goal (?!\S*(?:surefire|failsafe|compiler)-plugin)\S+?:([\w-]+-plugin):/),
+    failures(/^Execution failed for task '(?!\S*:(?:test|\w+Test|compile\w+)')(\S+)'/), // Gradle
   ],
   missingTool:
     /JAVA_HOME (environment variable )?is not (defined correctly|set)|release version \d+ not supported|invalid (target|source) release: |Cannot find a Java installation|Cannot find matching toolchain/,

@@ -57,10 +57,20 @@ else
   if ! run clean install && ! require "$phase"; then
     run --fail-never "$plugin:go-offline"
     providers
-  elif [ -z "$(find . -path '*/test-classes/*.class' | head -n 1)" ]; then
+  elif [ -z "$(find . -path '*/test-classes/*.class' -print -quit)" ]; then
     providers
   fi
   for goal; do run --fail-never "$goal"; done
 fi
 exit 0
+`;
+
+/**
+ * `maven-rest PHASE` follows a failed run. Maven skips every module that depends on one whose tests failed, so an old
+ * failure would hide any new one behind it. This runs them all, and stays red. Its totals would be counted twice.
+ */
+export const MAVEN_REST = `#!/bin/sh
+echo 'Running the modules again, without stopping at a failed test.'
+mvn -B -q --fail-at-end -Dmaven.test.failure.ignore "$@" 2>&1 | grep -v 'Tests run: '
+exit 1
 `;
