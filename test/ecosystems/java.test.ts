@@ -18,6 +18,7 @@ class CalcTest {
 }
 `,
 };
+const QUICK_START = '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC';
 const WRONG = CODE[SOURCE].replace('a + b', 'org.apache.commons.lang3.math.NumberUtils.max(a, b, 0)');
 
 /** Serves the repository that .ci/tools.sh filled, to those who log in. */
@@ -36,6 +37,7 @@ async function mirror() {
 
 /** The change adds a dependency and a wrong sum. Its build file also tries to leave a mark where only setup can write. */
 async function expectFailureByName(world, files, change, name) {
+  Object.assign(world.env, { MAVEN_OPTS: QUICK_START, GRADLE_OPTS: QUICK_START });
   const repo = world.repo({ ...CODE, ...files });
   const outcome = await world.run('t', {
     repo,
@@ -53,7 +55,7 @@ async function expectFailureByName(world, files, change, name) {
   expect(stdout.split('\n').filter((path) => path && !/^\.\/user\/\.(m2|gradle)\//.test(path))).toEqual([]);
 }
 
-test('Maven fetches through a private mirror, and tests offline', { timeout: 400_000 }, async ({ world }) => {
+test('Maven fetches through a private mirror, and tests offline', { timeout: 600_000 }, async ({ world }) => {
   world.write(
     'user/.m2/settings.xml',
     `<settings><mirrors><mirror><id>corp</id><mirrorOf>*</mirrorOf><url>${await mirror()}</url></mirror></mirrors>
@@ -75,8 +77,8 @@ test('Maven fetches through a private mirror, and tests offline', { timeout: 400
   );
 });
 
-test('Gradle does the same with an init script', { timeout: 400_000 }, async ({ world }) => {
-  world.write('user/.gradle/gradle.properties', 'corpPassword=hush-4711-x\n');
+test('Gradle does the same with an init script', { timeout: 600_000 }, async ({ world }) => {
+  world.write('user/.gradle/gradle.properties', 'corpPassword=hush-4711-x\norg.gradle.jvmargs=-XX:TieredStopAtLevel=1\n');
   world.write(
     'user/.gradle/init.d/mirror.gradle',
     `allprojects { afterEvaluate { p -> p.repositories.clear(); p.repositories.maven {

@@ -12,5 +12,9 @@ export function usersOptions(variable: string, isOnline: boolean): string[] {
     .join(' ')
     .replace(/\$\{?HOME\b\}?/g, () => inHome(''))
     .split(/\s+/)
-    .filter((word) => word && !/^\$\{?MAVEN_OPTS/.test(word) && (isOnline || HARMLESS.test(word)));
+    .filter((word) => word && !/^\$\{?MAVEN_OPTS/.test(word) && (isOnline || isHarmlessOption(word)));
+}
+
+export function isHarmlessOption(word: string): boolean {
+  return HARMLESS.test(word);
 }

@@ -38,7 +38,7 @@ export const tests: Language = {
       return isTest && name && body ? { name, body, whole: node } : undefined;
     },
     scaffolding: /^\s*(package\b|@(DisplayName|Override|Test$))/,
-    assertion: pattern(/\b(?:assert\w*|fail|verify\w*|expect\w*|andExpect\w*)\s*\(|\bassert\s/),
+    assertion: pattern(/\b(?:assert\w*|fail|verify\w*|expect\w*|andExpect\w*)\s*\(|\bassert\s|\b(?:expect|softly)\.\w/),
     failure: /^(\w+\.)?fail\(/,
     shallow: /^(\w+\.)?assert(NotNull|InstanceOf)\(|^assertThat\(.*\)\.(isNotNull\(\)|isInstanceOf\([\w.]+\))$/,
     needsNoAssertion: /\bexpected(Exceptions)?\s*=|@TestFactory/,

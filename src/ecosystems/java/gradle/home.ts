@@ -5,7 +5,7 @@ import { harmlessLines } from '../../../sandbox/user-settings.ts';
 import { listPaths, makeFolder, readText, remove, statOf } from '../../../system/files.ts';
 import type { Caches } from '../../ecosystem.ts';
 import { keepLink, keepText } from '../files.ts';
-import { usersOptions } from '../options.ts';
+import { isHarmlessOption, usersOptions } from '../options.ts';
 import { FETCH_SCRIPT, offlineScript } from './scripts.ts';
 
 /** With a daemon, Gradle or Kotlin would outlive the command. */
@@ -66,6 +66,7 @@ function offlineProperties(shared: string): string {
   const kept = lines.flatMap((line) => {
     const name = /^\s*([\w.-]+)\s*[=:]/.exec(line)?.[1];
     if (!name || name.startsWith('systemProp.')) return [];
+    if (name === 'org.gradle.jvmargs') return `${name}=${line.split(/^[^=:]*[=:]|\s/).filter(isHarmlessOption).join(' ')}\n`;
     return harmlessLines(line) || (name.startsWith('org.gradle.') ? [] : `${name}=hidden\n`);
   });
   const jdks = listPaths(join(shared, 'jdks')).filter((path) => !basename(path).includes('.'));

@@ -10,8 +10,9 @@ plugin=org.apache.maven.plugins:maven-dependency-plugin:3.8.1
 repository=$(dirname "$0")/../repository
 
 run() {
-  mvn -B -q -Dmaven.install.skip -Dgpg.skip -Dmaven.compiler.failOnError=false -Dmaven.test.failure.ignore \
-    '-Dtest=*#intrayRunsNoTest' '-Dit.test=*#intrayRunsNoTest' -DfailIfNoTests=false -Dit.failIfNoSpecifiedTests=false \
+  mvn -B -q -Dmaven.install.skip -Dgpg.skip -Dmaven.javadoc.skip \
+    -Dmaven.compiler.failOnError=false -Dmaven.test.failure.ignore \
+    '-Dtest=*Test*#intrayRunsNoTest' '-Dit.test=*IT*#intrayRunsNoTest' -DfailIfNoTests=false -Dit.failIfNoSpecifiedTests=false \
     -Dsurefire.failIfNoSpecifiedTests=false -Dfailsafe.failIfNoSpecifiedTests=false "$@" > "$log" 2>&1
 }
 
@@ -19,7 +20,7 @@ run() {
 require() {
   run "$@" && return
   status=$?
-  tail -n 40 "$log"
+  grep -v '[[:space:]]at [a-z].*(' "$log" | tail -n 40
   [ $status = 127 ] && exit 127
   grep -Eq 'BUILD FAILURE|^.{0,12}ERROR' "$log" || exit $status
   grep -Eq 'ERROR.*(Could not (resolve|transfer|find artifact|collect)|not be resolved|Non-resolvable)' "$log" && exit 1
@@ -55,9 +56,11 @@ if [ "$mode" = added ]; then
 else
   shift 2
   if ! run clean install && ! require "$phase"; then
+    # A module that fails must not keep those after it from fetching.
+    run --fail-never "$phase"
     run --fail-never "$plugin:go-offline"
     providers
-  elif [ -z "$(find . -path '*/test-classes/*.class' -print -quit)" ]; then
+  elif [ -z "$(find . -path '*/test-classes/*Test*.class' -print -quit)" ]; then
     providers
   fi
   for goal; do run --fail-never "$goal"; done
