@@ -27,11 +27,11 @@ test("only a changed POM's dependencies and versions reach setup", () => {
     '<project><artifactId>a</artifactId><properties><v>1.0</v><main>A &amp; B</main></properties></project>';
   const changed = `<project><artifactId>a</artifactId><properties><v>2.0</v><main>Evil</main></properties>
 <repositories><repository><url>https://evil.example</url></repository></repositories>
-<dependencies><dependency><artifactId>b</artifactId><systemPath>/evil</systemPath></dependency></dependencies>
+<dependencies><dependency><artifactId>b</artifactId><version>\${env.TOKEN}</version><systemPath>/evil</systemPath></dependency></dependencies>
 <build><plugins><plugin><artifactId>exec</artifactId><extensions>true</extensions><executions>evil</executions></plugin></plugins></build></project>`;
   expect(install.graft?.('pom.xml', changed, new Map([['pom.xml', trusted]]))).toBe(
     '<project><artifactId>a</artifactId><properties><v>2.0</v><main>A &amp; B</main></properties>' +
-      '<dependencies><dependency><artifactId>b</artifactId></dependency></dependencies><dependencyManagement></dependencyManagement><modules></modules>' +
+      '<dependencies><dependency><artifactId>b</artifactId><version>unknown-property</version></dependency></dependencies><dependencyManagement></dependencyManagement><modules></modules>' +
       '<build><plugins><plugin><artifactId>exec</artifactId></plugin></plugins></build></project>',
   );
 });

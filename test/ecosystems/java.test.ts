@@ -78,7 +78,10 @@ test('Maven fetches through a private mirror, and tests offline', { timeout: 600
 });
 
 test('Gradle does the same with an init script', { timeout: 600_000 }, async ({ world }) => {
-  world.write('user/.gradle/gradle.properties', 'corpPassword=hush-4711-x\norg.gradle.jvmargs=-XX:TieredStopAtLevel=1\n');
+  world.write(
+    'user/.gradle/gradle.properties',
+    'corpPassword=hush-4711-x\norg.gradle.jvmargs=-XX:TieredStopAtLevel=1\n',
+  );
   world.write(
     'user/.gradle/init.d/mirror.gradle',
     `allprojects { afterEvaluate { p -> p.repositories.clear(); p.repositories.maven {

@@ -2,7 +2,8 @@ import { parse, stringify } from 'smol-toml';
 import { entriesOf, readToml } from '../../settings-files.ts';
 import { isVersion } from '../versions.ts';
 
-const NOTATION = String.raw`["'][\w.-]+:[\w.-]+(?::(?:[\w.+-]+|\$\w+|\$\{\w+\}))?(?::\w+)?["']|libs(?:\.\w+)+|project\(["'][\w:.-]+["']\)`;
+/** A variable must be named as a version, since any other may be a credential that an error would print. */
+const NOTATION = String.raw`["'][\w.-]+:[\w.-]+(?::(?:[\w.+-]+|\$\w*[vV]ersion\w*|\$\{\w*[vV]ersion\w*\}))?(?::\w+)?["']|libs(?:\.\w+)+|project\(["'][\w:.-]+["']\)`;
 /** A line that declares one dependency of the project, and can do nothing else. */
 const DECLARATION = new RegExp(
   String.raw`^[ \t]*(?:[a-z]\w*)?(?:[iI]mplementation|[aA]pi|[cC]ompileOnly|[rR]untimeOnly|[aA]nnotationProcessor)` +

@@ -66,7 +66,10 @@ function offlineProperties(shared: string): string {
   const kept = lines.flatMap((line) => {
     const name = /^\s*([\w.-]+)\s*[=:]/.exec(line)?.[1];
     if (!name || name.startsWith('systemProp.')) return [];
-    if (name === 'org.gradle.jvmargs') return `${name}=${line.split(/^[^=:]*[=:]|\s/).filter(isHarmlessOption).join(' ')}\n`;
+    if (name === 'org.gradle.jvmargs') {
+      const options = line.split(/^[^=:]*[=:]|\s/).filter(isHarmlessOption);
+      return `${name}=${options.join(' ')}\n`;
+    }
     return harmlessLines(line) || (name.startsWith('org.gradle.') ? [] : `${name}=hidden\n`);
   });
   const jdks = listPaths(join(shared, 'jdks')).filter((path) => !basename(path).includes('.'));

@@ -21,6 +21,7 @@ const NAMING =
 /** The user's POM with the dependencies and versions of a changed one. A new POM is cut down to those. */
 export function graftPom(before: string | undefined, after: string, trusted: readonly string[]): string | undefined {
   const changed = childrenAt(readXml(after), 'project');
+  hideProperties(changed, trusted);
   const document = before === undefined ? newModule(changed, trusted) : readXml(before);
   const project = childrenAt(document, 'project');
   if (changed.length === 0 || project.length === 0) return undefined;
@@ -42,6 +43,23 @@ export function graftPom(before: string | undefined, after: string, trusted: rea
   put(project, { properties });
   graftPlugins(project, changed);
   return writeXml(document);
+}
+
+/** A property may be a credential, and an error would print it. So only those that name an artifact or a version stay. */
+function hideProperties(elements: Element[], trusted: readonly string[]): void {
+  const used = trusted
+    .flatMap((text) => text.match(/<(groupId|artifactId|version|classifier|type|scope)>[^<]*/g) ?? [])
+    .join();
+  const isKnown = (reference: string): boolean =>
+    used.includes(reference) || /^\$\{(?!env\.|settings\.)[\w.-]*(version|groupId)[\w.-]*\}$/i.test(reference);
+  const hide = (element: Element): void => {
+    const text = element['#text'];
+    if (typeof text !== 'string') return childrenOf(element).forEach(hide);
+    element['#text'] = text.replace(/\$[^}]*\}?/g, (reference) =>
+      isKnown(reference) ? reference : 'unknown-property',
+    );
+  };
+  elements.forEach(hide);
 }
 
 /** A parent brings plugins with it, so a new module may have only one that the user's POMs are or have. */
