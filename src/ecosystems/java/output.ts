@@ -30,7 +30,7 @@ export const output: Output = {
     failures(/^Execution failed for task '(?!\S*:(?:test|\w+Test|compile\w+)')(\S+)'/), // Gradle
   ],
   missingTool:
-    /JAVA_HOME (environment variable )?is not (defined correctly|set)|release version \d+ not supported|invalid (target|source) release: |Cannot find a Java installation|Cannot find matching toolchain/,
+    /JAVA_HOME (environment variable )?is not (defined correctly|set)|release version \d+ not supported|invalid (target|source) release: |Cannot find a Java installation|Cannot find matching toolchain|requires Maven version \d/,
   noNetwork: /UnknownHostException|Cannot access \S+ \(\S+\) in offline mode|No cached version.* for offline mode/,
   assertion:
     /<<< (FAILURE|ERROR)!$|^\[ERROR\] {2,}\S|^\S.* > .* FAILED$|^\s*(Caused by: )?([a-z]\w*\.)+\w*(Error|Exception|Failure)\b|^\* What went wrong:/,
