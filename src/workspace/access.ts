@@ -48,6 +48,7 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
     tree,
     packages,
     builds,
+    temp: { outside: temp, inside: tmp },
     writable: isSetup ? packages : tmp,
     isOnline: isSetup,
     isInstalling: isSetup || role === 'build',
@@ -86,6 +87,7 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
     bin: [
       ...commands,
       ...taskPath(settings, cwd),
+      ...gather(({ environment }) => environment?.bin?.(caches)),
       ...usable.flatMap(({ bin = [] }) => bin).map((path) => join(tree, path)),
       ...pinnedBin,
     ],
