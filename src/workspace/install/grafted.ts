@@ -47,5 +47,5 @@ export async function fetchGrafted(
     makeFolder(dirname(path));
     writeFileSync(path, text);
   }
-  return runAll(workspace, 'setup', commandsFor(repo.folder, base.toolchains, 'fetchGrafted'), log);
+  return runAll(workspace, 'fetch', commandsFor(repo.folder, base.toolchains, 'fetchGrafted'), log);
 }
