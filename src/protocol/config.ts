@@ -45,6 +45,8 @@ const Delivery = z
   .partial();
 export type Delivery = z.output<typeof Delivery>;
 
+export const TOKEN_VARIABLES = { github: 'GITHUB_TOKEN', gitea: 'GITEA_TOKEN' };
+
 const Hook = z.union([word, z.array(z.string()).min(1)]).optional();
 
 export const Config = z.strictObject({
