@@ -57,8 +57,9 @@ export function createProgram(): Command {
   command('worker', "do a fleet's tasks on this machine", () => import('./commands/worker.ts'))
     .option(...FLEET)
     .option('--name <name>', "the worker's name in reports (default: the host's)");
-  command('add', 'queue a prompt, a .json file, or - for stdin', () => import('./commands/add.ts'))
-    .argument('<task>')
+  command('add', "queue a prompt, a .json file, an issue's URL, or - for stdin", () => import('./commands/add.ts'))
+    .argument('[task]')
+    .option('--label <name>', 'queue each open issue with this label, once')
     .option('--repo <dir>', 'the repository (default: this folder)')
     .option('--id <id>', "the task's id")
     .option(...SET)

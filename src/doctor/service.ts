@@ -1,6 +1,7 @@
 import { delimiter } from 'node:path';
 import type { CommandContext } from '../gates/standalone.ts';
 import { namedVariables } from '../protocol/config.ts';
+import { deliveryTokens } from '../protocol/forge-tokens.ts';
 import type { Environment } from '../sandbox/environment.ts';
 import { installedService } from '../service/manager.ts';
 import { CERTIFICATES, networkVariables, parseSecrets } from '../service/network.ts';
@@ -36,7 +37,7 @@ export async function checkService({ home, config }: CommandContext, programs: r
   const needed = [
     ...namedVariables(config),
     ...(argv.includes('--fleet') ? ['INTRAY_FLEET'] : []),
-    ...['OPENAI_API_KEY', 'CODEX_API_KEY'].filter((name) => process.env[name]),
+    ...['OPENAI_API_KEY', 'CODEX_API_KEY', ...deliveryTokens(config)].filter((name) => process.env[name]),
   ];
   const unset = [...new Set(needed)].filter((name) => !(name in given));
   return [

@@ -45,8 +45,6 @@ const Delivery = z
   .partial();
 export type Delivery = z.output<typeof Delivery>;
 
-export const TOKEN_VARIABLES = { github: 'GITHUB_TOKEN', gitea: 'GITEA_TOKEN' };
-
 const Hook = z.union([word, z.array(z.string()).min(1)]).optional();
 
 export const Config = z.strictObject({
@@ -80,7 +78,7 @@ export const Config = z.strictObject({
 export type Config = z.output<typeof Config> & { workspaces_dir: string };
 
 /** The variables that the config names, any of which may hold a secret. */
-export function namedVariables({ setup_env, pass_env, backends }: Config): string[] {
+export function namedVariables({ setup_env, pass_env, backends, repos }: Config): string[] {
   const keys = Object.values(backends).flatMap((backend) => (backend.type === 'openai' ? backend.api_key_env : []));
-  return [...setup_env, ...pass_env, ...keys];
+  return [...setup_env, ...pass_env, ...keys, ...Object.values(repos).flatMap(({ forge }) => forge?.token_env ?? [])];
 }

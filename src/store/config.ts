@@ -2,6 +2,7 @@ import { readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { Config } from '../protocol/config.ts';
+import { checkForgeTokens } from '../protocol/forge-tokens.ts';
 import { readJsonc } from '../protocol/reading/jsonc.ts';
 import { readAs, refuseNewerFormat } from '../protocol/reading/lenient.ts';
 import { checkBackends, settingsOf } from '../protocol/settings.ts';
@@ -41,5 +42,6 @@ export function readConfig(home: Home, value: unknown): Config {
   };
   // A misspelt backend here would have every task rejected.
   for (const repo of ['', ...Object.keys(resolved.repos)]) checkBackends(settingsOf({ repo }, resolved), resolved);
+  checkForgeTokens(resolved);
   return resolved;
 }

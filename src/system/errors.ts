@@ -12,6 +12,7 @@ type OtherCode =
   | 'reply_pending'
   | 'inside_task'
   | 'fleet_unreachable'
+  | 'forge_failed'
   | 'interrupted'
   | 'claim_lost';
 export type FaultCode = EndingCode | PauseCode | OtherCode;

@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import type { BackendConfig } from '../../protocol/config.ts';
+import { withoutForgeTokens } from '../../protocol/forge-tokens.ts';
 import type { Access } from '../../sandbox/access.ts';
 import { setting } from '../../sandbox/codex/profile.ts';
 import { type CodexSandbox, isContained } from '../../sandbox/codex/sandbox.ts';
@@ -93,7 +94,13 @@ async function askCodex(backend: CodexConfig, sandbox: CodexSandbox, turn: Turn)
         argv,
         cwd: access.scratch,
         // Codex runs git in the workspace, outside the sandbox, where a filter or a nested repository's config would run.
-        env: { ...process.env, ...access.inherited, ...setup.env, GIT_DIR: '/dev/null', INTRAY_TASK_ID: taskId },
+        env: {
+          ...withoutForgeTokens(process.env, workspace.config),
+          ...access.inherited,
+          ...setup.env,
+          GIT_DIR: '/dev/null',
+          INTRAY_TASK_ID: taskId,
+        },
         input: paragraphs(turn.prompt, start.note).toWellFormed(),
         log: `${files}events.jsonl`,
         errorLog: `${files}stderr.log`,

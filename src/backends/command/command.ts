@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { BackendConfig } from '../../protocol/config.ts';
+import { withoutForgeTokens } from '../../protocol/forge-tokens.ts';
 import { pathFrom } from '../../sandbox/environment.ts';
 import { Fault } from '../../system/errors.ts';
 import { readTail, remove } from '../../system/files.ts';
@@ -52,7 +53,12 @@ async function askCommand({ command: [name = '', ...args] }: CommandConfig, turn
     {
       argv: [program, ...args],
       cwd: join(workspace.tree, workspace.repo.folder),
-      env: { ...process.env, PATH, INTRAY_TASK_ID: taskId, INTRAY_ROLE: turn.role },
+      env: {
+        ...withoutForgeTokens(process.env, workspace.config),
+        PATH,
+        INTRAY_TASK_ID: taskId,
+        INTRAY_ROLE: turn.role,
+      },
       input: `${turn.prompt}\n\nYour answer must be one JSON object with this schema:\n${fenced(JSON.stringify(turn.schema), 'json')}\n`,
       log: `${files}stdout.log`,
       errorLog: `${files}stderr.log`,

@@ -9,43 +9,48 @@ import { Fault } from '../../system/errors.ts';
 import { expandPath } from '../../system/files.ts';
 import { oneLine } from '../../system/text.ts';
 import { parseSettings, readInput } from '../input.ts';
+import { addIssues, issuesIn } from '../issues.ts';
 import { type Common, NO_AGENT, present, warn } from '../output.ts';
 
 interface Options extends Common {
   repo?: string;
   id?: string;
+  label?: string;
   set?: string[];
   wait?: boolean;
   timeout?: number;
 }
 
-export async function add(options: Options, given: string): Promise<void> {
+export async function add(options: Options, given?: string): Promise<void> {
   const home = findHome(options.home);
-  const { name, value } = await readGiven(given);
+  const issues = issuesIn(given, options.label);
+  const { name, value } = issues ? { name: '', value: {} } : await readGiven(given ?? '');
   if (options.id && Array.isArray(value)) throw new Fault('usage', '--id names one task, and this is a list');
   const flags = {
     ...parseSettings(options.set),
     ...(options.id && { task_id: options.id }),
     ...(options.repo && { repo: expandPath(options.repo, '.') }),
   };
-  const accepted = await submitTasks(
-    home,
-    name,
-    Array.isArray(value) ? value.map((task) => withFlags(task, flags)) : withFlags(value, flags),
-  );
+  const accepted = issues
+    ? await addIssues(home, issues, flags)
+    : await submitTasks(
+        home,
+        name,
+        Array.isArray(value) ? value.map((task) => withFlags(task, flags)) : withFlags(value, flags),
+      );
 
   for (const { folder } of accepted) {
     const unknown = findUnknownDependencies(home, folder);
     if (unknown.length > 0) warn(oneLine(`${folder} waits for ${unknown.join(', ')}, and there is no such task yet.`));
   }
-  if (options.wait) {
+  if (options.wait && accepted.length > 0) {
     for (const { task_id } of accepted) warn(`Queued ${oneLine(task_id)}`);
     return (await import('./wait.ts')).wait(
       options,
       accepted.map(({ task_id }) => task_id),
     );
   }
-  present(options, Array.isArray(value) ? accepted : accepted[0], () =>
+  present(options, Array.isArray(value) || options.label ? accepted : accepted[0], () =>
     accepted.map(({ task_id }) => oneLine(task_id, 1000)).join('\n'),
   );
   if (!readQueueStatus(home).agent_running) warn(NO_AGENT);

@@ -6,7 +6,6 @@ export interface Address {
   host: string;
   /** The forge's front page, which may be under a path. For an ssh remote this is a guess. */
   site: string;
-  isSsh: boolean;
   owner: string;
   name: string;
 }
@@ -39,5 +38,5 @@ export function parseAddress(text: string): Address | undefined {
   const host = url.hostname.toLowerCase().replace(/^(www|ssh)\.(?=github\.com$)/, '');
   const isSsh = !url.protocol.startsWith('http');
   const site = isSsh ? `https://${host}` : [url.origin, ...parts.slice(0, -2)].join('/');
-  return { host, site, isSsh, owner, name };
+  return { host, site, owner, name };
 }

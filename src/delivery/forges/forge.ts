@@ -45,6 +45,8 @@ export interface FailedCheck {
 }
 
 export interface Issue {
+  /** Unique on the forge, and the same after the repository is renamed. */
+  id: number;
   number: number;
   url: string;
   title: string;

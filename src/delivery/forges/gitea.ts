@@ -21,8 +21,14 @@ export class Gitea extends RestForge {
   protected async listReviews(number: number): Promise<Remark[]> {
     const path = `/pulls/${number}/reviews`;
     const remarks: Remark[] = [];
-    for (const review of await this.api.list(Reviews, path)) {
-      if (review.state === 'PENDING' || review.dismissed) continue;
+    const reviews = (await this.api.list(Reviews, path)).filter(({ state }) => state !== 'PENDING');
+    for (const review of reviews) {
+      // Gitea dismisses a review by itself when its author gives another verdict, and what it said still stands.
+      const isFollowed = reviews.some(
+        ({ id, user, state }) =>
+          id > review.id && user === review.user && ['APPROVED', 'REQUEST_CHANGES'].includes(state),
+      );
+      if (review.dismissed && !isFollowed) continue;
       if (['COMMENT', 'REQUEST_CHANGES'].includes(review.state)) {
         remarks.push(remarkOf('review', review, review.submitted_at));
       }

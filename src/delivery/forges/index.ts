@@ -1,4 +1,5 @@
-import { type Config, TOKEN_VARIABLES } from '../../protocol/config.ts';
+import type { Config } from '../../protocol/config.ts';
+import { TOKEN_VARIABLES } from '../../protocol/forge-tokens.ts';
 import { deliveryOf } from '../../protocol/settings.ts';
 import { type Address, readRemote } from './address.ts';
 import { Api } from './api.ts';

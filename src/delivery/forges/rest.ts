@@ -18,7 +18,7 @@ const user = z
 export const Comment = z.object({ id: z.number(), user, body: text, created_at: z.string() });
 export const Review = z.object({ id: z.number(), user, body: text, state: z.string(), submitted_at: text });
 
-const Entry = z.object({ id: z.number(), number: z.int(), html_url: z.string(), title: z.string(), body: text, user });
+const Entry = z.object({ id: z.number(), number: z.int(), html_url: z.url(), title: z.string(), body: text, user });
 const IssueEntry = Entry.extend({
   labels: z.array(z.union([z.string(), z.object({ name: text }).transform(({ name }) => name)])),
   pull_request: z.object({}).nullish(),
@@ -139,6 +139,6 @@ export function failedStatus({ context, description, target_url }: z.output<type
   return { name: context, summary: description, ...(target_url && { url: target_url }) };
 }
 
-function toIssue({ number, html_url, title, body, user: author }: z.output<typeof Entry>): Issue {
-  return { number, url: html_url, title, body, author };
+function toIssue({ id, number, html_url, title, body, user: author }: z.output<typeof Entry>): Issue {
+  return { id, number, url: html_url, title, body, author };
 }
