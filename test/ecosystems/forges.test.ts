@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import type { Forge } from '../../src/delivery/forges/forge.ts';
 import { openForge } from '../../src/delivery/forges/index.ts';
 import { Config } from '../../src/protocol/config.ts';
-import { startGitea, type User } from '../support/gitea.ts';
+import { type Gitea, startGitea, type User } from '../support/gitea.ts';
 import { GITHUB_TOKEN, GitHubMock } from '../support/github.ts';
 import { Scratch } from '../support/scratch.mjs';
 
@@ -23,8 +23,10 @@ interface Site {
   stop(): unknown;
 }
 
+let gitea: Gitea;
+
 async function onGitea(scratch: any, repo: string): Promise<Site> {
-  const gitea = await startGitea('[api]\nMAX_RESPONSE_ITEMS = 2\n');
+  gitea = await startGitea('[api]\nMAX_RESPONSE_ITEMS = 2\n');
   scratch.git(repo, 'push', gitea.remote('owner'), 'main');
   scratch.git(repo, 'push', gitea.remote(), ...BRANCHES);
   const label = await gitea.api('owner', 'POST', 'labels', { name: 'for intray', color: '#00aabb' });
@@ -246,4 +248,22 @@ describe.each([
       stderr: expect.stringContaining(`That is not an issue of ${site.url}`),
     });
   });
+
+  test.runIf(type === 'gitea')(
+    'a move to an organization is followed, where write access is never guessed',
+    async () => {
+      const [{ number }] = await forge.findPullRequests('intray/b');
+      const before = await forge.listFeedback(number);
+      await gitea.api('owner', 'POST', '/orgs', { username: 'acme' });
+      await gitea.api('owner', 'POST', 'transfer', { new_owner: 'acme' });
+      await forge.editPullRequest(number, { title: 'Moved' });
+      expect(await forge.readPullRequest(number)).toMatchObject({ title: 'Moved' });
+      await expect(forge.listFeedback(number)).rejects.toThrow('an administrator of the repository');
+
+      await gitea.api('owner', 'PUT', '/repos/acme/project/collaborators/bot', { permission: 'admin' });
+      // A second verdict makes Gitea dismiss the first.
+      await gitea.api('writer', 'POST', `/repos/acme/project/pulls/${number}/reviews`, { event: 'APPROVED' });
+      expect(await forge.listFeedback(number)).toEqual(before);
+    },
+  );
 });
