@@ -7,6 +7,7 @@ import { announceAgent, retireAgent } from '../store/queue/presence.ts';
 import { Alarm } from '../system/alarm.ts';
 import { Semaphore } from '../system/semaphore.ts';
 import { isFact } from '../task/facts.ts';
+import { retryHandMade } from './adoption.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { Hooks } from './hooks.ts';
 import { keepHouseIfDue, spaceKeeper } from './housekeeping.ts';
@@ -101,6 +102,7 @@ export class Agent {
     const { once } = this.#options;
     await ensureIndexes(createHome(this.#home));
     this.#doChores();
+    if (once) await this.#adopt();
     const stopWatching = watchInbox(this.#home, this.#log, () => this.#intake.sweep());
     const timers = [setInterval(() => this.#intake.sweep(), TICK_MS), setInterval(() => this.#doChores(), CHORES_MS)];
     this.#log.info(`${once ? 'Draining' : 'Watching'} ${this.#home.inbox}`);
@@ -184,6 +186,12 @@ export class Agent {
     if (this.#options.once) return;
     void keepHouseIfDue(this.#home, this.#live.config, this.#log);
     void this.#integrator.watchBranches();
+    void this.#adopt();
+  }
+
+  async #adopt(): Promise<void> {
+    await retryHandMade(this.#home, this.#live.config, this.#log, this.#stop.signal);
+    this.#wake(true);
   }
 
   async #finish(): Promise<void> {

@@ -17,6 +17,17 @@ export interface Backend {
   ask(turn: Turn): Promise<Answer>;
   /** What is on disk of a turn that has run: its answer if it finished, and its tokens either way. */
   recall(files: string): Promise<{ answer?: Answer; spent: Spending[] }>;
+  /** The command that continues a thread with the user at the terminal, where the backend has one. */
+  resume?: (resumption: Resumption) => string[];
+}
+
+/** A thread to continue, in a checkout that the user has opened. */
+export interface Resumption {
+  thread: string;
+  folder: string;
+  settings: Settings;
+  /** The files that the work has changed, which may include the backend's own config. */
+  changed: readonly string[];
 }
 
 /** One question to a backend. */

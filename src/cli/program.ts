@@ -99,6 +99,9 @@ export function createProgram(): Command {
     .option('--all', 'every task that has failed')
     .option('--text <text>', 'a note for the executor')
     .option(...SET);
+  command('open', "check out a task's branch, ready to work in", () => import('./commands/open.ts'))
+    .argument('<id>')
+    .option('--resume', "continue the model's thread there");
   command('cancel', 'stop tasks or close failed ones, keeping their work', steer).argument('<id...>');
   command('pause', 'start no more tasks', () => import('./commands/pause.ts'));
   command('resume', 'lift any pause', () => import('./commands/pause.ts'));

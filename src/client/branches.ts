@@ -20,7 +20,8 @@ export async function markHandled(home: Home, rows: Row[]): Promise<void> {
   await Promise.all(
     [...groupBy(rows, ({ repo }) => repo ?? '')].map(async ([cwd, own]) => {
       try {
-        const handled = own.length > MOST_BY_NAME ? findHandledCached(home, { cwd }, own) : findHandled({ cwd }, own);
+        const handled =
+          own.length > MOST_BY_NAME ? findHandledCached(home, { cwd }, own) : findHandled(home, { cwd }, own);
         for (const row of await handled) row.settled = 'handled';
       } catch (error) {
         // A repository that git cannot read says nothing about its tasks.
@@ -46,7 +47,7 @@ async function findHandledCached(home: Home, place: GitPlace, rows: Row[]): Prom
     const known = new Set(cached.folders);
     return rows.filter(({ folder }) => known.has(folder));
   }
-  const handled = await findHandled(place, rows);
+  const handled = await findHandled(home, place, rows);
   if (Math.max(...times) < quietSince) {
     const cache = { key, folders: handled.map(({ folder }) => folder) };
     succeeds(['EACCES', 'EPERM', 'EROFS', 'ENOSPC', 'EDQUOT'], () => writeJson(path, cache, { flushFolder: false }));
@@ -54,7 +55,7 @@ async function findHandledCached(home: Home, place: GitPlace, rows: Row[]): Prom
   return handled;
 }
 
-async function findHandled(place: GitPlace, rows: Row[]): Promise<Row[]> {
+async function findHandled(home: Home, place: GitPlace, rows: Row[]): Promise<Row[]> {
   const tips = await readTips(place, rows);
   const handled: Row[] = [];
   for (const [base, own] of groupBy(rows, ({ base_branch }) => base_branch ?? '')) {
@@ -64,6 +65,8 @@ async function findHandled(place: GitPlace, rows: Row[]): Promise<Row[]> {
     const unmerged = new Set(listed.split('\n'));
     for (const row of own) {
       const [tip, commit] = [tips.get(row.branch), row.commit];
+      // A branch that has gone on without being merged may hold commits made by hand, which are still to land.
+      if (tip && tip !== commit && unmerged.has(tip) && (await holdsHandMade(home, row.folder))) continue;
       if (!tip || !commit || !unmerged.has(commit)) handled.push(row);
       // The user has moved the branch, and the commit may be listed only because another task is built on it.
       else if (tip !== commit && (await tryGit(place, ['merge-base', '--is-ancestor', commit, tip])).exitCode === 1) {
@@ -72,6 +75,11 @@ async function findHandled(place: GitPlace, rows: Row[]): Promise<Row[]> {
     }
   }
   return handled;
+}
+
+/** Loaded only for a branch that has moved, which keeps `status` quick. */
+async function holdsHandMade(home: Home, folder: string): Promise<boolean> {
+  return (await (await import('./hand-made.ts')).readHandMade(home, folder)) !== undefined;
 }
 
 /** The commit at each task's branch, in one call. A branch that is gone is left out. */

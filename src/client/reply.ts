@@ -18,6 +18,7 @@ import { readState, readTask, requireTask } from '../store/tasks/records.ts';
 import { Fault } from '../system/errors.ts';
 import { Semaphore } from '../system/semaphore.ts';
 import { checkReply } from '../task/replies.ts';
+import { readHandMade } from './hand-made.ts';
 import { holdInInbox } from './submit.ts';
 
 const PATIENCE_MS = 15_000;
@@ -65,7 +66,8 @@ export async function sendReply(home: Home, value: unknown): Promise<State> {
   const reply = readAs(Reply, value);
   const folder = requireTask(home, reply.reply_to);
   const config = loadConfig(home);
-  checkReply(readTask(home, folder), readState(home, folder), reply, config);
+  const [task, before] = [readTask(home, folder), readState(home, folder)];
+  checkReply(task, before, reply, config, before.state === 'done' ? await readHandMade(home, folder) : undefined);
 
   await ensureIndexes(createHome(home));
   const file = holdInInbox(home, `${reply.action}-${folder}`, reply);

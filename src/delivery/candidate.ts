@@ -24,6 +24,8 @@ export interface Candidate {
   /** The task's own branch. */
   source: string | undefined;
   commit: string;
+  /** Whether it has adopted commits made by hand, which then land one by one. */
+  isTakenOver: boolean;
   /** An earlier commit of the task that has landed. Only what came after it is still to land. */
   landed: string | undefined;
   gates: Gate[];
@@ -91,6 +93,7 @@ export function readCandidate(home: Home, config: Config, folder: string, signal
     branch: base.branch,
     source: state.work.branch?.name,
     commit,
+    isTakenOver: state.work.adopted !== undefined,
     landed: landedCommit(home, folder),
     gates,
     mayWeaken:

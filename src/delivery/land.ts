@@ -9,6 +9,7 @@ import { advance } from './advance.ts';
 import { type Candidate, isSuccess, readCandidate } from './candidate.ts';
 import { planLanding, withoutDiscarded } from './plan.ts';
 import type { Recall } from './trial.ts';
+import { findUnverified, refuseUnverified } from './unverified.ts';
 
 /** Tries passed tasks together on the tips of their branches and, unless `preview`, fast-forwards to the green set. */
 export async function landTasks(
@@ -17,7 +18,10 @@ export async function landTasks(
   options: { preview: boolean; recall: Recall },
 ): Promise<LandReport> {
   const { home, config } = context;
-  const read = [...new Set(folders)].map((folder) => readCandidate(home, config, folder, context.signal));
+  const read: (Candidate | LandResult)[] = [];
+  for (const folder of new Set(folders)) {
+    read.push((await refuseUnverified(context, folder)) ?? readCandidate(home, config, folder, context.signal));
+  }
   const others = read.filter((it) => 'result' in it);
   const branches = groupBy(
     read.filter((it) => 'repo' in it),
@@ -51,7 +55,9 @@ async function landOnBranch(
     context.signal.throwIfAborted();
     const isMoving = !preview && !redOnTip && stack.applied.length > 0;
     const obstacle = isMoving
-      ? ((await findDiscardedSince(stack.applied)) ?? (await advance(repo, branch, tip, trial.commit)))
+      ? ((await findUnverified(context, stack.applied)) ??
+        (await findDiscardedSince(stack.applied)) ??
+        (await advance(repo, branch, tip, trial.commit)))
       : redOnTip;
     const moved = isMoving && !obstacle;
     const present = [...merged, ...stack.present];

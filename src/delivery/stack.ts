@@ -1,5 +1,6 @@
 import { git } from '../git/git.ts';
 import { applyChange } from '../git/merge.ts';
+import { replay } from '../git/replay.ts';
 import { commitTree, isAncestor, type Repo, treeOf } from '../git/repo.ts';
 import { type Candidate, changeOf } from './candidate.ts';
 
@@ -61,7 +62,10 @@ export class Stacker {
       git(repo.store, ['log', '-1', '--no-show-signature', '--format=%B', commit]),
     ]);
     if ('conflicts' in merged) return merged;
-    return { commit: merged.tree === current ? onto : await commitTree(repo, merged.tree, [onto], message.trim()) };
+    if (merged.tree === current) return { commit: onto };
+    const replayed =
+      candidate.isTakenOver && to === commit ? await replay(repo, { from, to }, onto, merged.tree) : undefined;
+    return { commit: replayed ?? (await commitTree(repo, merged.tree, [onto], message.trim())) };
   }
 
   isInTip(commit: string): Promise<boolean> {

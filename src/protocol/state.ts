@@ -54,6 +54,8 @@ export type Base = z.output<typeof Base>;
 /** What the executor, the gates and the reviewer have said of one commit. It says nothing of any other. */
 export const Evidence = z.object({
   commit: z.string(),
+  /** The user made the commit, and no executor has worked on it since. */
+  by_hand: z.literal(true).optional(),
   result: Result,
   result_form: ResultForm.default('given'),
   output: z.unknown(),
@@ -78,11 +80,17 @@ const Facts = z.object({
   work: z.object({
     base: Base.nullable(),
     plan: SignedPlan.nullable(),
-    /** Every commit that intray has made for the task; the last is its work. */
+    /** Every commit that intray has made or adopted for the task; the last is its work. */
     commits: names,
     /** About the last commit. */
     change: Change.nullable(),
     branch: z.object({ name: z.string(), commit: z.string() }).nullable(),
+    /** The names that the work has left because they could not move. */
+    former_branches: names.optional(),
+    /** A tip made by hand that a reply has found, until the `prepare` phase has adopted it. */
+    adopting: z.string().optional(),
+    /** The last tip made by hand. Later commits go on top of it. */
+    adopted: z.string().optional(),
   }),
   /** During a repair this is about an earlier commit; `evidenceOf` gives it only when it is not. */
   evidence: Evidence.nullable(),

@@ -7,6 +7,7 @@ import { writeTree } from '../git/checkout.ts';
 import { unlessKilled } from '../git/deadline.ts';
 import { diffstatOf, listChanges, writePatch } from '../git/diff.ts';
 import { git } from '../git/git.ts';
+import { findHandMade } from '../git/hand-made.ts';
 import { commitTree, treeOf } from '../git/repo.ts';
 import { overlay, snapshot } from '../git/snapshot.ts';
 import { stage, type Staging } from '../git/stage.ts';
@@ -17,6 +18,7 @@ import { statOf } from '../system/files.ts';
 import { oneLine, paragraphs, plural, titleOf } from '../system/text.ts';
 import { hold } from '../workspace/holds.ts';
 import { isLinked } from '../workspace/links.ts';
+import { openedTree } from '../workspace/opened.ts';
 import { readIgnored, recordIgnored, recordOriginals } from '../workspace/originals.ts';
 import { type Editing, endEditing, isInPlace, readEditing } from '../workspace/pool.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -81,14 +83,14 @@ export async function rescueEdits(run: TaskRun): Promise<void> {
   await saveEdits(run, workspace, { isRescue: true });
 }
 
-/** Makes `tree` the task's one commit on its base. */
+/** Makes `tree` the task's one commit on its base, or on the commits that it has adopted. */
 export async function commitWork(run: TaskRun, tree: string, { isLockfileUpdate = false } = {}): Promise<string> {
   const { prompt, task_id } = run.task;
   const [subject, whole] = [titleOf(prompt, 72), titleOf(prompt, 2000)];
   const commit = await commitTree(
     run.repo,
     tree,
-    [baseOf(run.state).commit],
+    [run.state.work.adopted ?? baseOf(run.state).commit],
     paragraphs(subject, whole !== subject && whole, `Intray-Task: ${oneLine(task_id, 1000)}`),
   );
   await hold(run, `commit-${run.state.work.commits.length}`, commit);
@@ -103,11 +105,18 @@ export async function publishWork(run: TaskRun, commit: string): Promise<void> {
   // A fleet's commits are made elsewhere, and are first held here.
   await hold(run, `commit-${run.state.work.commits.lastIndexOf(commit)}`, commit);
   const [name] = await Promise.all([
-    publish(run.repo, run.folder, commit, run.state.work.commits),
+    branchFor(run, commit),
     writePatch(run.repo, baseOf(run.state).commit, commit, patch),
   ]);
   run.record({ type: 'published', name, commit });
   run.published = { commit, patch };
+}
+
+/** A branch that the user has gone on with keeps its name, so that their commits are found and adopted. */
+async function branchFor({ repo, folder, path, state }: TaskRun, commit: string): Promise<string> {
+  const { branch, commits } = state.work;
+  if (branch?.commit === commit && (await findHandMade(repo, state))) return branch.name;
+  return publish(repo, folder, commit, commits, openedTree(repo, path));
 }
 
 export async function describeChange(run: TaskRun, commit: string): Promise<Change> {

@@ -15,6 +15,7 @@ const URGENCIES = ['flushed', 'now', 100, 250, 'with the next'] as const;
 const WRITTEN: Record<TaskEvent['type'], (typeof URGENCIES)[number]> = {
   planned: 'flushed',
   committed: 'flushed',
+  adopted: 'flushed',
   reviewed: 'flushed',
   stopped: 'flushed',
   reported: 'flushed',

@@ -74,7 +74,9 @@ export function droppedWork(settings: Settings, state: State): Finding[] {
   return findingsOf(state).filter(({ kind }) => kind === 'work_dropped' || (kind === 'work_altered' && !isJudged));
 }
 
+/** Work made by hand gets no repair: only the lead may ask a model to change it. */
 export function repairBudget(settings: Settings, state: State): number {
+  if (state.evidence?.by_hand) return 0;
   return settings.max_repairs ?? (reviewerOf(settings, state) || state.executor.repairs.length > 2 ? 3 : 2);
 }
 

@@ -26,12 +26,12 @@ export function decide(state: ActiveState, settings: Settings): ActiveState {
 }
 
 function beforeTheWork(state: ActiveState, settings: Settings): ActiveState | undefined {
-  const { base, plan, commits } = state.work;
+  const { base, plan, commits, adopting } = state.work;
   const { require_approval } = settings;
   if (require_approval.includes('start') && !isApproved(state, 'start')) {
     return askLead(state, 'start', 'The task needs approval to start', []);
   }
-  if (!base || (base.resolves && commits.length === 0)) return enter(state, 'prepare');
+  if (!base || adopting || (base.resolves && commits.length === 0)) return enter(state, 'prepare');
   if (!plan) {
     return settings.plan === 'none' ? undefined : consult(state, 'plan', settings.plan, settings.reply_timeout_seconds);
   }

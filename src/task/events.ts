@@ -38,7 +38,8 @@ export type TaskEvent =
   | { type: 'prepared' }
   | { type: 'reported' }
   | { type: 'interrupted'; waitingFor: string }
-  | { type: 'replied'; key: string; reply: Reply; unseen: string[] }
+  | { type: 'replied'; key: string; reply: Reply; unseen: string[]; handMade?: string }
+  | { type: 'adopted'; commit: string; base: Base; summary: string; needsOutput: boolean }
   | { type: 'unblocked' }
   | { type: 'rebuilt'; base: Base | null; commits: string[]; attempt: number; reason: Ending }
   | { type: 'base_pinned'; base: Base }

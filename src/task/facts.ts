@@ -52,8 +52,14 @@ export function withFact(state: State, fact: Fact): State {
     }
     case 'change_read':
       return amend(state, 'work', { change: fact.change });
-    case 'published':
-      return amend(state, 'work', { branch: { name: fact.name, commit: fact.commit } });
+    case 'published': {
+      const { branch, former_branches = [] } = state.work;
+      const former = [...former_branches, branch?.name ?? fact.name].filter((name) => name !== fact.name);
+      return amend(state, 'work', {
+        branch: { name: fact.name, commit: fact.commit },
+        ...(former.length > 0 && { former_branches: former }),
+      });
+    }
     case 'job_offered': {
       const offered = { id: fact.id, heard: 0, replies: state.lead.replies.length };
       return { ...state, job: offered, worker: null, activity: 'Waiting for a worker' };

@@ -2,6 +2,7 @@ import type { Owner, WorkPhase } from '../protocol/lifecycle.ts';
 import { REASONS } from '../protocol/reasons.ts';
 import type { Settings } from '../protocol/settings.ts';
 import { type ActiveState, isActive, type State, updatedAt } from '../protocol/state.ts';
+import { withAdoption, withHandMade } from './adoption.ts';
 import { decide } from './decide.ts';
 import type { TaskEvent } from './events.ts';
 import { withCommit, withExecution, withJudgement } from './evidence.ts';
@@ -24,7 +25,9 @@ export function next(before: State, event: TaskEvent, settingsFor: (state: State
     case 'started':
       return isActive(state) ? onward(start(state, event.owner, now)) : state;
     case 'prepared':
-      return after('prepare', (active) => active);
+      return after('prepare', (active) => amend(active, 'work', { adopting: undefined }));
+    case 'adopted':
+      return withAdoption(state, event);
     case 'planned':
       return after('plan', (active) => amend(active, 'work', { plan: event.plan }));
     case 'committed':
@@ -54,7 +57,7 @@ export function next(before: State, event: TaskEvent, settingsFor: (state: State
         deaths: 0,
       };
     case 'replied':
-      return onward(recordReply(state, event));
+      return onward(withHandMade(recordReply(state, event), event.handMade));
     case 'unblocked':
       return onward({ ...reopen(state), started_at: null, idle_ms: 0 });
     case 'rebuilt': {

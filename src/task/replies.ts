@@ -46,15 +46,15 @@ export function actionsFor({ subject }: Request): Reply['action'][] {
 }
 
 /** Throws unless the reply fits the task as it stands, and the config permits the options that it sets. */
-export function checkReply(task: AcceptedTask, state: State, reply: Reply, config: Config): void {
-  const refusal = refusalOf(state, reply, settingsAt(task, config, state));
+export function checkReply(task: AcceptedTask, state: State, reply: Reply, config: Config, handMade?: string): void {
+  const refusal = refusalOf(state, reply, settingsAt(task, config, state), handMade);
   if (refusal) throw new Fault('invalid_reply', refusal);
   if (!reply.options) return;
   checkSettings(settingsAt(task, config, withOptions(state, reply)), config);
 }
 
-/** Why this reply cannot apply to the task as it stands, or null if it can. */
-export function refusalOf(state: State, reply: Reply, settings: Settings): string | null {
+/** Why this reply cannot apply to the task as it stands, or null if it can. `handMade` is a tip that is still to adopt. */
+export function refusalOf(state: State, reply: Reply, settings: Settings, handMade?: string): string | null {
   const { action, request_id } = reply;
   const { request } = state;
   const standing = `${state.task_id} ${describeProgress(state)}`;
@@ -67,7 +67,7 @@ export function refusalOf(state: State, reply: Reply, settings: Settings): strin
   }
   if (action === 'retry') {
     if (isActive(state)) return `${standing}; only a task that has stopped can be retried`;
-    return state.state === 'done' && !reply.text && !reply.options
+    return state.state === 'done' && !reply.text && !reply.options && !handMade
       ? `${state.task_id} has passed; say what more to do in "text" (--text on the command line)`
       : null;
   }
@@ -79,7 +79,7 @@ export function refusalOf(state: State, reply: Reply, settings: Settings): strin
 }
 
 /** Records a reply that `refusalOf` has let through. `unseen` is what a review request left out of the diff. */
-export function recordReply(before: State, { key, reply, unseen }: EventOf<'replied'>): ActiveState {
+export function recordReply(before: State, { key, reply, unseen, handMade }: EventOf<'replied'>): ActiveState {
   const { action, text, options = {} } = reply;
   const { notes, replies } = before.lead;
   const isNote = text && action !== 'reject' && action !== 'cancel';
@@ -98,6 +98,7 @@ export function recordReply(before: State, { key, reply, unseen }: EventOf<'repl
   if (action === 'reject') {
     return stop(state, { code: 'rejected', message: text ? `Rejected: ${text}` : 'Rejected by the lead' });
   }
+  if (action === 'retry' && handMade) return retryHandMade(state, text);
   if (action === 'retry') {
     const cause = before.reason && (('after' in before.reason && before.reason.after) || before.reason.code);
     return recordRetry(
@@ -158,9 +159,19 @@ function recordRetry(
   }
   const retry = code && REASONS[code].retry;
   const problem = retry === 'work' && isProblemCode(code) ? code : null;
+  // Without a note nobody has asked a model to change work made by hand, so it is only judged again.
+  if (problem && !text && !hasNewRules && state.evidence?.by_hand) {
+    return withJudgement(state, headOf(state), { gates: null, review: null });
+  }
   if (text || (problem && !hasNewRules)) return instruct(state, { kind: 'retry', problem, text: text ?? null });
   if (retry === 'gates') return withJudgement(state, headOf(state), { gates: null });
   return retry === 'review' ? withoutReview(state) : state;
+}
+
+/** The user's commits answer whatever the executor was still to do, so only a note gives it another turn. */
+function retryHandMade(before: ActiveState, text: string | undefined): ActiveState {
+  const state = amend(before, 'executor', { repairs: [], stuck: false, instruction: null });
+  return text ? instruct(state, { kind: 'retry', problem: null, text }) : state;
 }
 
 function withOptions<S extends State>(state: S, { options }: Reply): S {

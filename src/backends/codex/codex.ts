@@ -16,6 +16,7 @@ import { ProviderFault, queueFault } from '../provider-faults.ts';
 import { type CodexSetup, readCodexSetup } from './config.ts';
 import { describeEvent, failedOutput, LONGEST_EVENT, parseEvent, readEvents, Transcript } from './events.ts';
 import { classifyFailure } from './failures.ts';
+import { resumeCommand } from './resume.ts';
 import { readSpending, withSubagents } from './spending.ts';
 import { isAtWork } from './stall.ts';
 
@@ -35,6 +36,15 @@ export function codexBackend(config: CodexConfig, sandbox: CodexSandbox): Backen
     showWork: checkOut,
     ask: (turn) => askCodex(config, sandbox, turn).then(withSubagents),
     recall,
+    resume: (resumption) => {
+      const { model, reasoning_effort } = resumption.settings;
+      return resumeCommand(
+        sandbox.codex,
+        resumption,
+        config.model ?? model,
+        config.reasoning_effort ?? reasoning_effort,
+      );
+    },
   };
 }
 

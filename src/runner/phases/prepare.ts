@@ -27,6 +27,7 @@ import { servicesOf } from '../../workspace/services/variables.ts';
 import { requireSandbox } from '../ask-model.ts';
 import { attemptFolder, type TaskRun } from '../run.ts';
 import { commitWork } from '../save.ts';
+import { adopt } from './adopt.ts';
 import { readyWorkspace } from './execute.ts';
 
 const TO_MEND = 'No model was called. If this task is to mend the gate, retry it with a note (--text) that says so.';
@@ -35,6 +36,7 @@ const TO_MEND = 'No model was called. If this task is to mend the gate, retry it
 export async function prepare(run: TaskRun): Promise<TaskEvent> {
   const { config, delegate } = run.services;
   await openRepo(run.task.accepted.location, config.workspaces_dir, run.signal);
+  if (run.state.work.adopting) return adopt(run, run.state.work.adopting);
   // The folder is claimed first, so that the snapshot is not of another task's half-made edits.
   if (run.settings.workspace === 'in_place') await run.workspaces.editable(run.job);
   const start = await findStart(run);

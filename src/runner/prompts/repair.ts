@@ -22,6 +22,8 @@ export function executorPrompt(
     (isHandoff || !hasThread) && handoffPrompt(context),
     (wasInterrupted || (hasWork && (isHandoff || !hasThread))) &&
       `Work on this has already begun${wasInterrupted ? ', and was interrupted' : ''}. The edits so far are in your working directory; go on from them.`,
+    state.evidence?.by_hand &&
+      'The lead has changed the work by hand since your last turn. Read the files again, and keep their changes unless told otherwise.',
     instruction.kind === 'repair' &&
       `This is repair ${state.executor.repairs.length} of ${repairBudget(settings, state)}.`,
     instruction.problem && PROBLEMS[instruction.problem](context),
