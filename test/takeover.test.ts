@@ -106,6 +106,10 @@ test('a retry with a note builds on the commits, and one left on a former branch
   expect(quick.git(repo, 'rev-parse', 'intray/t^')).toBe(mine);
   expect([quick.git(path, 'status', '--short', '--branch'), read(path, 'second')]).toEqual(['## intray/t', '1\n']);
 
+  quick.git(path, 'reset', '-q', '--hard', mine);
+  await quick.drain();
+  expect(quick.state('t')).toMatchObject({ verdict: 'PASS', evidence: { commit: mine, by_hand: true } });
+
   quick.write(join(path, 'mine'), 'edited\n');
   await retry('touch third');
   expect((await quick.json(['open', 't'])).warnings).toEqual([expect.stringContaining('git switch')]);

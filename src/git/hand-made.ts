@@ -3,7 +3,7 @@ import { isAncestor, type Repo, resolve } from './repo.ts';
 
 /**
  * The tip of the task's branch, if it holds commits made by hand that the task has not adopted: new ones, an amend or a
- * rebase. A branch that was deleted, reset to an earlier commit, or merged into its base holds none.
+ * rebase. A branch that was deleted, reset to its base, or merged into its base holds none.
  */
 export async function findHandMade(
   repo: Repo,
@@ -12,8 +12,11 @@ export async function findHandMade(
 ): Promise<string | undefined> {
   const { base, commits } = work;
   if (!branch || !base || base.in_place) return undefined;
-  const tip = await resolve(repo.store, `refs/heads/${branch}`);
-  if (!tip || commits.includes(tip) || (await isAncestor(repo, tip, base.commit))) return undefined;
+  const [tip, commit] = [await resolve(repo.store, `refs/heads/${branch}`), commits.at(-1)];
+  if (!tip || tip === commit || (await isAncestor(repo, tip, base.commit))) return undefined;
+  // An earlier commit of the task counts only where the user has taken back what was on top of it.
+  const mayBeTakenBack = commit !== undefined && work.branch?.commit === commit;
+  if (commits.includes(tip) && !(mayBeTakenBack && (await isAncestor(repo, tip, commit)))) return undefined;
   return base.branch && (await isAncestor(repo, tip, `refs/heads/${base.branch}`)) ? undefined : tip;
 }
 

@@ -1,10 +1,10 @@
-import { cpSync, renameSync, writeFileSync } from 'node:fs';
+import { cpSync, renameSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { git, tryGit } from '../git/git.ts';
 import type { Repo } from '../git/repo.ts';
 import { erase } from '../system/erase.ts';
 import { codeOf, Fault, messageOf } from '../system/errors.ts';
-import { listFolder, listPaths, makeFolder, remove, statOf } from '../system/files.ts';
+import { listFolder, listPaths, makeFolder, remove, statOf, writeAtomic } from '../system/files.ts';
 import { capture } from '../system/process/capture.ts';
 import { systemProgram } from '../system/process/programs.ts';
 import { digest } from '../system/text.ts';
@@ -58,7 +58,7 @@ export async function createOpened(workspace: Workspace, branch: string, target:
     await erase(dotGit);
     cpSync(checkout.index, index, { preserveTimestamps: true });
     renameSync(link, dotGit);
-    writeFileSync(join(lease.path, HANDED_OVER), '');
+    writeAtomic(join(lease.path, HANDED_OVER), '');
     return problem;
   } catch (error) {
     await clearOpened(workspace);
