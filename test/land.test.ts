@@ -204,7 +204,7 @@ test('a task whose commit is gone does not hold the others', async ({ quick }) =
   expect(resultsOf(await quick.json(['land', 'gone', 'kept']))).toEqual({ gone: 'unfit', kept: 'landed' });
 });
 
-test('a branch that the user has moved stays ready only while it has the unmerged commit', async ({ quick }) => {
+test('a branch that the user has moved stays open only while it has an unmerged commit', async ({ quick }) => {
   const repo = quick.repo();
   await quick.run(
     'all',
@@ -218,8 +218,8 @@ test('a branch that the user has moved stays ready only while it has the unmerge
   }
   quick.git(repo, 'checkout', '-q', 'main');
   collectGarbage(quick, repo);
-  expect(await readyToLand(quick)).toEqual(['extended']);
-  expect(resultsOf(await quick.json(['land', '--all']))).toEqual({ extended: 'landed' });
+  expect(await readyToLand(quick)).toEqual(['extended', 'merged']);
+  expect(resultsOf(await quick.json(['land', '--all']))).toEqual({ extended: 'unfit', merged: 'unfit' });
 });
 
 test('a missing repository or a failing git closes nothing', async ({ quick }) => {
