@@ -70,23 +70,31 @@ test.for([
   expect([fs.readFileSync(join(repo, path), 'utf8'), quick.git(repo, 'rev-parse', 'main')]).toEqual(['mine', tip]);
 });
 
-test('a branch that changed while the gates ran is not moved; one that is not checked out is', async ({ quick }) => {
+test('a branch that moves while the gates run is tried again, three times; it need not be checked out', async ({
+  quick,
+}) => {
   const repo = quick.repo();
   const meddle = quick.path('meddle');
-  const { commit } = await quick.run(
-    't',
-    simple(repo, { gates: `! rm '${meddle}' || git -C '${repo}' commit -q --allow-empty -m Meanwhile` }),
+  const meddling = `mktemp '${repo}/fileXXXX' && git -C '${repo}' add -A && git -C '${repo}' commit -qm Meanwhile`;
+  const gates = `! test -e '${meddle}' || { grep always '${meddle}' || rm '${meddle}'; ${meddling}; }`;
+  await quick.run(
+    'all',
+    ['t', 'u'].map((id) => simple(repo, { id, gates })),
   );
   quick.commit(repo, { meanwhile: '' });
-  quick.write(meddle, '');
+  quick.write(meddle, 'always');
   expect(await quick.cli(['land', 't'])).toMatchObject({
     code: 1,
-    stdout: expect.stringContaining('main moved while the gates ran'),
+    stdout: expect.stringContaining('main moved while the gates ran, 3 times in a row'),
   });
+  quick.write(meddle, 'once');
+  expect([(await quick.cli(['land', 't'])).code, quick.git(repo, 'log', '-1', '--format=%s', 'main~')]).toEqual([
+    0,
+    'Meanwhile',
+  ]);
   quick.git(repo, 'checkout', '-qb', 'other');
-  quick.git(repo, 'branch', '-f', 'main', 'main~2');
-  expect((await quick.cli(['land', 't'])).code).toBe(0);
-  expect([quick.git(repo, 'rev-parse', 'main'), fs.existsSync(join(repo, 't.txt'))]).toEqual([commit, false]);
+  expect((await quick.cli(['land', 'u'])).code).toBe(0);
+  expect([quick.git(repo, 'show', 'main:u.txt'), fs.existsSync(join(repo, 'u.txt'))]).toEqual(['done', false]);
 });
 
 test('a task that the new tip breaks is left, and redo does it again there', async ({ quick }) => {

@@ -11,22 +11,23 @@ import { paintVerdict } from './output.ts';
 
 type Field = [label: string, value: string | false | null | undefined];
 
-export function describeStatus({ stored, state, branch }: TaskStatus): string {
-  return stored ? describeOutcome(stored.outcome, stored.path) : state ? describeState(state, branch) : '';
+export function describeStatus({ stored, state, branch }: TaskStatus, base?: string): string {
+  return stored ? describeOutcome(stored.outcome, stored.path, base) : state ? describeState(state, branch, base) : '';
 }
 
-function describeState(state: State, branch: string | undefined): string {
+function describeState(state: State, branch: string | undefined, base: string | undefined): string {
   const heading = `${paint('bold', oneLine(state.task_id))}  ${state.state}, ${state.progress}%`;
   return layOut(heading, [
     ['Phase', `${state.phase}, attempt ${state.attempt}`],
     ['Now', state.waiting_for ? `Waits for ${state.waiting_for}` : state.activity],
     ['Command', state.command && `${state.command.name} (pid ${state.command.pid})`],
     ['Worker', state.worker],
+    ['Base', base],
     ['Branch', branch],
   ]);
 }
 
-function describeOutcome(outcome: Outcome, path: string): string {
+function describeOutcome(outcome: Outcome, path: string, base: string | undefined): string {
   const { diffstat, gates, reason, questions, seconds } = outcome;
   const review = describeReview(outcome);
   // A request to approve weakened checks names them already.
@@ -44,6 +45,7 @@ function describeOutcome(outcome: Outcome, path: string): string {
       ['Summary', clip(outcome.summary, 4000)],
       ['Asks', questions?.join('\n')],
       ['Plan', !outcome.result && outcome.plan?.steps.join('\n')],
+      ['Base', base],
       ['Branch', outcome.branch && `${outcome.branch} at ${outcome.commit?.slice(0, 10)}`],
       [
         'Change',

@@ -5,9 +5,8 @@ import { commandLine } from '../store/home.ts';
 import { settle } from '../store/indexes/rows.ts';
 import { groupBy } from '../system/collections.ts';
 import { Fault } from '../system/errors.ts';
-import { advance } from './advance.ts';
 import { type Candidate, isSuccess, readCandidate } from './candidate.ts';
-import { planLanding, withoutDiscarded } from './plan.ts';
+import { moveBranch } from './move.ts';
 import type { Recall } from './trial.ts';
 
 /** Tries passed tasks together on the tips of their branches and, unless `preview`, fast-forwards to the green set. */
@@ -47,13 +46,10 @@ async function landOnBranch(
   if (!tip) return { ...untouched, tasks: all(given, 'unfit', `There is no branch ${branch} any more`) };
 
   try {
-    const { merged, unfit, stack, trial, leftOut, redOnTip } = await planLanding(context, given, tip, recall);
-    context.signal.throwIfAborted();
-    const isMoving = !preview && !redOnTip && stack.applied.length > 0;
-    const obstacle = isMoving
-      ? ((await findDiscardedSince(stack.applied)) ?? (await advance(repo, branch, tip, trial.commit)))
-      : redOnTip;
-    const moved = isMoving && !obstacle;
+    const { merged, unfit, stack, leftOut, from, to, moved, obstacle } = await moveBranch(context, given, {
+      preview,
+      recall,
+    });
     const present = [...merged, ...stack.present];
     for (const { folder, commit } of preview ? [] : [...present, ...(moved ? stack.applied : [])]) {
       settle(home, folder, commit, 'landed');
@@ -64,21 +60,15 @@ async function landOnBranch(
       ...unfit,
       // A task that only lacks one that was not named is as good as ever.
       ...leftOut.map((outcome) =>
-        outcome.with.every((other) => given.some(({ id }) => id === other))
+        outcome.result !== 'held' && outcome.with.every((other) => given.some(({ id }) => id === other))
           ? { ...outcome, redo: commandLine(home, 'redo', outcome.task_id) }
           : outcome,
       ),
     ];
-    return { ...untouched, to: trial.commit, moved, tasks };
+    return { ...untouched, from, to, moved, tasks };
   } catch (error) {
     // One repository's trouble does not hold up the others.
     if (!(error instanceof Fault) || context.signal.aborted) throw error;
     return { ...untouched, tasks: all(given, 'held', `${error.message} ${error.cure ?? ''}`.trim()) };
   }
-}
-
-/** Gates can run for long enough that the user changes their mind. */
-async function findDiscardedSince(applied: Candidate[]): Promise<string | undefined> {
-  const [first] = (await withoutDiscarded(applied)).unfit;
-  return first && `The branch of ${first.task_id} was deleted or reset while the gates ran. Land again.`;
 }

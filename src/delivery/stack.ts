@@ -56,7 +56,7 @@ export class Stacker {
     if (base.commit === onto && to === commit) return { commit };
     const change = from === base.commit ? to : await commitTree(repo, `${to}^{tree}`, [from], 'Change');
     const [merged, current, message] = await Promise.all([
-      applyChange(repo, from, change, onto),
+      applyChange(repo, from, change, onto, this.tip),
       treeOf(repo, onto),
       git(repo.store, ['log', '-1', '--no-show-signature', '--format=%B', commit]),
     ]);

@@ -36,10 +36,10 @@ export async function tryStack(context: CommandContext, tip: string, stack: Stac
     const job = { repo, settings, taskId: id, base: { branch, commit: tip }, trusted: tip };
     const isExcused = candidates.every((candidate) => candidate.settings.allow.includes('preexisting_failures'));
     const redOnTip = (results: GateResult[]): GateResult | undefined =>
-      results.find((result) => failsAlike(result) || (!result.passed && !isExcused));
+      results.find((result) => isUnjudged(result) || (!result.passed && !isExcused));
     // What fails on the tip too is often the machine's doing, and may have been mended since.
     const mayRecall = ({ results }: Verification): boolean =>
-      results.some(isNewFailure) ? recall === 'any' : !redOnTip(results);
+      results.some(isTasksFailure) ? recall === 'any' : !redOnTip(results);
     const results = await withGateRunner(context, job, async (runner) => {
       runner.workspace.include(projectsIn(gates));
       const announce = (): void => context.say(`Running the gates on ${plural(stack.applied.length, 'task')} together`);
@@ -50,7 +50,7 @@ export async function tryStack(context: CommandContext, tip: string, stack: Stac
       };
       const { commit, verification, counts } = await recallOrRun(comparison, gates, mayRecall, announce);
       trial.commit = commit;
-      const failed = verification.results.find(isNewFailure);
+      const failed = verification.results.find(isTasksFailure);
       trial.broken = failed ? describeFailure(failed) : await findNewLoss(runner, counts, stack.applied);
       return verification.results;
     });
@@ -82,6 +82,16 @@ async function recallOrRun(
   );
   const gated = (await known(subject)) ?? (await verifyGates({ ...comparison, subject }, loaded, gates));
   return { ...gated, commit: subject.commit };
+}
+
+/** The tip fails the gate too, and neither run names a test. Output that differs does not show that a task is at fault. */
+function isUnjudged(result: GateResult): boolean {
+  const { baseline } = result;
+  return failsAlike(result) || (baseline?.passed === false && baseline.new.length + baseline.preexisting.length === 0);
+}
+
+function isTasksFailure(result: GateResult): boolean {
+  return isNewFailure(result) && !isUnjudged(result);
 }
 
 function describeFailure({ name, baseline, log }: GateResult): Trial['broken'] {

@@ -9,6 +9,7 @@ import { checkSettings, type Settings, settingsOf } from '../protocol/settings.t
 import { cureForHidden } from '../sandbox/hidden-paths.ts';
 import { digest, oneLine, someOf } from '../system/text.ts';
 import { gatesOf } from '../task/contract.ts';
+import { findBaseNotes } from '../workspace/base-notes.ts';
 import { pinBase, surveyBase } from '../workspace/base.ts';
 import { commandsFor } from '../workspace/install/commands.ts';
 import { openRepo } from '../workspace/open-repo.ts';
@@ -57,7 +58,10 @@ async function rehearseOne(
   const project = await surveyProject(repo, surveyed.commit);
   const settings = settingsOf(task, config, { base: surveyed, options });
   checkSettings(settings, config);
-  if (settings.sandbox === 'read-only') return [ok(task.repo, 'Read-only, so nothing is installed or gated')];
+  const notes = (await findBaseNotes(repo, pinned.branch)).map(({ message, cure }) =>
+    warning(task.repo, message, cure),
+  );
+  if (settings.sandbox === 'read-only') return [...notes, ok(task.repo, 'Read-only, so nothing is installed or gated')];
   context.say(`Trying ${task.repo}`);
   const job = { repo, settings, taskId: name, base: surveyed, trusted: surveyed.commit };
   const base = await settleGates(repo, surveyed, settings, (use) => withGateRunner(context, job, use));
@@ -91,7 +95,7 @@ async function rehearseOne(
     ];
   });
   const pins = (base.unmet_pins ?? []).map((note) => warning(task.repo, note, 'Install it, or tasks go on without.'));
-  return [...pins, ...(await checking(task.repo, () => rehearsal))];
+  return [...notes, ...pins, ...(await checking(task.repo, () => rehearsal))];
 }
 
 async function tryGates(

@@ -1,31 +1,66 @@
+import { mkdtempSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { Fault } from '../system/errors.ts';
+import { isWithin, makeFolder, remove } from '../system/files.ts';
+import { rememberRecent } from '../system/recent.ts';
 import { splitNul, tryGit } from './git.ts';
-import { commitTree, type Repo, treeOf } from './repo.ts';
+import { commitTree, readBlobs, type Repo, treeOf } from './repo.ts';
+import { listTree } from './tree.ts';
 
 /** With conflicts, the tree has git's markers in those files. */
 export type Merged = { tree: string } | { tree: string; conflicts: string[] };
 
-/** Merges two commits without a work tree. */
-export async function mergeCommits(repo: Repo, ours: string, theirs: string): Promise<Merged> {
-  const args = [
-    'merge-tree',
-    '--write-tree',
-    '--name-only',
-    '--no-messages',
-    '--allow-unrelated-histories',
-    '-z',
-    ours,
-    theirs,
-  ];
-  const { exitCode, stdout, stderr } = await tryGit(repo.store, args);
-  const [tree, ...conflicts] = splitNul(stdout.toString());
-  if (!tree) throw new Fault('git_failed', `git merge-tree failed: ${stderr}`, 'intray needs git 2.38 or later.');
-  return exitCode === 0 ? { tree } : { tree, conflicts };
+const ATTRIBUTES = '.gitattributes';
+const recentAttributes = rememberRecent<Map<string, Buffer>>(8);
+
+/**
+ * Merges two commits without a work tree. `rules` is the id of the commit whose `.gitattributes` files say how. It must
+ * be the user's own, or a task could set `merge=union` and merge its way past any conflict.
+ */
+export async function mergeCommits(repo: Repo, ours: string, theirs: string, rules?: string): Promise<Merged> {
+  const flags = ['--write-tree', '--name-only', '--no-messages', '--allow-unrelated-histories', '-z'];
+  // Git 2.38 reads attributes only from a work tree, so it gets one that holds nothing else.
+  const cwd = mkdtempSync(join(makeFolder(repo.trustedCopy.copies), 'merge-'));
+  try {
+    // Without this file, `merge.renormalize` makes git read the one from the commits that it merges.
+    writeFileSync(join(cwd, ATTRIBUTES), '');
+    for (const [path, content] of rules ? await readAttributes(repo, rules) : []) {
+      const file = join(cwd, path);
+      if (isWithin(file, cwd)) writeFileSync(join(makeFolder(dirname(file)), ATTRIBUTES), content);
+    }
+    // No task's file is in this folder, so a partial clone may fetch what it lacks.
+    const { exitCode, stdout, stderr } = await tryGit({ ...repo.store, cwd }, ['merge-tree', ...flags, ours, theirs], {
+      env: { GIT_ALLOW_PROTOCOL: '' },
+    });
+    const [tree, ...conflicts] = splitNul(stdout.toString());
+    if (!tree) throw new Fault('git_failed', `git merge-tree failed: ${stderr}`, 'intray needs git 2.38 or later.');
+    return exitCode === 0 ? { tree } : { tree, conflicts };
+  } finally {
+    remove(cwd);
+  }
 }
 
 /** Applies only what changed from `base` to `commit` onto `tip`, as a cherry-pick does. */
-export async function applyChange(repo: Repo, base: string, commit: string, tip: string): Promise<Merged> {
+export async function applyChange(
+  repo: Repo,
+  base: string,
+  commit: string,
+  tip: string,
+  rules?: string,
+): Promise<Merged> {
   if (base === tip) return { tree: await treeOf(repo, commit) };
   // git finds the merge base itself, so the tip's content is put on a commit whose parent is `base`.
-  return mergeCommits(repo, await commitTree(repo, `${tip}^{tree}`, [base], 'Tip'), commit);
+  return mergeCommits(repo, await commitTree(repo, `${tip}^{tree}`, [base], 'Tip'), commit, rules);
+}
+
+/** The content of a commit's `.gitattributes` files, by path. */
+function readAttributes(repo: Repo, commit: string): Promise<Map<string, Buffer>> {
+  return recentAttributes(commit, async () => {
+    const files = [...(await listTree(repo.store, commit)).files].filter(([path]) => basename(path) === ATTRIBUTES);
+    const blobs = await readBlobs(
+      repo,
+      files.map(([, id]) => id),
+    );
+    return new Map(files.map(([path, id]) => [path, blobs.get(id) ?? Buffer.alloc(0)]));
+  });
 }

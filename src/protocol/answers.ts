@@ -24,6 +24,12 @@ export const Plan = z.strictObject({
 });
 export type Plan = z.output<typeof Plan>;
 
+export const CommitMessage = z
+  .string()
+  .describe(
+    "A subject line, a blank line and a body that says why. It describes the whole change since the task began, also after a repair, in the style of the repository's log and with no trailers; empty if nothing changed",
+  );
+
 /** The executor's claim about its own work. It can lower a verdict, never raise one. */
 export const Result = z.object({
   status: z.enum(['DONE', 'PARTIAL', 'BLOCKED', 'NEEDS_HUMAN']),
@@ -33,6 +39,7 @@ export const Result = z.object({
   unresolved_issues: list.describe('What is left undone, or what blocks you; none if DONE'),
   questions: list.describe('Only what must be answered before the work can go on; usually none'),
   approval_needed: list.describe('High-risk actions that you need approved; usually none'),
+  commit_message: CommitMessage.optional(),
 });
 export type Result = z.output<typeof Result>;
 

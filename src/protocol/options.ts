@@ -104,6 +104,7 @@ export const Options = z
     allow: z.array(z.enum(['no_changes', 'check_changes', 'preexisting_failures'])).describe('Rules of a PASS to lift'),
     proof: z.boolean().describe("Run the change's tests on the base's source. Default: true"),
     output_schema: z.record(z.string(), z.unknown()).describe("JSON Schema of the report's `output`"),
+    commit_message: word.describe("The subject and body of the task's commit. Default: the executor's"),
     depends_on: z.array(word).describe('Tasks whose passed work this one starts from'),
     integrate: z.boolean().describe('Try the passed work with the rest, and repair a clash. Default: true'),
     priority: z.number().describe('Higher goes first. Default: 0'),

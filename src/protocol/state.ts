@@ -41,6 +41,8 @@ export const Base = z.object({
   /** The harmless settings of the project's `.codex/config.toml`, if the user's Codex trusts the project. */
   codex_settings: z.record(z.string(), z.unknown()).optional(),
   history: z.enum(['shallow', 'partial']).optional(),
+  /** The subjects of the last few commits, for the style of the task's own. */
+  subjects: names.optional(),
   /** A sentence for each version that the project pins and commands do not get. */
   unmet_pins: names.optional(),
   detected_gates: z.array(Gate),

@@ -10,16 +10,17 @@ import { git } from '../git/git.ts';
 import { commitTree, treeOf } from '../git/repo.ts';
 import { overlay, snapshot } from '../git/snapshot.ts';
 import { stage, type Staging } from '../git/stage.ts';
-import { baseOf, type Change, commitOf, headOf } from '../protocol/state.ts';
+import { baseOf, type Change, commitOf, evidenceOf, headOf } from '../protocol/state.ts';
 import { PATCH } from '../store/tasks/attempts.ts';
 import { Fault } from '../system/errors.ts';
 import { statOf } from '../system/files.ts';
-import { oneLine, paragraphs, plural, titleOf } from '../system/text.ts';
+import { oneLine, plural } from '../system/text.ts';
 import { hold } from '../workspace/holds.ts';
 import { isLinked } from '../workspace/links.ts';
 import { readIgnored, recordIgnored, recordOriginals } from '../workspace/originals.ts';
 import { type Editing, endEditing, isInPlace, readEditing } from '../workspace/pool.ts';
 import type { Workspace } from '../workspace/workspace.ts';
+import { commitMessage } from './commit-message.ts';
 import { attemptFolder, readKnownSecrets, type TaskRun } from './run.ts';
 import { guardedGates } from './suite.ts';
 import { ignoredFindings, keepFile, keepIgnored, requireIntact, UNCOMMITTED } from './uncommitted.ts';
@@ -37,7 +38,11 @@ export async function snapshotBeforeTurn(run: TaskRun, exclude: readonly string[
 }
 
 /** Commits whatever the executor has edited, finished or not, and frees the workspace of it. */
-export async function saveEdits(run: TaskRun, workspace: Workspace, { isRescue = false } = {}): Promise<void> {
+export async function saveEdits(
+  run: TaskRun,
+  workspace: Workspace,
+  { isRescue = false, message }: { isRescue?: boolean; message?: string } = {},
+): Promise<void> {
   requireIntact(run, workspace);
   const editing = readEditing(workspace.lease.path);
   if (!editing) return;
@@ -49,7 +54,7 @@ export async function saveEdits(run: TaskRun, workspace: Workspace, { isRescue =
   const tree = await editedTree(run, workspace, editing, { isRescue, onRefused });
   const hasIgnored = !isInPlace(workspace.lease) && (await keepIgnored(run, workspace, editing.exclude));
   const isSame = tree === undefined || (isRescue && tree === (await treeOf(run.repo, headOf(run.state))));
-  const commit = isSame ? undefined : await commitWork(run, tree);
+  const commit = isSame ? undefined : await commitWork(run, tree, { message });
   if (hasIgnored && !commit) run.record({ type: 'change_read', change: await readChange(run, headOf(run.state)) });
   if (commit && refused.size === 0) workspace.committedAs(commit);
   const stray = await saveSubmoduleEdits(run, workspace);
@@ -81,20 +86,28 @@ export async function rescueEdits(run: TaskRun): Promise<void> {
   await saveEdits(run, workspace, { isRescue: true });
 }
 
-/** Makes `tree` the task's one commit on its base. */
-export async function commitWork(run: TaskRun, tree: string, { isLockfileUpdate = false } = {}): Promise<string> {
-  const { prompt, task_id } = run.task;
-  const [subject, whole] = [titleOf(prompt, 72), titleOf(prompt, 2000)];
-  const commit = await commitTree(
-    run.repo,
-    tree,
-    [baseOf(run.state).commit],
-    paragraphs(subject, whole !== subject && whole, `Intray-Task: ${oneLine(task_id, 1000)}`),
-  );
+/** Makes `tree` the task's one commit on its base. `message` is the one that the executor has just proposed. */
+export async function commitWork(
+  run: TaskRun,
+  tree: string,
+  { isLockfileUpdate = false, message }: { isLockfileUpdate?: boolean; message?: string } = {},
+): Promise<string> {
+  const commit = await commitTree(run.repo, tree, [baseOf(run.state).commit], commitMessage(run, message));
   await hold(run, `commit-${run.state.work.commits.length}`, commit);
   run.record({ type: 'committed', commit, change: await readChange(run, commit), isLockfileUpdate });
   await publishWork(run, commit);
   return commit;
+}
+
+/**
+ * Gives the executor's message to a commit that was made without it, as after a crash or a turn with no result. A commit
+ * that has been judged stays as it is: a new one would void the evidence, and look like progress.
+ */
+export async function rewordWork(run: TaskRun, message: string): Promise<void> {
+  const [commit, { in_place, resolves }] = [commitOf(run.state), baseOf(run.state)];
+  if (!commit || evidenceOf(run.state) || in_place || resolves) return;
+  const current = await git(run.repo.store, ['cat-file', 'commit', commit]);
+  if (!current.endsWith(`\n\n${commitMessage(run, message)}`)) await commitWork(run, `${commit}^{tree}`, { message });
 }
 
 /** Puts the commit on the task's branch, and its patch with the attempt. */

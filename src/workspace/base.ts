@@ -32,7 +32,7 @@ export async function surveyBase(repo: Repo, start: Start, settings: Settings): 
   return { ...start, in_place, unmet_pins, project: project.readOptions(), detected_gates, detected, not_run };
 }
 
-async function pinRef(repo: Repo, ref: string): Promise<Pinned> {
+export async function pinRef(repo: Repo, ref: string): Promise<Pinned> {
   const commit = await resolve(userPlace(repo), `${ref}^{commit}`);
   if (!commit) {
     throw new Fault('base_not_found', `base: "${ref}" is not a commit in ${repo.root}`, 'Create or fetch it.');
@@ -53,18 +53,19 @@ async function pinWorkingTree(repo: Repo, hasGit: boolean, { copy, workspace }: 
   return { commit, branch: head?.branch ?? null };
 }
 
-/** Merges `rest` into `first`, and returns the commit that holds them all. */
+/** Merges `rest` into `first` by the merge rules of the commit `rules`, and returns the commit that holds them all. */
 export async function combine(
   repo: Repo,
   first: { name: string; commit: string },
   rest: { name: string; commit: string }[],
+  rules: string,
 ): Promise<string> {
   let { commit } = first;
   const names = [first.name];
   for (const part of rest) {
     if (await isAncestor(repo, commit, part.commit)) commit = part.commit;
     else if (!(await isAncestor(repo, part.commit, commit))) {
-      const merged = await mergeCommits(repo, commit, part.commit);
+      const merged = await mergeCommits(repo, commit, part.commit, rules);
       if ('conflicts' in merged) {
         const message = `${part.name} conflicts with ${names.join(', ')} in ${someOf(merged.conflicts)}`;
         throw new Fault('dependency_conflict', message, 'Depend on one of them, or redo one on top of the other.');

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
+import { describeBases } from '../../client/bases.ts';
 import { readQueueStatus, findHome } from '../../client/home.ts';
 import { findUnknownDependencies, submitTasks } from '../../client/submit.ts';
 import { nameForPrompt } from '../../protocol/names.ts';
@@ -37,6 +38,10 @@ export async function add(options: Options, given: string): Promise<void> {
   for (const { folder } of accepted) {
     const unknown = findUnknownDependencies(home, folder);
     if (unknown.length > 0) warn(oneLine(`${folder} waits for ${unknown.join(', ')}, and there is no such task yet.`));
+  }
+  const queued = accepted.filter(({ repeated }) => !repeated).map(({ folder }) => folder);
+  for (const { from, notes } of await describeBases(home, queued)) {
+    warn(oneLine([`Starts from ${from}.`, ...notes].join(' '), 1000));
   }
   if (options.wait) {
     for (const { task_id } of accepted) warn(`Queued ${oneLine(task_id)}`);

@@ -1,9 +1,14 @@
+import { describeBases } from '../../client/bases.ts';
 import { findHome } from '../../client/home.ts';
 import { lookUp } from '../../client/lookup.ts';
 import { describeStatus } from '../describe.ts';
 import { type Common, present } from '../output.ts';
 
-export function show(options: Common, id: string): void {
-  const status = lookUp(findHome(options.home), id);
-  present(options, status.stored?.outcome ?? status.state, () => describeStatus(status));
+export async function show(options: Common, id: string): Promise<void> {
+  const home = findHome(options.home);
+  const status = lookUp(home, id);
+  const [base] = status.state && !options.json ? await describeBases(home, [status.folder]) : [];
+  present(options, status.stored?.outcome ?? status.state, () =>
+    describeStatus(status, base && [base.from, ...base.notes].join('\n')),
+  );
 }

@@ -32,6 +32,8 @@ export async function wait(options: Common & { timeout?: number }, ids: string[]
   for (const id of ids) statuses.push(await waitFor(home, id, signal, showProgress));
   process.stderr.write(clear);
   const values = statuses.map(({ stored, state }) => stored?.outcome ?? state);
-  present(options, ids.length === 1 ? values[0] : values, () => statuses.map(describeStatus).join('\n\n'));
+  present(options, ids.length === 1 ? values[0] : values, () =>
+    statuses.map((status) => describeStatus(status)).join('\n\n'),
+  );
   if (statuses.some(({ stored }) => stored?.outcome.verdict !== 'PASS')) process.exitCode = 1;
 }

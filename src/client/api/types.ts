@@ -80,6 +80,8 @@ export interface TaskOptions {
   allow?: ('no_changes' | 'check_changes' | 'preexisting_failures')[];
   proof?: boolean;
   output_schema?: Record<string, unknown>;
+  /** The subject and body of the task's commit. By default the executor writes them. */
+  commit_message?: string;
   depends_on?: string[];
   integrate?: boolean;
   priority?: number;
@@ -277,6 +279,7 @@ export interface ExecutorResult {
   unresolved_issues: string[];
   questions: string[];
   approval_needed: string[];
+  commit_message?: string;
 }
 
 export interface GateResult {

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { type Answer, type Backend, THREAD_FAULTS } from '../../backends/backend.ts';
 import { exactly } from '../../git/checkout.ts';
-import { Result } from '../../protocol/answers.ts';
+import { CommitMessage, Result } from '../../protocol/answers.ts';
 import { strictSchema } from '../../protocol/json-schema.ts';
 import { findJson, readResult } from '../../protocol/reading/model-text.ts';
 import { baseOf, HANDOFF, headOf } from '../../protocol/state.ts';
@@ -21,13 +21,14 @@ import { askModel, backendFor, recallAnswer, requireBudget, requireSandbox } fro
 import { RESULT_AGAIN } from '../prompts/handoff.ts';
 import { executorPrompt } from '../prompts/repair.ts';
 import { attemptFolder, readRedactor, type TaskRun } from '../run.ts';
-import { saveEdits, snapshotBeforeTurn } from '../save.ts';
+import { rewordWork, saveEdits, snapshotBeforeTurn } from '../save.ts';
 
 const MOST_THREADS = 3;
-const RESULT_SCHEMA = strictSchema(Result);
+const Asked = Result.extend({ commit_message: CommitMessage });
+const RESULT_SCHEMA = strictSchema(Asked);
 /** A task's own schema need not meet strict mode, so its answer travels as text and is checked here. */
 const RESULT_WITH_OUTPUT_SCHEMA = strictSchema(
-  Result.extend({ output: z.string().describe('The answer, as JSON text') }),
+  Asked.extend({ output: z.string().describe('The answer, as JSON text') }),
 );
 
 export async function execute(run: TaskRun): Promise<TaskEvent> {
@@ -42,7 +43,10 @@ export async function execute(run: TaskRun): Promise<TaskEvent> {
   // A program cannot be asked again, and may know of no result. Its prose becomes a doubt for the reviewer.
   const status = resultForm === 'prose' ? 'DONE' : last.result.status;
   const summary = last.result.summary || first.result.summary;
-  const result = { ...redactAll(readRedactor(run), { ...last.result, summary }), status };
+  const message = last.result.commit_message?.trim() || run.state.evidence?.result.commit_message;
+  if (message) await rewordWork(run, message);
+  const said = { ...last.result, summary, ...(message && { commit_message: message }) };
+  const result = { ...redactAll(readRedactor(run), said), status };
   archive(attemptFolder(run), 'result.json', result);
   return { type: 'executed', result, resultForm, ...(await checkOutput(run, last.output)) };
 }
@@ -85,6 +89,7 @@ async function runExecutor(run: TaskRun, backend: Backend, files: string, follow
     const from = settings.workspace === 'in_place' ? await snapshotBeforeTurn(run, exclude) : commit;
     workspace.beforeNextCommand = () => beginEditing(workspace.lease.path, { task: run.path, from, exclude });
   }
+  let message: string | undefined;
   try {
     for (let threads = 1; ; threads++) {
       const thread = backend.keepsThreads ? run.state.executor.thread_id : null;
@@ -93,7 +98,7 @@ async function runExecutor(run: TaskRun, backend: Backend, files: string, follow
         executorPrompt(run.promptContext, instruction, { hasThread: thread !== null, wasInterrupted });
       const schema = settings.output_schema ? RESULT_WITH_OUTPUT_SCHEMA : RESULT_SCHEMA;
       try {
-        return await askModel(run, backend, {
+        const answer = await askModel(run, backend, {
           role: 'execute',
           by: settings.executor,
           prompt,
@@ -103,6 +108,8 @@ async function runExecutor(run: TaskRun, backend: Backend, files: string, follow
           workspace,
           timeoutSeconds: settings.timeout_seconds,
         });
+        message = readResult(answer.text).result.commit_message;
+        return answer;
       } catch (error) {
         if (!(error instanceof Fault && THREAD_FAULTS.includes(error.code))) throw error;
         run.record({ type: 'thread_lost' });
@@ -112,7 +119,7 @@ async function runExecutor(run: TaskRun, backend: Backend, files: string, follow
     }
   } finally {
     workspace.beforeNextCommand = undefined;
-    if (codeOf(run.signal.reason) !== 'claim_lost') await saveEdits(run, workspace);
+    if (codeOf(run.signal.reason) !== 'claim_lost') await saveEdits(run, workspace, { message });
   }
 }
 

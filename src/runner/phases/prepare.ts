@@ -25,6 +25,7 @@ import { surveyProject } from '../../workspace/project.ts';
 import { checkServices } from '../../workspace/services/services.ts';
 import { servicesOf } from '../../workspace/services/variables.ts';
 import { requireSandbox } from '../ask-model.ts';
+import { readSubjects } from '../commit-message.ts';
 import { attemptFolder, type TaskRun } from '../run.ts';
 import { commitWork } from '../save.ts';
 import { readyWorkspace } from './execute.ts';
@@ -89,14 +90,14 @@ async function refuseIfStillLacking(run: TaskRun): Promise<void> {
 }
 
 /** A resolution starts from git's merge. A lockfile is not merged by hand: the gates' install brings it up to date. */
-async function commitMerge(run: TaskRun, { from, to, onto, conflicts }: Clash): Promise<void> {
-  const { tree } = await applyChange(run.repo, from, to, onto);
+async function commitMerge(run: TaskRun, { from, to, onto, tip, conflicts }: Clash): Promise<void> {
+  const { tree } = await applyChange(run.repo, from, to, onto, tip);
   const lockfiles = conflicts.filter(isLockfile);
   await commitWork(run, lockfiles.length > 0 ? await overlay(run.repo, tree, tree, onto, lockfiles) : tree);
 }
 
 /** What the user's own folder adds to the base. It is read once, so that no model's edit can change it. */
-async function surveyClone(repo: Repo, { commit }: Start): Promise<Partial<Base>> {
+async function surveyClone(repo: Repo, { commit, trusted }: Start): Promise<Partial<Base>> {
   const { settings, instructionFiles } = readProjectSetup(repo.root, repo.folder);
   const { files } = await surveyProject(repo, commit);
   const instructions = readLocalInstructions(repo, files, [...instructionFiles, 'CLAUDE.md', 'CLAUDE.local.md']);
@@ -104,6 +105,7 @@ async function surveyClone(repo: Repo, { commit }: Start): Promise<Partial<Base>
     ...(instructions.length > 0 && { instructions }),
     ...(Object.keys(settings).length > 0 && { codex_settings: settings }),
     history: findMissingHistory(repo),
+    subjects: await readSubjects(repo, trusted),
   };
 }
 
@@ -122,10 +124,15 @@ async function findStart(run: TaskRun): Promise<Start> {
   const [first, ...rest] = unlanded;
   if (!first) return { ...own, trusted: own.commit, dependencies };
   if (settings.base === undefined && unlanded.length === all.length) {
-    return { commit: await combine(repo, first, rest), trusted: first.trusted, branch: first.branch, dependencies };
+    return {
+      commit: await combine(repo, first, rest, first.trusted),
+      trusted: first.trusted,
+      branch: first.branch,
+      dependencies,
+    };
   }
   return {
-    commit: await combine(repo, { name: 'the base', commit: own.commit }, unlanded),
+    commit: await combine(repo, { name: 'the base', commit: own.commit }, unlanded, own.commit),
     trusted: own.commit,
     branch: own.branch,
     dependencies,

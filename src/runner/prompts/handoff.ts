@@ -1,4 +1,4 @@
-import { Result } from '../../protocol/answers.ts';
+import { CommitMessage, Result } from '../../protocol/answers.ts';
 import { describeCommand } from '../../protocol/evidence.ts';
 import { ANY_HOST } from '../../sandbox/access.ts';
 import { fenced, paragraphs, section } from '../../system/text.ts';
@@ -6,11 +6,13 @@ import { criteriaOf, gatesOf } from '../../task/contract.ts';
 import { networkOf } from '../../workspace/access.ts';
 import { RUN_COMMAND } from '../../workspace/services/plan.ts';
 import { servicesOf } from '../../workspace/services/variables.ts';
-import { type PromptContext, terms } from './parts.ts';
+import { evidence, type PromptContext, terms } from './parts.ts';
 
 export function handoffPrompt(context: PromptContext): string {
   const { settings, state } = context;
   const isReadOnly = settings.sandbox === 'read-only';
+  const needsMessage = !isReadOnly && !settings.commit_message;
+  const subjects = state.work.base?.subjects ?? [];
   return paragraphs(
     isReadOnly
       ? 'You are the executor. Answer from the repository in your working directory, and change nothing. Nobody is watching.'
@@ -40,7 +42,11 @@ export function handoffPrompt(context: PromptContext): string {
       'BLOCKED: something outside your control prevents it; say what in unresolved_issues.',
       'NEEDS_HUMAN: you cannot go on without an answer or an approval.',
     ]),
-    section('Its other fields', FIELDS),
+    section('Its other fields', [
+      ...FIELDS,
+      `commit_message: ${needsMessage ? CommitMessage.description : 'Leave it empty'}.`,
+    ]),
+    needsMessage && evidence("Recent subjects in the repository's log", subjects.map((it) => `- ${it}`).join('\n')),
     `End with the result as JSON.${isReadOnly && !settings.output_schema ? ' Its summary is your answer.' : ''}`,
     settings.output_schema &&
       `Put your answer in its "output" field, as JSON text that fits this schema:\n${fenced(JSON.stringify(settings.output_schema), 'json')}`,
