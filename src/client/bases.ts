@@ -5,8 +5,8 @@ import { readState, readTask } from '../store/tasks/records.ts';
 import { Fault } from '../system/errors.ts';
 import { digest, someOf } from '../system/text.ts';
 import { findBaseNotes } from '../workspace/base-notes.ts';
-import { pinRef } from '../workspace/base.ts';
 import { repoAt } from '../workspace/open-repo.ts';
+import { pinRef } from '../workspace/pin-ref.ts';
 
 /** What a task starts from, as a phrase, and the sentences that its user should read about that. */
 export interface BaseWords {

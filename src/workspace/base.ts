@@ -1,5 +1,4 @@
 import { exactly } from '../git/checkout.ts';
-import { tryGit } from '../git/git.ts';
 import { mergeCommits } from '../git/merge.ts';
 import { commitTree, isAncestor, type Repo, resolve, treeOf, userPlace } from '../git/repo.ts';
 import { snapshot } from '../git/snapshot.ts';
@@ -11,9 +10,9 @@ import { someOf } from '../system/text.ts';
 import { surveyChecks } from './checks.ts';
 import { copyPaths } from './copies.ts';
 import { choosePinned } from './install/pinned.ts';
+import { type Pinned, pinRef } from './pin-ref.ts';
 import { surveyProject } from './project.ts';
 
-type Pinned = Pick<Base, 'commit' | 'branch'>;
 export type Start = Pinned & Pick<Base, 'trusted' | 'dependencies' | 'resolves'>;
 
 /** The commit that a task's `base` means right now. */
@@ -30,18 +29,6 @@ export async function surveyBase(repo: Repo, start: Start, settings: Settings): 
   const in_place = settings.workspace === 'in_place';
   const { detected_gates, detected, not_run } = await surveyChecks(repo, start.commit);
   return { ...start, in_place, unmet_pins, project: project.readOptions(), detected_gates, detected, not_run };
-}
-
-export async function pinRef(repo: Repo, ref: string): Promise<Pinned> {
-  const commit = await resolve(userPlace(repo), `${ref}^{commit}`);
-  if (!commit) {
-    throw new Fault('base_not_found', `base: "${ref}" is not a commit in ${repo.root}`, 'Create or fetch it.');
-  }
-  const isFullName = ref.startsWith('refs/heads/') && !/[~^@]/.test(ref);
-  const fullName = isFullName
-    ? ref
-    : (await tryGit(userPlace(repo), ['rev-parse', '--symbolic-full-name', ref])).stdout.toString().trim();
-  return { commit, branch: /^refs\/heads\/(.+)$/.exec(fullName)?.[1] ?? null };
 }
 
 /** The user's folder with its uncommitted work, as a commit on top of their HEAD. */
