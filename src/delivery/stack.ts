@@ -57,14 +57,16 @@ export class Stacker {
     if (base.commit === onto && to === commit) return { commit };
     const change = from === base.commit ? to : await commitTree(repo, `${to}^{tree}`, [from], 'Change');
     const [merged, current, message] = await Promise.all([
-      applyChange(repo, from, change, onto),
+      applyChange(repo, from, change, onto, this.tip),
       treeOf(repo, onto),
       git(repo.store, ['log', '-1', '--no-show-signature', '--format=%B', commit]),
     ]);
     if ('conflicts' in merged) return merged;
     if (merged.tree === current) return { commit: onto };
     const replayed =
-      candidate.isTakenOver && to === commit ? await replay(repo, { from, to }, onto, merged.tree) : undefined;
+      candidate.isTakenOver && to === commit
+        ? await replay(repo, { from, to }, onto, merged.tree, this.tip)
+        : undefined;
     return { commit: replayed ?? (await commitTree(repo, merged.tree, [onto], message.trim())) };
   }
 

@@ -11,13 +11,14 @@ export async function replay(
   { from, to }: { from: string; to: string },
   onto: string,
   tree: string,
+  rules: string,
 ): Promise<string | undefined> {
   const format = '--format=%H%n%P%n%an%n%ae%n%aI%n%B';
   const log = await git(repo.store, ['log', '-z', '--reverse', '--no-show-signature', format, `${from}..${to}`]);
   let [tip, previous] = [onto, from];
   for (const record of log.split('\0').filter(Boolean)) {
     const [commit = '', parents, name = '', email = '', date = '', ...message] = record.split('\n');
-    const merged = parents === previous ? await applyChange(repo, previous, commit, tip) : undefined;
+    const merged = parents === previous ? await applyChange(repo, previous, commit, tip, rules) : undefined;
     if (!merged || 'conflicts' in merged) return undefined;
     const author = { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_AUTHOR_DATE: date };
     const identity = { ...repo.identity, ...author };

@@ -1,5 +1,4 @@
 import { exactly } from '../git/checkout.ts';
-import { tryGit } from '../git/git.ts';
 import { mergeCommits } from '../git/merge.ts';
 import { commitTree, isAncestor, type Repo, resolve, treeOf, userPlace } from '../git/repo.ts';
 import { snapshot } from '../git/snapshot.ts';
@@ -11,9 +10,9 @@ import { someOf } from '../system/text.ts';
 import { surveyChecks } from './checks.ts';
 import { copyPaths } from './copies.ts';
 import { choosePinned } from './install/pinned.ts';
+import { type Pinned, pinRef } from './pin-ref.ts';
 import { surveyProject } from './project.ts';
 
-type Pinned = Pick<Base, 'commit' | 'branch'>;
 export type Start = Pinned & Pick<Base, 'trusted' | 'dependencies' | 'resolves'>;
 
 /** The commit that a task's `base` means right now. */
@@ -32,18 +31,6 @@ export async function surveyBase(repo: Repo, start: Start, settings: Settings): 
   return { ...start, in_place, unmet_pins, project: project.readOptions(), detected_gates, detected, not_run };
 }
 
-async function pinRef(repo: Repo, ref: string): Promise<Pinned> {
-  const commit = await resolve(userPlace(repo), `${ref}^{commit}`);
-  if (!commit) {
-    throw new Fault('base_not_found', `base: "${ref}" is not a commit in ${repo.root}`, 'Create or fetch it.');
-  }
-  const isFullName = ref.startsWith('refs/heads/') && !/[~^@]/.test(ref);
-  const fullName = isFullName
-    ? ref
-    : (await tryGit(userPlace(repo), ['rev-parse', '--symbolic-full-name', ref])).stdout.toString().trim();
-  return { commit, branch: /^refs\/heads\/(.+)$/.exec(fullName)?.[1] ?? null };
-}
-
 /** The user's folder with its uncommitted work, as a commit on top of their HEAD. */
 async function pinWorkingTree(repo: Repo, hasGit: boolean, { copy, workspace }: Settings): Promise<Pinned> {
   const head = hasGit && (await resolve(userPlace(repo), 'HEAD')) ? await pinRef(repo, 'HEAD') : undefined;
@@ -53,18 +40,19 @@ async function pinWorkingTree(repo: Repo, hasGit: boolean, { copy, workspace }: 
   return { commit, branch: head?.branch ?? null };
 }
 
-/** Merges `rest` into `first`, and returns the commit that holds them all. */
+/** Merges `rest` into `first` by the merge rules of the commit `rules`, and returns the commit that holds them all. */
 export async function combine(
   repo: Repo,
   first: { name: string; commit: string },
   rest: { name: string; commit: string }[],
+  rules: string,
 ): Promise<string> {
   let { commit } = first;
   const names = [first.name];
   for (const part of rest) {
     if (await isAncestor(repo, commit, part.commit)) commit = part.commit;
     else if (!(await isAncestor(repo, part.commit, commit))) {
-      const merged = await mergeCommits(repo, commit, part.commit);
+      const merged = await mergeCommits(repo, commit, part.commit, rules);
       if ('conflicts' in merged) {
         const message = `${part.name} conflicts with ${names.join(', ')} in ${someOf(merged.conflicts)}`;
         throw new Fault('dependency_conflict', message, 'Depend on one of them, or redo one on top of the other.');
