@@ -146,7 +146,8 @@ function isNamed({ root, folder }: Repo, path: string, actions: string[]): boole
 
 /** `tree`, with the change from `commit` back to the tree `before` merged in. */
 async function revert(repo: Repo, commit: string, before: string, tree: string): Promise<string> {
-  const merged = await applyChange(repo, commit, await commitTree(repo, before, [commit], 'Undo'), tree);
+  // No merge rules apply: `merge=union` would keep the very lines that are to go.
+  const merged = await applyChange(repo, commit, await commitTree(repo, before, [commit], 'Undo'), tree, null);
   if (!('conflicts' in merged)) return merged.tree;
   throw new Fault(
     'git_failed',

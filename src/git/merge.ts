@@ -17,14 +17,14 @@ const recentAttributes = rememberRecent<Map<string, Buffer>>(8);
  * Merges two commits without a work tree. `rules` is the id of the commit whose `.gitattributes` files say how. It must
  * be the user's own, or a task could set `merge=union` and merge its way past any conflict.
  */
-export async function mergeCommits(repo: Repo, ours: string, theirs: string, rules: string): Promise<Merged> {
+export async function mergeCommits(repo: Repo, ours: string, theirs: string, rules: string | null): Promise<Merged> {
   const flags = ['--write-tree', '--name-only', '--no-messages', '--allow-unrelated-histories', '-z'];
   // Git 2.38 reads attributes only from a work tree, so it gets one that holds nothing else.
   const cwd = mkdtempSync(join(makeFolder(repo.trustedCopy.copies), 'merge-'));
   try {
     // Without this file, `merge.renormalize` makes git read the one from the commits that it merges.
     writeFileSync(join(cwd, ATTRIBUTES), '');
-    for (const [path, content] of await readAttributes(repo, rules)) {
+    for (const [path, content] of rules ? await readAttributes(repo, rules) : []) {
       const file = join(cwd, path);
       if (isWithin(file, cwd)) writeFileSync(join(makeFolder(dirname(file)), ATTRIBUTES), content);
     }
@@ -46,7 +46,7 @@ export async function applyChange(
   base: string,
   commit: string,
   tip: string,
-  rules: string,
+  rules: string | null,
 ): Promise<Merged> {
   if (base === tip) return { tree: await treeOf(repo, commit) };
   // git finds the merge base itself, so the tip's content is put on a commit whose parent is `base`.
