@@ -153,3 +153,48 @@ test("a gate that runs one package's script is kept only for a selected package"
     undefined,
   ]);
 });
+
+test('a project that uses a changed file is gated, and what init writes gates it too', async ({ quick }) => {
+  await npmRegistry(quick);
+  const repo = quick.repo({
+    'package.json': member('root', { test: 'true' }),
+    '.gitignore': 'node_modules\n',
+    'shared.js': "module.exports = 'one';\n",
+    'web/package.json': member('web', { test: check("require('../shared') === require('one')") }, { one: '1.0.0' }),
+    'apart/package.json': member('apart', { test: 'echo Loading...; false' }),
+  });
+  const task = { repo, prompt: 'run: echo > shared.js', max_repairs: 0, review: 'none' };
+  const broken = {
+    verdict: 'FAIL',
+    gates: { results: [{ name: 'test' }, { name: 'test-web', baseline: { passed: true } }] },
+  };
+  expect(await quick.run('detected', task)).toMatchObject(broken);
+
+  expect((await quick.json(['init', '--repo', repo])).not_run).toEqual([
+    expect.stringContaining('`npm run test` in apart is not run: it fails on the base'),
+  ]);
+  quick.commit(repo, {});
+  expect(await quick.run('written', task)).toMatchObject(broken);
+  expect((await quick.run('named', { ...task, gates: ['npm test'] })).not_verified).toContain(
+    'The change reaches the project in web, and none of the gates that were named mentions it.',
+  );
+});
+
+test("CI's check in a second project is tried with that project installed, and runs once", async ({ quick }) => {
+  await npmRegistry(quick);
+  const step = { run: 'npm test', 'working-directory': 'web', env: { WANTED: 'one' } };
+  const repo = quick.repo({
+    'package.json': member('root', { test: 'true' }),
+    '.gitignore': 'node_modules\n',
+    '.github/workflows/ci.yml': { on: 'pull_request', jobs: { web: { 'runs-on': 'ubuntu-latest', steps: [step] } } },
+    'web/package.json': member('web', { test: 'node --test check.js' }, { one: '1.0.0' }),
+    'web/check.js': "require('assert').equal(require('one'), process.env.WANTED);\n",
+  });
+  // The model has the project's packages too.
+  const task = { repo, prompt: 'run: cp web/node_modules/one/package.json web/seen.txt', review: 'none' };
+  expect(await quick.run('seen', task)).toMatchObject({
+    verdict: 'PASS',
+    files_modified: ['web/seen.txt'],
+    gates: { results: [{ name: 'test' }, { command: 'npm test', cwd: 'web', env: { WANTED: 'one' } }] },
+  });
+});

@@ -3,6 +3,8 @@ import { describeUnnamed } from '../gates/control/causes.ts';
 import { refuseIfLacking } from '../gates/control/lacks.ts';
 import type { GateRunner, Subject } from '../gates/gate-runner.ts';
 import { needsBuildFirst } from '../gates/judge.ts';
+import { projectsIn } from '../gates/selection/narrow.ts';
+import { inTheirProjects } from '../gates/selection/projects.ts';
 import { type CommandContext, withGateRunner } from '../gates/standalone.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import { checkSettings, type Settings, settingsOf } from '../protocol/settings.ts';
@@ -61,7 +63,7 @@ async function rehearseOne(
   context.say(`Trying ${task.repo}`);
   const job = { repo, settings, taskId: name, base: surveyed, trusted: surveyed.commit };
   const base = await settleGates(repo, surveyed, settings, (use) => withGateRunner(context, job, use));
-  const gates = gatesOf(settings, base);
+  const gates = await inTheirProjects(repo, base.commit, gatesOf(settings, base), settings);
   programs.push(
     ...project.toolchains.flatMap(({ runtime }) => runtime),
     ...gates.map(({ command }) => command.split(' ')[0] ?? ''),
@@ -69,6 +71,7 @@ async function rehearseOne(
 
   const rehearsal = withGateRunner(context, job, async (runner) => {
     const began = performance.now();
+    runner.workspace.include(projectsIn(gates));
     const { failed, isBare } = await runner.load({ commit: base.commit, label: 'base' });
     const setup = `${(settings.setup ?? commandsFor(repo.folder, project.toolchains, 'install')).join('; ') || 'none needed'} (${seconds(performance.now() - began)})`;
     return [

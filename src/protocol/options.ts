@@ -59,15 +59,21 @@ const GateSpec = z.union([
 ]);
 export type GateSpec = z.output<typeof GateSpec>;
 
-export const Service = z.union([
-  z.enum(['postgres', 'redis']),
-  z.strictObject({
-    name: word,
-    command: word.describe('Runs the server in the foreground'),
-    ready: word.describe('A command that succeeds once it is up').optional(),
-    env: variables.optional().describe('Variables for it, and for the commands that use it'),
-  }),
-]);
+export const Service = z.union(
+  [
+    z.enum(['postgres', 'redis']),
+    z.strictObject({
+      name: word,
+      command: word.describe('Runs the server in the foreground'),
+      ready: word.describe('A command that succeeds once it is up').optional(),
+      env: variables.optional().describe('Variables for it, and for the commands that use it'),
+    }),
+  ],
+  {
+    error:
+      'must be "postgres" or "redis", with no version, or an object with the "name" and "command" of another server',
+  },
+);
 export type Service = z.output<typeof Service>;
 
 /** Everything about a task that the config, or a reply, may also set. */

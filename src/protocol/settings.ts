@@ -48,6 +48,11 @@ export function settingsOf(
     task,
     state?.options,
   );
+  // CI's gates count on its variables. Without its services, their addresses could lead to the user's own servers.
+  const detected = state?.base?.detected;
+  if (detected?.services?.some((service) => !settings.services.includes(service))) {
+    if (settings.env === detected.env) settings.env = {};
+  } else if (detected && !settings.gates) settings.env = { ...detected.env, ...settings.env };
   for (const role of ['plan', 'review', 'executor'] as const) {
     const known = ['none', 'auto', 'codex', 'lead', ...Object.keys(config.backends)];
     if (known.includes(settings[role])) continue;

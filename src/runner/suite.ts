@@ -1,9 +1,11 @@
 import { isInstallInput } from '../ecosystems/index.ts';
+import { inTheirProjects } from '../gates/selection/projects.ts';
 import { findSuite, type Suite } from '../gates/selection/suite.ts';
 import { listChanges } from '../git/diff.ts';
 import type { Gate } from '../protocol/evidence.ts';
-import { baseOf } from '../protocol/state.ts';
+import { baseOf, commitOf } from '../protocol/state.ts';
 import { gatesOf } from '../task/contract.ts';
+import { gateFolder } from '../workspace/gate-folder.ts';
 import { surveyProject } from '../workspace/project.ts';
 import type { TaskRun } from './run.ts';
 
@@ -18,6 +20,24 @@ export async function suiteFor(run: TaskRun, commit: string | null | undefined):
   const found = mayAdd ? (await surveyProject(repo, commit)).gates : [];
   const own = [...old, ...found.filter(({ name }) => !old.some((gate) => gate.name === name))];
   return findSuite({ repo, base, commit, own, installsOthers: !settings.setup });
+}
+
+/** The gates that hold whatever the change, with the other projects that they need installed. */
+export function standingGates({ settings, state, repo }: TaskRun): Promise<Gate[]> {
+  return inTheirProjects(repo, baseOf(state).commit, gatesOf(settings, state.work.base), settings);
+}
+
+/** Says which parts of the repository the change reaches, and the gates that the user named may not. */
+export async function beyondNamedGates({ settings, state, repo }: TaskRun, gates: Gate[]): Promise<string[]> {
+  const commit = commitOf(state);
+  if (!settings.gates || !commit) return [];
+  const base = baseOf(state).commit;
+  const { changedProjects } = await findSuite({ repo, base, commit, own: [], installsOthers: true });
+  const isNamed = (folder: string): boolean =>
+    gates.some(({ command, cwd }) => `${gateFolder(repo.folder, cwd)}/ ${command}`.includes(folder));
+  return changedProjects
+    .filter((folder) => !isNamed(folder))
+    .map((folder) => `The change reaches the project in ${folder}, and none of the gates that were named mentions it.`);
 }
 
 /** The gates whose scripts a commit must not weaken. */

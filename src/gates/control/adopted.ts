@@ -7,6 +7,8 @@ import { surveyChecks } from '../../workspace/checks.ts';
 import type { GateRunner, Subject } from '../gate-runner.ts';
 import { needsBuildFirst } from '../judge.ts';
 import { nameGates } from '../names.ts';
+import { projectsIn } from '../selection/narrow.ts';
+import { inTheirProjects } from '../selection/projects.ts';
 import { findLack } from './causes.ts';
 
 /** Lends a runner. It is asked for only if there is a gate to try. */
@@ -22,21 +24,23 @@ export async function settleGates(repo: Repo, base: Base, settings: Settings, wi
     const { not_run } = await surveyChecks(repo, base.commit, { named: nameGates(settings.gates) });
     return { ...base, not_run };
   }
-  const isOpen = settings.network === true || settings.sandbox === 'danger-full-access';
+  const isOpen = settings.sandbox === 'danger-full-access' || (settings.network === true && !hasOwnLoopback(settings));
   let found = await surveyChecks(repo, base.commit, { isOpen });
   const settled = (): Base => ({ ...base, detected_gates: found.detected_gates, not_run: found.not_run });
   if (found.adopted.size === 0) return settled();
   return withRunner(async (runner) => {
     const subject: Subject = { commit: base.commit, label: 'base' };
+    const place = (gates: Gate[]): Promise<Gate[]> => inTheirProjects(repo, base.commit, gates, settings);
+    const uninstalled = await installProjects(runner, subject, await place(found.detected_gates));
     // A failed install is reported by what follows, and says nothing about any gate.
-    if ((await runner.load(subject)).failed) return settled();
+    if (!uninstalled) return settled();
     const failed = new Map<string, string>();
     for (;;) {
-      const { detected_gates, adopted } = found;
+      const gates = await place(found.detected_gates);
       const known = failed.size;
-      for (const gate of detected_gates) {
-        const key = adopted.get(gate.name);
-        const reason = key && (await whyUnfit(runner, subject, gate, detected_gates));
+      for (const gate of gates) {
+        const key = found.adopted.get(gate.name);
+        const reason = key && (uninstalled.get(gate.project) ?? (await whyUnfit(runner, subject, gate, gates)));
         if (key && reason) failed.set(key, reason);
       }
       if (failed.size === known) return settled();
@@ -45,8 +49,43 @@ export async function settleGates(repo: Repo, base: Base, settings: Settings, wi
   });
 }
 
+/** On Linux, services keep a gate from this machine's servers even with the network open. */
+function hasOwnLoopback({ services }: Settings): boolean {
+  return process.platform === 'linux' && services.length > 0;
+}
+
+/**
+ * Installs the base with the other projects that these gates run in, and says why those that fail are left out.
+ * Undefined if the task's own install fails.
+ */
+export async function installProjects(
+  runner: GateRunner,
+  base: Subject,
+  gates: Gate[],
+): Promise<Map<string | undefined, string> | undefined> {
+  const failureWith = async (projects: string[]): Promise<string | undefined> => {
+    runner.workspace.include(projects);
+    return (await runner.load(base)).failed?.command;
+  };
+  const projects = projectsIn(gates);
+  const reasons = new Map<string | undefined, string>();
+  if (!(await failureWith(projects))) return reasons;
+  if (projects.length === 0 || (await failureWith([]))) return undefined;
+  for (const project of projects) {
+    const command = await failureWith([project]);
+    if (command) reasons.set(project, `its project cannot be installed here (\`${oneLine(command, 80)}\` fails)`);
+  }
+  await failureWith(projects.filter((project) => !reasons.has(project)));
+  return reasons;
+}
+
 /** A gate is of use if it passes, or if its failures have names by which a change can be compared. */
-async function whyUnfit(runner: GateRunner, base: Subject, gate: Gate, gates: Gate[]): Promise<string | undefined> {
+export async function whyUnfit(
+  runner: GateRunner,
+  base: Subject,
+  gate: Gate,
+  gates: Gate[],
+): Promise<string | undefined> {
   const run = await runner.baseline(base, gate, gates.slice(0, gates.indexOf(gate)));
   if (run.passed || (await needsBuildFirst(runner, base, gate, gates))) return undefined;
   const isLacking = findLack(gate, run, run, runner.workspace.settings) !== undefined;

@@ -2,11 +2,14 @@ import { posix } from 'node:path';
 import type { Toolchain } from '../../ecosystems/ecosystem.ts';
 import { isInstallInput } from '../../ecosystems/index.ts';
 import { ancestors, type Sources } from '../../ecosystems/sources.ts';
+import type { Repo } from '../../git/repo.ts';
 import type { Gate } from '../../protocol/evidence.ts';
+import type { Settings } from '../../protocol/settings.ts';
 import { shellQuote } from '../../system/text.ts';
 import { gateFolder } from '../../workspace/gate-folder.ts';
 import { detectOther } from '../../workspace/other-projects.ts';
 import { orderGates } from '../../workspace/project.ts';
+import { readSources } from './sources.ts';
 
 /** Folders whose manifests are there to be tested, copied or shown, or are someone else's. */
 const NOT_PROJECTS =
@@ -38,8 +41,23 @@ export function gatesOfProject(sources: Sources, folder: string): Gate[] {
   );
 }
 
+/** Marks the gates that run in another project's folder, which must then be installed. */
+export function placeGates(sources: Sources, gates: Gate[], projectsOf: (paths: string[]) => string[]): Gate[] {
+  return gates.map((gate) => {
+    const project = gate.cwd ? projectsOf([gateFolder(sources.folder, gate.cwd)]).at(-1) : undefined;
+    return project === undefined ? gate : inProject(sources, gate, project);
+  });
+}
+
+/** As `placeGates`, for gates that stand whatever the change. `setup` replaces every detected install. */
+export async function inTheirProjects(repo: Repo, commit: string, gates: Gate[], { setup }: Settings): Promise<Gate[]> {
+  if (setup || !gates.some(({ cwd }) => cwd)) return gates;
+  const sources = await readSources(repo, commit);
+  return placeGates(sources, gates, (paths) => findOtherProjects(sources, paths));
+}
+
 /** Marks a gate as one of the project in this folder. */
-export function inProject(sources: Sources, gate: Gate, project: string): Gate {
+function inProject(sources: Sources, gate: Gate, project: string): Gate {
   const toolchains = detectOther(sources, project).map(({ toolchain }) => toolchain);
   return { ...gate, project, command: withTools(gate.command, gateFolder(sources.folder, gate.cwd), toolchains) };
 }
@@ -53,5 +71,6 @@ function withTools(command: string, folder: string, toolchains: Toolchain[]): st
   const variables = toolchains
     .flatMap(({ searchPaths = {} }) => Object.entries(searchPaths))
     .map(([name, paths]) => ` ${name}=${list(paths)}`);
-  return `export PATH=${list(bin)}:"$PATH"${variables.join('')}; ${command}`;
+  const start = `export PATH=${list(bin)}:"$PATH"${variables.join('')}; `;
+  return command.startsWith(start) ? command : start + command;
 }

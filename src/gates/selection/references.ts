@@ -22,22 +22,14 @@ export async function findReferences(
   members: readonly Member[],
 ): Promise<Edge[] | undefined> {
   const names = members.flatMap(({ importedAs }) => importedAs);
-  const options = ['-I', '-z', '-o', '-E', '--no-color', '--no-line-number', '--no-column', '--full-name'];
-  const { exitCode, stdout } = await tryGit(repo.store, ['grep', ...options, '-f', '-', commit, '--', ...UNREAD], {
-    input: [PATH_UPWARDS, ...patternsFor(names)].join('\n'),
-  });
-  if (exitCode !== 0 && exitCode !== 1) return undefined;
-  const mentions = [...stdout.toString().matchAll(/[\da-f]+:([^\0]+)\0(.*)\n/g)].map(
-    ([, file = '', text = '']) => [file, text] as const,
-  );
-
-  const stemOf = (path: string): string => path.replace(/(\.\w+|\/)$/, '');
+  const mentions = await findMentions(repo, commit, [PATH_UPWARDS, ...patternsFor(names)]);
+  if (!mentions) return undefined;
   const known = new Set(paths.flatMap((path) => [stemOf(path), ...ancestors(path)]));
   const reachedBy = (path: string): Member[] => {
     const holder = memberOf(members, path);
     return holder ? [holder] : members.filter(({ folder }) => folder.startsWith(posix.join(path, '/')));
   };
-  return [...mentions, ...(await readLinks(repo, commit))].flatMap(([file, text]) => {
+  return mentions.flatMap(([file, text]) => {
     const from = memberOf(members, file) ?? members.find(({ folder }) => folder === '');
     if (!from) return [];
     const fromFile = posix.join(posix.dirname(file), text);
@@ -49,6 +41,27 @@ export async function findReferences(
       : members.filter(({ importedAs }) => importedAs.includes(name));
     return needed.map(({ folder }): Edge => [from.folder, folder]);
   });
+}
+
+/** Each match of these patterns, and each link's target. Undefined if the commit cannot be searched. */
+export async function findMentions(
+  repo: Repo,
+  commit: string,
+  patterns: string[],
+): Promise<(readonly [file: string, text: string])[] | undefined> {
+  const options = ['-I', '-z', '-o', '-E', '--no-color', '--no-line-number', '--no-column', '--full-name'];
+  const { exitCode, stdout } = await tryGit(repo.store, ['grep', ...options, '-f', '-', commit, '--', ...UNREAD], {
+    input: patterns.join('\n'),
+  });
+  if (exitCode !== 0 && exitCode !== 1) return undefined;
+  const matches = [...stdout.toString().matchAll(/[\da-f]+:([^\0]+)\0(.*)\n/g)].map(
+    ([, file = '', text = '']) => [file, text] as const,
+  );
+  return [...matches, ...(await readLinks(repo, commit))];
+}
+
+export function stemOf(path: string): string {
+  return path.replace(/(\.\w+|\/)$/, '');
 }
 
 /** A name such as "@app/lib" counts wherever it is. One such as "server" may be any word, and counts only in an import. */

@@ -9,7 +9,8 @@ import { gateFolder } from '../../workspace/gate-folder.ts';
 import { surveyProject } from '../../workspace/project.ts';
 import { freeName, gateKey } from '../names.ts';
 import type { Changed } from './affected.ts';
-import { findOtherProjects, gatesOfProject, inProject } from './projects.ts';
+import { findDependents } from './dependents.ts';
+import { findOtherProjects, gatesOfProject, placeGates } from './projects.ts';
 import { readSources } from './sources.ts';
 
 /** All the gates that a change must pass before it lands, with what narrowing them goes by. */
@@ -18,7 +19,7 @@ export interface Suite {
   change: Changed;
   /** The monorepos that the task's folder is in, on the base and on the commit. */
   monorepos: { before: Monorepo; after: Monorepo | undefined }[];
-  /** The folders of the other projects that hold a changed file. */
+  /** The folders of the other projects that hold a changed file, or use a project that does. */
   changedProjects: string[];
 }
 
@@ -30,11 +31,13 @@ export interface SuiteRequest {
   own: Gate[];
   /** False where `setup` replaces the detected install, so that no other project would be installed. */
   installsOthers: boolean;
+  /** The files to take as changed. Default: those that differ from the base's. */
+  changed?: string[];
 }
 
-/** Widens a folder's gates to its whole monorepo, and adds those of each other project that changed. */
-export async function findSuite({ repo, base, commit, own, installsOthers }: SuiteRequest): Promise<Suite> {
-  const files = (await listChanges(repo, base, commit)).map(({ path }) => path);
+/** Widens a folder's gates to its whole monorepo, and adds those of each other project that the change reaches. */
+export async function findSuite({ repo, base, commit, own, installsOthers, changed }: SuiteRequest): Promise<Suite> {
+  const files = changed ?? (await listChanges(repo, base, commit)).map(({ path }) => path);
   const paths = [...(await surveyProject(repo, commit)).files.keys()];
   const change = { repo, commit, paths, files };
   if (!paths.some((path) => path.includes('/') && isInstallInput(path))) {
@@ -57,17 +60,21 @@ export async function findSuite({ repo, base, commit, own, installsOthers }: Sui
     [...new Set((installsOthers ? [was, now] : []).flatMap((sources) => findOtherProjects(sources, held)))].filter(
       (folder) => isLeft(folder) && !covered.includes(folder),
     );
-  const changedProjects = projectsOf(files);
   const apart = monorepos.flatMap(({ before }) => (before.narrow ? [] : before.members.map(({ folder }) => folder)));
-  // A gate that the project's CI runs in another project needs that one installed.
-  gates = gates.map((gate) => {
-    const project = gate.cwd ? projectsOf([gateFolder(repo.folder, gate.cwd)]).at(-1) : undefined;
-    return project === undefined ? gate : inProject(was, gate, project);
-  });
+  const outside = paths.filter(
+    (path) => isInstallInput(path) && !covered.includes(gateFolder(posix.dirname(path), '.')),
+  );
+  const dependents = (await findDependents(change, projectsOf(outside))).filter((folder) => !apart.includes(folder));
+  const changedProjects = [...new Set([...projectsOf(files), ...dependents])];
+  gates = placeGates(was, gates, projectsOf);
   for (const folder of new Set([...changedProjects, ...(installsOthers ? apart.filter(isLeft) : [])])) {
     const old = gatesOfProject(was, folder);
     const added = gatesOfProject(now, folder).filter(({ name }) => !old.some((gate) => gate.name === name));
-    gates = join(gates, [...old, ...added]);
+    const standing = gates.filter(({ project }) => project === folder);
+    gates = join(
+      gates,
+      [...old, ...added].filter((gate) => !standing.some((it) => endsWithGate(it, gate))),
+    );
   }
   return { gates, change, monorepos, changedProjects };
 }
@@ -98,6 +105,12 @@ async function widen(repo: Repo, base: string, own: Gate[], monorepo: Monorepo):
     fromTask,
     own.filter((gate) => !isCovered(gate)),
   );
+}
+
+/** Whether CI's gate runs a detected one, perhaps with its own variables or after a migration. */
+function endsWithGate(whole: Gate, part: Gate): boolean {
+  const spell = ({ command }: Gate): string => `&& ${command.replaceAll(/\b(npm|pnpm|yarn) run /g, '$1 ')}`;
+  return whole.cwd === part.cwd && spell(whole).endsWith(spell(part));
 }
 
 /** Adds the gates that are not there yet, each under a name of its own. */

@@ -52,7 +52,12 @@ function tidy(schema: z.core.$ZodType, value: unknown, path: Path): unknown {
   if (schema instanceof z.ZodUnion) return tidy(branchFor(schema.options, value), value, path);
   if (schema instanceof z.ZodObject) return isObject(value) ? tidyObject(schema, value, path) : value;
   if (schema instanceof z.ZodRecord && isObject(value)) {
-    const entries = Object.entries(value).map(([key, item]) => [key, tidy(schema.valueType, item, [...path, key])]);
+    // Where text is kept by name, as variables are, true means "true".
+    const isText = schema.valueType instanceof z.ZodString;
+    const entries = Object.entries(value).map(([key, item]) => [
+      key,
+      isText && typeof item === 'boolean' ? String(item) : tidy(schema.valueType, item, [...path, key]),
+    ]);
     return Object.fromEntries(entries);
   }
   if (schema instanceof z.ZodArray) {

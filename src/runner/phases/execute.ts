@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { type Answer, type Backend, THREAD_FAULTS } from '../../backends/backend.ts';
+import { projectsIn } from '../../gates/selection/narrow.ts';
 import { exactly } from '../../git/checkout.ts';
 import { Result } from '../../protocol/answers.ts';
 import { strictSchema } from '../../protocol/json-schema.ts';
@@ -9,7 +10,6 @@ import { baseOf, HANDOFF, headOf } from '../../protocol/state.ts';
 import { redactAll } from '../../sandbox/redact.ts';
 import { archive } from '../../store/tasks/attempts.ts';
 import { codeOf, Fault } from '../../system/errors.ts';
-import { gatesOf } from '../../task/contract.ts';
 import type { EventOf, TaskEvent } from '../../task/events.ts';
 import { choosePinned } from '../../workspace/install/pinned.ts';
 import { checkOut, provisionForModel } from '../../workspace/install/provision.ts';
@@ -22,6 +22,7 @@ import { RESULT_AGAIN } from '../prompts/handoff.ts';
 import { executorPrompt } from '../prompts/repair.ts';
 import { attemptFolder, readRedactor, type TaskRun } from '../run.ts';
 import { saveEdits, snapshotBeforeTurn } from '../save.ts';
+import { standingGates } from '../suite.ts';
 
 const MOST_THREADS = 3;
 const RESULT_SCHEMA = strictSchema(Result);
@@ -63,6 +64,9 @@ export async function readyWorkspace(run: TaskRun): Promise<{ workspace: Workspa
     return { workspace, exclude: (await workspace.copiesFor(target.commit)).map(exactly) };
   }
   if (settings.sandbox !== 'read-only' || settings.setup) {
+    // A repair keeps the projects that the gates have had installed.
+    const projects = [...projectsIn(await standingGates(run)), ...(workspace.repo.otherProjects ?? [])];
+    workspace.include([...new Set(projects)].toSorted());
     return { workspace, exclude: (await provisionForModel(workspace, target)).map(exactly) };
   }
   await checkOut(workspace, { ...target, log: undefined });
@@ -75,7 +79,7 @@ async function runExecutor(run: TaskRun, backend: Backend, files: string, follow
   await requireSandbox(run);
   const { settings } = run;
   const { workspace, exclude } = await readyWorkspace(run);
-  await writeRunCommand(workspace, gatesOf(settings, run.state.work.base));
+  await writeRunCommand(workspace, await standingGates(run));
   const commit = headOf(run.state);
   const instruction = run.state.executor.instruction ?? HANDOFF;
   let wasInterrupted = run.state.executor.has_begun;

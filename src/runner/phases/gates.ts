@@ -12,18 +12,17 @@ import { baseOf, commitOf, headOf } from '../../protocol/state.ts';
 import { redactAll } from '../../sandbox/redact.ts';
 import { archive } from '../../store/tasks/attempts.ts';
 import { Fault } from '../../system/errors.ts';
-import { gatesOf } from '../../task/contract.ts';
 import type { TaskEvent } from '../../task/events.ts';
 import { isLinked } from '../../workspace/links.ts';
 import { attemptFolder, readRedactor, type TaskRun } from '../run.ts';
 import { commitWork, describeChange } from '../save.ts';
-import { suiteFor } from '../suite.ts';
+import { beyondNamedGates, standingGates, suiteFor } from '../suite.ts';
 
 const SKIPPED: Verification = { overall: 'SKIP', failed_gate: null, results: [], findings: [], not_verified: [] };
 
 export async function gates(run: TaskRun): Promise<TaskEvent> {
   const suite = await suiteFor(run, commitOf(run.state));
-  const list = suite?.gates ?? gatesOf(run.settings, run.state.work.base);
+  const list = suite?.gates ?? (await standingGates(run));
   const mayNeedLock = run.settings.sandbox !== 'read-only' && run.state.work.change?.files.some(isInstallInput);
   run.record({ type: 'activity', words: 'Waiting for its turn at the gates' });
   const verification =
@@ -64,7 +63,10 @@ async function runOnCommit(run: TaskRun, list: Gate[], suite: Suite | undefined)
   const findings = run.state.work.change?.findings ?? [];
   // An update of the lockfiles has made a new commit, which may reach further than the model's did.
   const current = subject.commit === before ? suite : await suiteFor(run, subject.commit);
-  if (!current) return verify(comparison, loaded, list, findings);
+  if (!current) {
+    const verified = await verify(comparison, loaded, list, findings);
+    return { ...verified, not_verified: [...verified.not_verified, ...(await beyondNamedGates(run, list))] };
+  }
 
   const chosen = await chooseGates(run, current);
   const verification = await verify(comparison, loaded, chosen.gates, findings);
