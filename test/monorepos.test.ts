@@ -58,6 +58,17 @@ test('a change is gated with its dependents, from a member or the root, and land
     projects: [],
     summary: "Every package, because notes is outside the packages' folders.",
   });
+
+  quick.commit(repo, { '.intray.json': { gates: ['npm run build -w a', 'npm test -w b'] } });
+  expect(await run('named', 'packages/a', 'echo "module.exports = 2" > index.js')).toMatchObject({
+    verdict: 'FAIL',
+    gates: {
+      results: [
+        { cwd: '../..', passed: true },
+        { cwd: '../..', baseline: { passed: true } },
+      ],
+    },
+  });
 });
 
 test('a second project is installed and gated when it changes, and an example never is', async ({ quick }) => {

@@ -8,14 +8,11 @@ import { nearest, type Sources } from '../ecosystems/sources.ts';
 import { readBlobs, type Repo } from '../git/repo.ts';
 import { type Listing, listTree } from '../git/tree.ts';
 import type { Gate } from '../protocol/evidence.ts';
-import { ProjectFile } from '../protocol/options.ts';
-import { readJsonc } from '../protocol/reading/jsonc.ts';
-import { readAs } from '../protocol/reading/lenient.ts';
 import type { Base } from '../protocol/state.ts';
-import { Fault, messageOf } from '../system/errors.ts';
 import { rememberRecent } from '../system/recent.ts';
 import { digest } from '../system/text.ts';
 import { otherToolchains } from './other-projects.ts';
+import { readProjectFile } from './project-file.ts';
 
 const GATE_ORDER: DetectedKind[] = ['typecheck', 'build', 'test', 'lint'];
 const OWN_FILES = /^(\.intray\.json|\.gitattributes|pnpm-workspace\.yaml)$/;
@@ -70,7 +67,13 @@ export function surveyProject(repo: Repo, commit: string): Promise<Project> {
       installInputs: digest(paths.filter(isInstallInput).map((path) => [path, files.get(path)])),
       pins: readPins(sources),
       usesLfs: wanted.some((path) => path.endsWith('.gitattributes') && /^[^#\n]*filter=lfs/m.test(sources.text(path))),
-      readOptions: readOptions.bind(null, optionsPath, options),
+      readOptions: readProjectFile.bind(
+        null,
+        optionsPath,
+        options,
+        repo.folder,
+        found.map(({ toolchain }) => toolchain.root),
+      ),
     };
   });
 }
@@ -97,12 +100,4 @@ export function orderGates(found: { ecosystem: Ecosystem; toolchain: Toolchain }
       ...(buildsNothing(command) && { builds_nothing: true }),
     }));
   });
-}
-
-function readOptions(path: string, bytes: string | undefined): Base['project'] {
-  try {
-    return bytes === undefined ? {} : readAs(ProjectFile, readJsonc(Buffer.from(bytes, 'latin1')));
-  } catch (error) {
-    throw new Fault('invalid_config', `${path} at the base: ${messageOf(error)}`, 'Mend it and commit.');
-  }
 }
