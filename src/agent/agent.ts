@@ -15,6 +15,7 @@ import { Integrator } from './integrator.ts';
 import { LiveConfig } from './live-config.ts';
 import { logTransition } from './log.ts';
 import { ProgressPosts } from './progress.ts';
+import { PullRequests } from './pull-requests.ts';
 import { watchInbox } from './watch.ts';
 
 export interface AgentOptions {
@@ -44,6 +45,7 @@ export class Agent {
   readonly #intake: IntakeLoop;
   readonly #dispatcher: Dispatcher;
   readonly #integrator: Integrator;
+  readonly #pullRequests: PullRequests;
   readonly #hooks: Hooks;
   readonly #progress: ProgressPosts;
   readonly #keepSpace: ReturnType<typeof spaceKeeper>;
@@ -71,6 +73,7 @@ export class Agent {
       restMs: options.once ? Infinity : AFTER_ERROR_MS,
       onFinished: (mustLook) => {
         this.#integrator.isDue = true;
+        this.#pullRequests.dueAt = 0;
         this.#wake(mustLook);
       },
     });
@@ -82,6 +85,7 @@ export class Agent {
       signal: this.#stop.signal,
       onFinished: () => this.#wake(true),
     });
+    this.#pullRequests = new PullRequests({ home, log, live, signal: this.#stop.signal, onFinished: () => this.#wake(true) });
     this.#intake = new IntakeLoop({
       home,
       log,
@@ -112,7 +116,8 @@ export class Agent {
       const hasLooked = this.#mustLook;
       const began = performance.now();
       await this.#pass();
-      if (once && this.#dispatcher.isIdle && !this.#integrator.working && !this.#intake.sweeping) {
+      const isDelivering = this.#integrator.working ?? this.#pullRequests.working;
+      if (once && this.#dispatcher.isIdle && !isDelivering && !this.#intake.sweeping) {
         if (hasLooked) break;
         this.#intake.sweep();
       }
@@ -151,6 +156,7 @@ export class Agent {
       }
       this.#dispatcher.dispatch(this.#options.fleet?.slots() ?? this.#live.config.concurrency);
       if (this.#dispatcher.hasRoom) this.#integrator.startIfDue();
+      this.#pullRequests.startIfDue();
       this.#hooks.pump();
     } catch (error) {
       this.#hasFailed = true;
@@ -188,7 +194,7 @@ export class Agent {
 
   async #finish(): Promise<void> {
     const { signal } = this.#stop;
-    await Promise.all([this.#intake.sweeping, this.#dispatcher.drained(), this.#integrator.working]);
+    await Promise.all([this.#intake.sweeping, this.#dispatcher.drained(), this.#integrator.working, this.#pullRequests.working]);
     retireAgent(this.#home);
     if (!signal.aborted) {
       const notified = Promise.all([this.#hooks.drained(), this.#progress.drained()]);

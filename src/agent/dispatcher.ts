@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { RemoteOutage } from '../git/remote.ts';
 import type { Config } from '../protocol/config.ts';
 import { SetAside } from '../runner/breaker.ts';
 import { Driver, type DriveOrder } from '../runner/driver.ts';
@@ -36,6 +37,7 @@ interface Driving {
 
 const BOOKKEEPING_AT_ONCE = 8;
 const WHILE_HELD_MS = 500;
+const AFTER_REMOTE_OUTAGE_MS = 60_000;
 
 /** Starts a driver for each task whose turn it is, and keeps track of those at work. */
 export class Dispatcher {
@@ -138,6 +140,11 @@ export class Dispatcher {
       if (hasSlot) this.#setAside.clear();
     } catch (caught) {
       const error = asDiskFault(caught) ?? caught;
+      if (error instanceof RemoteOutage) {
+        this.#parts.log.warn({ task: folder }, `It waits: ${error.message}`);
+        rest(Math.max(this.#parts.restMs, AFTER_REMOTE_OUTAGE_MS));
+        return;
+      }
       if (error instanceof QueueFault) {
         if (error instanceof SetAside) this.#setAside.add(folder);
         else this.#setAside.clear();

@@ -7,12 +7,13 @@ import { cachedNote, compact, duration } from '../system/figures.ts';
 import { paint } from '../system/terminal.ts';
 import { clip, oneLine, plain, plural, someOf } from '../system/text.ts';
 import { describeReview } from '../task/review-words.ts';
-import { paintVerdict } from './output.ts';
+import { describePullRequest, paintVerdict } from './output.ts';
 
 type Field = [label: string, value: string | false | null | undefined];
 
-export function describeStatus({ stored, state, branch }: TaskStatus): string {
-  return stored ? describeOutcome(stored.outcome, stored.path) : state ? describeState(state, branch) : '';
+export function describeStatus({ stored, state, branch, pull_request }: TaskStatus): string {
+  const task = stored ? describeOutcome(stored.outcome, stored.path) : state ? describeState(state, branch) : '';
+  return pull_request ? layOut(task, [['Forge', describePullRequest(pull_request).join('\n')]]) : task;
 }
 
 function describeState(state: State, branch: string | undefined): string {

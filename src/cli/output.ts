@@ -1,3 +1,4 @@
+import type { PullRequestStatus } from '../protocol/pull-request.ts';
 import type { Verdict } from '../protocol/answers.ts';
 import { paint } from '../system/terminal.ts';
 import { oneLine } from '../system/text.ts';
@@ -41,4 +42,9 @@ export const NO_AGENT = 'No agent is running. Start one with `intray run`.';
 /** Tells a person at a terminal what a slow command is doing. */
 export function tell(words: string): void {
   if (process.stderr.isTTY) warn(oneLine(words));
+}
+
+/** Its state and address, then what holds it up and the cure. */
+export function describePullRequest({ state, url, problem }: PullRequestStatus): string[] {
+  return [url ? `${state}: ${url}` : 'not opened yet', problem?.message, problem?.cure].flatMap((line) => line ?? []);
 }

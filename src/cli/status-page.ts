@@ -2,16 +2,16 @@ import type { Overview, Row } from '../client/overview.ts';
 import { groupBy } from '../system/collections.ts';
 import { cachedNote, compact, duration } from '../system/figures.ts';
 import { paint, type Style } from '../system/terminal.ts';
-import { plural } from '../system/text.ts';
+import { plain, plural } from '../system/text.ts';
 import { fit, widthOf } from './columns.ts';
-import { NO_AGENT } from './output.ts';
+import { describePullRequest, NO_AGENT } from './output.ts';
 
 const MOST_ROWS = 30;
 const FIGURES_WIDTH = 24;
 
 const activityOf = ({ activity }: Row): string => activity ?? '';
 const progressOf = ({ progress, activity }: Row): string => `${progress}% ${activity}`;
-const endingOf = ({ settled, reason, title }: Row): string => `${settled ?? reason?.code ?? 'passed'}: ${title}`;
+const endingOf = ({ settled, pull_request, reason, title }: Row): string => `${settled ?? pull_request?.state ?? reason?.code ?? 'passed'}: ${title}`;
 
 /** The morning page: what needs a decision comes first. */
 export function statusPage({ groups, ...queue }: Overview, { all, width }: { all: boolean; width: number }): string {
@@ -51,6 +51,11 @@ export function statusPage({ groups, ...queue }: Overview, { all, width }: { all
       const more = stack?.detail || (stack?.resolution && `Fitted in by ${stack.resolution}`);
       return more ? `${heading}\n    ${fit(more, width - 4).trimEnd()}` : heading;
     });
+  // An address or a cure that is cut short is of no use, so these lines may wrap.
+  const proposed = (rows: Row[]): string[] =>
+    list(rows, (row) =>
+      [line(row, row.title), ...(row.pull_request ? describePullRequest(row.pull_request) : []).map(plain)].join('\n    '),
+    );
   const failures = (failed: Row[]): string[] => {
     const causes = byCause(failed);
     const lines = first(causes).flatMap(([cause, rows]) => [
@@ -63,6 +68,7 @@ export function statusPage({ groups, ...queue }: Overview, { all, width }: { all
   const blocks = [
     ...block('Needs your answer', 'yellow', groups.answer, questions),
     ...block('Ready to land', 'green', groups.land, ready),
+    ...block('Pull requests', 'green', groups.pull_request, proposed),
     ...block('Failed', 'red', groups.failed, failures),
     ...block('Running', 'cyan', groups.running, saying(progressOf)),
     ...block('Queued', 'bold', groups.queued, saying(activityOf)),

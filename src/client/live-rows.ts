@@ -1,5 +1,5 @@
 import { parseTime } from '../protocol/options.ts';
-import type { State } from '../protocol/state.ts';
+import { type State, THE_REMOTE } from '../protocol/state.ts';
 import type { AcceptedTask } from '../protocol/task.ts';
 import { type Home, taskPath } from '../store/home.ts';
 import type { Row } from '../store/indexes/ledger.ts';
@@ -43,5 +43,6 @@ function whyWaiting(home: Home, folder: string, task: AcceptedTask, state: State
   if (awaited.length > 0) return `Waits for ${someOf(awaited, 3)}`;
   if (not_before && parseTime(not_before) > Date.now()) return `Not before ${not_before}`;
   if (queue.held || queue.pause) return 'Waits for the queue, which is paused';
+  if (state.waiting_for === THE_REMOTE) return `Waits for ${THE_REMOTE}`;
   return queue.agent_running ? 'Waits for a free slot' : 'Waits for an agent';
 }

@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { safeName } from '../protocol/names.ts';
+import type { PullRequestStatus } from '../protocol/pull-request.ts';
 import { isActive, type State } from '../protocol/state.ts';
 import { TAKEN_PREFIX } from '../store/handover.ts';
 import { DROPPED, type Home } from '../store/home.ts';
 import { isStaged, readOutbox, readOutcome, type StoredOutcome } from '../store/outbox/outbox.ts';
+import { pullRequestField } from '../store/tasks/pull-requests.ts';
 import { findTask, readState, unknownTask } from '../store/tasks/records.ts';
 import { listFolder } from '../system/files.ts';
 
@@ -16,6 +18,7 @@ export interface TaskStatus {
   stored?: StoredOutcome;
   /** The branch that holds its work so far. */
   branch?: string;
+  pull_request?: PullRequestStatus;
 }
 
 const POLL_MS = 40;
@@ -28,6 +31,7 @@ export function lookUp(home: Home, id: string): TaskStatus {
       folder,
       state,
       branch: state.work.branch?.name,
+      ...pullRequestField(home, folder),
       stored: isActive(state) ? undefined : readOutcome(home, folder),
     };
   }

@@ -3,13 +3,14 @@ import type { Home } from '../store/home.ts';
 import { readLedger, type Row } from '../store/indexes/ledger.ts';
 import { ensureIndexes, listOpen } from '../store/indexes/open-tasks.ts';
 import { spentToday } from '../store/queue/spending.ts';
+import { hasEnded, listWatched, pullRequestField } from '../store/tasks/pull-requests.ts';
 import { statOf } from '../system/files.ts';
 import { markHandled } from './branches.ts';
 import { type QueueStatus, readQueueStatus } from './home.ts';
 import { markStacked } from './stacks.ts';
 
 /** In the order of the decisions that a lead has to make. `closed` needs none. */
-export const GROUPS = ['answer', 'land', 'failed', 'running', 'queued', 'closed'] as const;
+export const GROUPS = ['answer', 'land', 'failed', 'running', 'queued', 'pull_request', 'closed'] as const;
 export type Group = (typeof GROUPS)[number];
 
 export type { Row };
@@ -35,12 +36,16 @@ export async function readOverview(home: Home): Promise<Overview> {
     ...readQueueStatus(home),
     tokens_today: spent.tokens,
     cached_tokens_today: spent.cached,
-    groups: { answer: [], land: [], failed: [], running: [], queued: [], closed: [] },
+    groups: { answer: [], land: [], failed: [], running: [], queued: [], pull_request: [], closed: [] },
   };
   const live = open.size > 0 ? (await import('./live-rows.ts')).readLiveRows(home, open, overview) : [];
   const stopped = [...rows.values()].filter(
     ({ folder, repo }) => !open.has(folder) && (repo !== null || statOf(join(home.outbox, folder))),
   );
+  const watched = new Set(listWatched(home));
+  for (const row of [...live, ...stopped]) {
+    if (watched.has(row.folder)) Object.assign(row, pullRequestField(home, row.folder));
+  }
   await markHandled(
     home,
     stopped.filter((row) => groupOf(row) === 'land'),
@@ -50,10 +55,11 @@ export async function readOverview(home: Home): Promise<Overview> {
   return overview;
 }
 
-export function groupOf({ state, reason, settled, diffstat, in_place, resolves }: Row): Group {
+export function groupOf({ state, reason, settled, diffstat, in_place, resolves, pull_request }: Row): Group {
   if (state === 'pending') return 'queued';
   if (state === 'running') return 'running';
   if (state === 'waiting') return 'answer';
+  if (state === 'done' && pull_request) return settled || hasEnded(pull_request) ? 'closed' : 'pull_request';
   if (state === 'done') return settled || in_place || resolves || !diffstat?.files ? 'closed' : 'land';
   return state === 'canceled' || reason?.code === 'rejected' ? 'closed' : 'failed';
 }

@@ -8,6 +8,7 @@ import { type Settings, settingsAt } from '../protocol/settings.ts';
 import { type Base, commitOf, describeProgress } from '../protocol/state.ts';
 import type { Home } from '../store/home.ts';
 import { landedCommit, readRow } from '../store/indexes/rows.ts';
+import { readPullRequest } from '../store/tasks/pull-requests.ts';
 import { findTask, readState, readTask } from '../store/tasks/records.ts';
 import { gatesOf } from '../task/contract.ts';
 import { repoAt } from '../workspace/open-repo.ts';
@@ -69,6 +70,7 @@ export function readCandidate(home: Home, config: Config, folder: string, signal
   if (base.resolves) return outcome('unfit', `It lands as part of ${base.resolves.task_id}`);
   if (!commit) return outcome('already', 'It changed nothing');
   if (base.in_place) return outcome('already', 'It was done in place');
+  if (readPullRequest(home, folder)) return outcome('unfit', 'It is delivered by pull request');
   if (!base.branch) return outcome('unfit', 'Its base is not a local branch');
   if (readRow(home, folder).settled === 'landed') return outcome('already', 'It has landed before');
 

@@ -1,6 +1,7 @@
 import type { CommandContext } from '../gates/standalone.ts';
 import { needsSandbox, settingsOf } from '../protocol/settings.ts';
 import type { Check } from './check.ts';
+import { checkForges } from './forge.ts';
 import { checkMachine } from './machine.ts';
 import { rehearse } from './rehearse.ts';
 import { checkService } from './service.ts';
@@ -18,5 +19,5 @@ export async function examine(context: CommandContext, repos: readonly string[])
     ({ name, status }) => status === 'fail' && ['codex', 'sandbox', 'git', 'disk'].includes(name),
   );
   const { checks, programs } = await rehearse(context, canRun ? planned : []);
-  return [...machine, ...(await checkService(context, programs)), ...queued, ...checks];
+  return [...machine, ...(await checkService(context, programs)), ...(await checkForges(context)), ...queued, ...checks];
 }

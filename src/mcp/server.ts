@@ -53,7 +53,7 @@ export function createServer(home: Home): McpServer {
   server.registerTool(
     'list',
     {
-      description: 'List tasks by the decision to make: answer, land, failed, running, queued.',
+      description: 'List tasks by the decision to make: answer, land, failed, running, queued, pull_request.',
       inputSchema: z.object({ group: z.enum(GROUPS).optional(), offset: z.int().min(0).default(0) }),
       annotations: READS,
     },

@@ -21,6 +21,9 @@ export type Instruction = z.output<typeof Instruction>;
 
 export const HANDOFF: Instruction = { kind: 'handoff', problem: null, text: null };
 
+/** A task's `waiting_for` while its base cannot be fetched. */
+export const THE_REMOTE = 'the remote, which does not answer';
+
 /** What git and a reading of the diff say about the task's commit. */
 export const Change = z.object({ files: names, diffstat: Diffstat, findings: z.array(Finding) });
 export type Change = z.output<typeof Change>;

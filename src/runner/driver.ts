@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import type { Ending } from '../protocol/lifecycle.ts';
+import { deliveryOf } from '../protocol/settings.ts';
 import { isActive, type State } from '../protocol/state.ts';
 import { taskPath } from '../store/home.ts';
 import { appendRow } from '../store/indexes/ledger.ts';
@@ -9,6 +10,7 @@ import { listMail, type Mail } from '../store/intake/mailbox.ts';
 import { queueNotice } from '../store/outbox/notices.ts';
 import { deliverOutcome, withdrawOutcome } from '../store/outbox/outbox.ts';
 import { markPassed } from '../store/queue/stacks.ts';
+import { pullRequestField, watchPullRequest } from '../store/tasks/pull-requests.ts';
 import { tryClaim } from '../system/claim.ts';
 import { requireSpace } from '../system/disk.ts';
 import { Fault } from '../system/errors.ts';
@@ -144,7 +146,8 @@ export class Driver {
   #deliver(run: TaskRun): void {
     const { home } = this.#services;
     deliverOutcome(home, run.folder, ({ outcome, path }) => {
-      appendRow(home, rowOf(run.folder, run.task, run.state));
+      if (needsPullRequest(run)) watchPullRequest(home, run.folder);
+      appendRow(home, { ...rowOf(run.folder, run.task, run.state), ...pullRequestField(home, run.folder) });
       if (run.state.state === 'done' && run.settings.integrate) markPassed(home, run.folder);
       queueNotice(home, outcome, path);
     });
@@ -158,4 +161,10 @@ export class Driver {
     const highest = Math.max(marker.generation, this.order.generation ?? 0);
     unmark(home, folder, highest, isOpen(state) ? marker.generation : undefined);
   }
+}
+
+function needsPullRequest({ services, task, state }: TaskRun): boolean {
+  const { base, change } = state.work;
+  const hasWork = Boolean(base?.branch && !base.in_place && !base.resolves && change?.files.length);
+  return state.state === 'done' && hasWork && deliveryOf(task.repo, services.config).deliver === 'pull_request';
 }

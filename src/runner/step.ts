@@ -1,5 +1,7 @@
+import { RemoteOutage } from '../git/remote.ts';
 import type { WorkPhase } from '../protocol/lifecycle.ts';
 import { checkSettings } from '../protocol/settings.ts';
+import { THE_REMOTE } from '../protocol/state.ts';
 import { asDiskFault, requireSpace } from '../system/disk.ts';
 import { codeOf, QueueFault } from '../system/errors.ts';
 import { makeFolder } from '../system/files.ts';
@@ -48,7 +50,7 @@ export async function guarded(run: TaskRun, work: () => Promise<void>): Promise<
     if (error instanceof QueueFault) {
       const waitingFor =
         error instanceof SetAside ? 'another try at the provider' : `the queue, which is paused (${error.code})`;
-      run.record({ type: 'interrupted', waitingFor });
+      run.record({ type: 'interrupted', waitingFor: error instanceof RemoteOutage ? THE_REMOTE : waitingFor });
       throw error;
     }
     if (run.signal.aborted) return run.record({ type: 'interrupted', waitingFor: 'an agent' });

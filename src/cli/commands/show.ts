@@ -5,5 +5,6 @@ import { type Common, present } from '../output.ts';
 
 export function show(options: Common, id: string): void {
   const status = lookUp(findHome(options.home), id);
-  present(options, status.stored?.outcome ?? status.state, () => describeStatus(status));
+  const { stored, state, pull_request } = status;
+  present(options, { ...(stored?.outcome ?? state), pull_request }, () => describeStatus(status));
 }

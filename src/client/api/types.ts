@@ -167,6 +167,8 @@ export interface Diffstat {
 }
 
 export interface Status {
+  /** Only for a task that is delivered by pull request, once it has passed. */
+  pull_request?: PullRequestStatus;
   /** Null for a dropped file that was rejected. */
   state: TaskState | null;
   /** Null while the task is queued or running. */
@@ -335,7 +337,7 @@ export interface Overview {
   tokens_today: number;
   cached_tokens_today: number;
   /** By the decision to make. Newest first, but for those running and queued, which are oldest first. */
-  groups: Record<'answer' | 'land' | 'failed' | 'running' | 'queued' | 'closed', TaskRow[]>;
+  groups: Record<'answer' | 'land' | 'failed' | 'running' | 'queued' | 'pull_request' | 'closed', TaskRow[]>;
 }
 
 /** A task at a glance. */
@@ -356,6 +358,7 @@ export interface TaskRow {
   updated_at: string;
   /** `handled` means that the user has merged or deleted its branch. */
   settled?: 'landed' | 'redone' | 'handled';
+  pull_request?: PullRequestStatus;
   /** For a task that is running or queued. */
   activity?: string;
   progress?: number;

@@ -11,6 +11,7 @@ import type { Clash } from '../../protocol/clash.ts';
 import { type Base, baseOf, commitOf } from '../../protocol/state.ts';
 import { readRow } from '../../store/indexes/rows.ts';
 import { findDependency } from '../../store/intake/series.ts';
+import { isMergedInto } from '../../store/tasks/pull-requests.ts';
 import { readState, readTask } from '../../store/tasks/records.ts';
 import { Fault } from '../../system/errors.ts';
 import { digest } from '../../system/text.ts';
@@ -22,6 +23,7 @@ import { provisionForModel } from '../../workspace/install/provision.ts';
 import { findMissingHistory, readLocalInstructions } from '../../workspace/local-files.ts';
 import { openRepo } from '../../workspace/open-repo.ts';
 import { surveyProject } from '../../workspace/project.ts';
+import { pinRemoteBase } from '../../workspace/remote-base.ts';
 import { checkServices } from '../../workspace/services/services.ts';
 import { servicesOf } from '../../workspace/services/variables.ts';
 import { requireSandbox } from '../ask-model.ts';
@@ -114,7 +116,8 @@ async function findStart(run: TaskRun): Promise<Start> {
   if (resolves) {
     return { commit: resolves.onto, trusted: resolves.tip, branch: resolves.branch, dependencies: [], resolves };
   }
-  const own = await pinBase(repo, run.task.accepted.location, settings);
+  const fetched = await pinRemoteBase(repo, run.task, settings, run.services.config);
+  const own = fetched ?? (await pinBase(repo, run.task.accepted.location, settings));
   const all = settings.workspace === 'in_place' ? [] : readDependencies(run);
   // What has landed is in the branch already, and may have been changed there since.
   const unlanded = all.filter(({ isLanded, branch }) => !isLanded || branch !== own.branch);
@@ -155,7 +158,7 @@ function readDependencies(run: TaskRun): Dependency[] {
         commit: commitOf(state) ?? state.work.base.commit,
         trusted,
         branch,
-        isLanded: readRow(home, folder).settled === 'landed',
+        isLanded: readRow(home, folder).settled === 'landed' || isMergedInto(home, folder, branch),
       },
     ];
   });

@@ -4,6 +4,7 @@ import type { Verdict } from '../../protocol/answers.ts';
 import type { Diffstat, Reason } from '../../protocol/evidence.ts';
 import type { StackPlace } from '../../protocol/landing.ts';
 import type { StateName } from '../../protocol/lifecycle.ts';
+import type { PullRequestStatus } from '../../protocol/pull-request.ts';
 import { tolerating } from '../../system/errors.ts';
 import { parseOwn, readText } from '../../system/files.ts';
 import type { Home } from '../home.ts';
@@ -28,6 +29,7 @@ export interface Row {
   resolves?: string;
   /** For a task that is ready to land: how it fits with the rest. */
   stack?: StackPlace;
+  pull_request?: PullRequestStatus;
   seconds: number;
   tokens: number;
   updated_at: string;

@@ -6,6 +6,7 @@ import { codeOf, messageOf } from '../../system/errors.ts';
 import { readCache, writeJson } from '../../system/files.ts';
 import { oneLine, titleOf } from '../../system/text.ts';
 import { type Home, taskPath } from '../home.ts';
+import { pullRequestField } from '../tasks/pull-requests.ts';
 import { readState, readTask } from '../tasks/records.ts';
 import { appendRow, type Row } from './ledger.ts';
 
@@ -62,7 +63,7 @@ export function faultRow(folder: string, reason: Outcome['reason'], at: string):
 /** Reads a row from the task's own files. */
 export function readRow(home: Home, folder: string): Row {
   try {
-    const row = rowOf(folder, readTask(home, folder), readState(home, folder));
+    const row = { ...rowOf(folder, readTask(home, folder), readState(home, folder)), ...pullRequestField(home, folder) };
     const settlement = row.state === 'done' ? readCache<Settlement>(taskPath(home, folder, 'settled.json')) : undefined;
     return settlement?.commit === row.commit ? { ...row, settled: settlement.how } : row;
   } catch (error) {

@@ -8,6 +8,7 @@ import { KeyButton, Size, toneOf } from './parts.tsx';
 export const GROUP_TITLES: Record<Group, string> = {
   answer: 'Needs your answer',
   land: 'Ready to land',
+  pull_request: 'Pull requests',
   failed: 'Failed',
   running: 'Running',
   queued: 'Queued',

@@ -1,0 +1,113 @@
+import { git } from '../../git/git.ts';
+import { applyChange } from '../../git/merge.ts';
+import { fetchBranch, findRemoteTip, pushBranch } from '../../git/remote.ts';
+import { commitTree, isAncestor, treeOf } from '../../git/repo.ts';
+import { baseOf, headOf } from '../../protocol/state.ts';
+import { commandLine } from '../../store/home.ts';
+import type { Push } from '../../store/tasks/pull-requests.ts';
+import { Fault } from '../../system/errors.ts';
+import { someOf } from '../../system/text.ts';
+import type { Forge } from '../forges/forge.ts';
+import { signCommits } from '../sign.ts';
+import { withoutCommands } from './body.ts';
+import type { Branch } from './target.ts';
+import { readRedactor, save, type Watched } from './watched.ts';
+
+/** Makes the branch on the remote hold the task's last PASS, and differ from its target by nothing else of intray's. */
+export async function updateBranch(watched: Watched, forge: Forge, target: Branch): Promise<Push & { head: string }> {
+  const { repo, remote, record } = watched;
+  const tip = await readTip(watched);
+  const last = record.pushes.at(-1);
+  const head = (last && record.head) || (await chooseName(watched, forge));
+  const targetTip = await fetchBranch(repo, remote, target.branch);
+  if (!targetTip) {
+    throw new Fault('base_not_found', `${remote} no longer has the branch ${target.branch}`, 'Put it back.');
+  }
+  const push = last
+    ? await restack(watched, await addFollowUp(watched, { ...last, commit: tip ?? last.commit }), targetTip)
+    : await firstCommit(watched, target, targetTip);
+  if (push.commit !== tip) {
+    save(watched, { head, pushing: push });
+    await pushBranch(repo, remote, head, { commit: push.commit, expected: last && tip });
+  }
+  const isNews = push.commit !== last?.commit || push.passed !== last.passed;
+  if (isNews) save(watched, { pushes: [...record.pushes, push], pushing: undefined });
+  return { ...push, head };
+}
+
+/** Fetches the branch, and notes whether an interrupted push arrived, and whether someone else has pushed. */
+async function readTip(watched: Watched): Promise<string | undefined> {
+  const { repo, remote, record } = watched;
+  const { head, pushing } = record;
+  const tip = head ? await fetchBranch(repo, remote, head) : undefined;
+  if (!tip) return undefined;
+  if (pushing && (await isAncestor(repo, pushing.commit, tip))) {
+    save(watched, { pushes: [...record.pushes, pushing], pushing: undefined });
+  }
+  const last = record.pushes.at(-1);
+  if (last && last.commit !== tip) save(watched, { is_shared: true });
+  return tip;
+}
+
+/** A name that nobody has used: a teammate's intray may have a task with the same id. */
+async function chooseName({ repo, remote, folder }: Watched, forge: Forge): Promise<string> {
+  for (let number = 1; ; number++) {
+    const name = number === 1 ? `intray/${folder}` : `intray/${folder}-${number}`;
+    if (!(await findRemoteTip(repo, remote, name)) && (await forge.findPullRequests(name)).length === 0) return name;
+  }
+}
+
+/** The commit stands on one that the remote has, so that no unpushed work of the user's goes with it. */
+async function firstCommit(watched: Watched, { parent }: Branch, targetTip: string): Promise<Push> {
+  const { repo, record, state } = watched;
+  const [from, passed] = [record.merged_before ?? baseOf(state).commit, headOf(state)];
+  const start = parent?.start ?? from;
+  const onto = (await isAncestor(repo, start, targetTip)) ? start : targetTip;
+  const tree = await applyOnto(watched, from, passed, onto);
+  return { passed, onto, commit: await commitLike(watched, passed, tree, [onto]) };
+}
+
+/** A later PASS is a commit on top, so that reviewers see what changed and the commits of others stay. */
+async function addFollowUp(watched: Watched, last: Push): Promise<Push> {
+  const { repo, state } = watched;
+  const passed = headOf(state);
+  if (state.state !== 'done' || passed === last.passed) return last;
+  const tree = await applyOnto(watched, last.passed, passed, last.commit);
+  const isSame = tree === (await treeOf(repo, last.commit));
+  return { ...last, passed, commit: isSame ? last.commit : await commitLike(watched, passed, tree, [last.commit]) };
+}
+
+/** After a squash or a rebase the target lacks the commit under the work, and the diff would show that commit again. */
+async function restack(watched: Watched, push: Push, targetTip: string): Promise<Push> {
+  const { repo, record } = watched;
+  const { passed, commit, onto } = push;
+  if (await isAncestor(repo, onto, targetTip)) return push;
+  const isDoneByHand = !(await isAncestor(repo, onto, commit)) || (await isAncestor(repo, targetTip, commit));
+  if (isDoneByHand) return { ...push, onto: await git(repo.store, ['merge-base', commit, targetTip]) };
+  const tree = await applyOnto(watched, onto, commit, targetTip);
+  const parents = record.is_shared ? [commit, targetTip] : [targetTip];
+  return { passed, onto: targetTip, commit: await commitLike(watched, passed, tree, parents) };
+}
+
+/** The tree of `onto` with what changed between two commits. */
+async function applyOnto(watched: Watched, from: string, to: string, onto: string): Promise<string> {
+  const { home, repo, record, state } = watched;
+  const merged = await applyChange(repo, from, await commitTree(repo, `${to}^{tree}`, [from], 'Change'), onto);
+  if (!('conflicts' in merged)) return merged.tree;
+  const redo = commandLine(home, 'redo', state.task_id);
+  throw new Fault(
+    'git_failed',
+    `The work conflicts with what others have pushed, in ${someOf(merged.conflicts)}, so it was not pushed`,
+    record.url
+      ? `Bring ${record.head} up to date by hand from ${state.work.branch?.name}, or close the pull request and run: ${redo}`
+      : `Run: ${redo}`,
+  );
+}
+
+/** A commit with the message of the one that passed, signed if the user signs. */
+async function commitLike(watched: Watched, passed: string, tree: string, parents: string[]): Promise<string> {
+  const { repo } = watched;
+  const message = await git(repo.store, ['log', '-1', '--no-show-signature', '--format=%B', passed]);
+  const commit = await commitTree(repo, tree, parents, withoutCommands(readRedactor(watched)(message.trim())));
+  return signCommits(repo, parents[0] ?? commit, commit);
+}
