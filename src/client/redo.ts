@@ -4,6 +4,7 @@ import { invalidTask } from '../protocol/task.ts';
 import type { Home } from '../store/home.ts';
 import { landedCommit, readRow, settle } from '../store/indexes/rows.ts';
 import type { Acceptance } from '../store/intake/accept.ts';
+import { isMergedInto } from '../store/tasks/pull-requests.ts';
 import { findTask, readState, readTask, requireTask } from '../store/tasks/records.ts';
 import { paragraphs, section } from '../system/text.ts';
 import { submitTasks } from './submit.ts';
@@ -20,7 +21,7 @@ export async function redoTask(home: Home, id: string): Promise<Acceptance[]> {
       '`intray retry` goes on with a task that has not passed.',
     );
   }
-  if (landedCommit(home, folder) === commit) throw invalidTask(`${id} has landed, so there is nothing to redo`);
+  if (landedCommit(home, folder) === commit || isMergedInto(home, folder, state.work.base.branch)) throw invalidTask(`${id} has landed, so there is nothing to redo`);
   const depends_on = state.work.base.dependencies.flatMap(({ task_id }) => {
     const dependency = findTask(home, task_id);
     const settled = dependency && readRow(home, dependency).settled;

@@ -17,11 +17,11 @@ const CURE =
  * Makes the commits in `from..to` again with the user's signature, and returns the new tip. Each keeps its tree, author
  * and message. Returns `to` if the user does not sign.
  */
-export async function signCommits(repo: Repo, from: string, to: string): Promise<string> {
+export async function signCommits(repo: Repo, from: string | string[], to: string): Promise<string> {
   if ((await readSetting(repo, 'commit.gpgSign', 'bool', 'false')) !== 'true') return to;
   await requireTrustedSigner(repo);
   const settings = await keySettings(repo);
-  const listed = await git(repo.store, ['rev-list', '--reverse', '--topo-order', to, `^${from}`]);
+  const listed = await git(repo.store, ['rev-list', '--reverse', '--topo-order', to, '--not', ...[from].flat()]);
   const signed = new Map<string, string>();
   for (const [id, raw] of await readBlobs(repo, listed.split('\n').filter(Boolean))) {
     const commit = parseCommit(raw);

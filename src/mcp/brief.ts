@@ -7,7 +7,7 @@ import { clip } from '../system/text.ts';
 
 const MOST_ITEMS = 20;
 
-export function briefRow({ task_id, title, state, verdict, reason, activity, diffstat }: Row): object {
+export function briefRow({ task_id, title, state, verdict, reason, activity, diffstat, pull_request }: Row): object {
   return {
     task_id,
     title,
@@ -16,6 +16,7 @@ export function briefRow({ task_id, title, state, verdict, reason, activity, dif
     reason: reason?.message,
     activity,
     diffstat: diffstat ?? undefined,
+    pull_request,
   };
 }
 

@@ -1,8 +1,10 @@
 // The package's types. They are written out, apart from the schemas, so that a user needs no zod; types-match.ts checks them.
 
 import type { LandReport } from '../../protocol/landing.ts';
+import type { PullRequestStatus } from '../../protocol/pull-request.ts';
 
 export type * from '../../protocol/landing.ts';
+export type * from '../../protocol/pull-request.ts';
 
 /** A lead's handle on one home. Expected failures reject with an `IntrayError`. */
 export interface Client {

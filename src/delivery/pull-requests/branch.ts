@@ -109,5 +109,5 @@ async function commitLike(watched: Watched, passed: string, tree: string, parent
   const { repo } = watched;
   const message = await git(repo.store, ['log', '-1', '--no-show-signature', '--format=%B', passed]);
   const commit = await commitTree(repo, tree, parents, withoutCommands(readRedactor(watched)(message.trim())));
-  return signCommits(repo, parents[0] ?? commit, commit);
+  return signCommits(repo, parents, commit);
 }

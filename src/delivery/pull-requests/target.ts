@@ -54,7 +54,8 @@ function unmergedUnder(home: Home, { dependencies }: Base): Parent[] {
     if (!folder || readRow(home, folder).settled === 'landed') return [];
     const [{ work }, record] = [readState(home, folder), readPullRequest(home, folder)];
     const under = work.base ? unmergedUnder(home, work.base) : [];
-    const isMerged = record?.state === 'merged' || record?.merged_before === commit;
+    const mergedBefore = work.commits.slice(0, work.commits.lastIndexOf(record?.merged_before ?? '') + 1);
+    const isMerged = record?.state === 'merged' || mergedBefore.includes(commit);
     return isMerged || (!record && !work.change?.files.length) ? under : [{ id, commit, record, under }];
   });
 }
