@@ -49,7 +49,14 @@ await build({
   output: { file: 'dist/index.mjs', codeSplitting: false, comments: { annotation: false, jsdoc: false } },
 });
 // These are all the files that the API's types reach.
-for (const name of ['index', 'client/api/open-home', 'client/api/types', 'client/api/error', 'protocol/landing', 'protocol/pull-request']) {
+for (const name of [
+  'index',
+  'client/api/open-home',
+  'client/api/types',
+  'client/api/error',
+  'protocol/landing',
+  'protocol/pull-request',
+]) {
   const { code, errors } = isolatedDeclarationSync(`${name}.ts`, readFileSync(`src/${name}.ts`, 'utf8'));
   if (errors.length > 0) throw new Error(`src/${name}.ts: ${errors[0].message}`);
   mkdirSync(dirname(`dist/types/${name}`), { recursive: true });

@@ -85,7 +85,13 @@ export class Agent {
       signal: this.#stop.signal,
       onFinished: () => this.#wake(true),
     });
-    this.#pullRequests = new PullRequests({ home, log, live, signal: this.#stop.signal, onFinished: () => this.#wake(true) });
+    this.#pullRequests = new PullRequests({
+      home,
+      log,
+      live,
+      signal: this.#stop.signal,
+      onFinished: () => this.#wake(true),
+    });
     this.#intake = new IntakeLoop({
       home,
       log,
@@ -194,7 +200,12 @@ export class Agent {
 
   async #finish(): Promise<void> {
     const { signal } = this.#stop;
-    await Promise.all([this.#intake.sweeping, this.#dispatcher.drained(), this.#integrator.working, this.#pullRequests.working]);
+    await Promise.all([
+      this.#intake.sweeping,
+      this.#dispatcher.drained(),
+      this.#integrator.working,
+      this.#pullRequests.working,
+    ]);
     retireAgent(this.#home);
     if (!signal.aborted) {
       const notified = Promise.all([this.#hooks.drained(), this.#progress.drained()]);

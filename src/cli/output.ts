@@ -1,5 +1,5 @@
-import type { PullRequestStatus } from '../protocol/pull-request.ts';
 import type { Verdict } from '../protocol/answers.ts';
+import type { PullRequestStatus } from '../protocol/pull-request.ts';
 import { paint } from '../system/terminal.ts';
 import { oneLine } from '../system/text.ts';
 

@@ -11,7 +11,8 @@ const FIGURES_WIDTH = 24;
 
 const activityOf = ({ activity }: Row): string => activity ?? '';
 const progressOf = ({ progress, activity }: Row): string => `${progress}% ${activity}`;
-const endingOf = ({ settled, pull_request, reason, title }: Row): string => `${settled ?? pull_request?.state ?? reason?.code ?? 'passed'}: ${title}`;
+const endingOf = ({ settled, pull_request, reason, title }: Row): string =>
+  `${settled ?? pull_request?.state ?? reason?.code ?? 'passed'}: ${title}`;
 
 /** The morning page: what needs a decision comes first. */
 export function statusPage({ groups, ...queue }: Overview, { all, width }: { all: boolean; width: number }): string {
@@ -54,7 +55,9 @@ export function statusPage({ groups, ...queue }: Overview, { all, width }: { all
   // An address or a cure that is cut short is of no use, so these lines may wrap.
   const proposed = (rows: Row[]): string[] =>
     list(rows, (row) =>
-      [line(row, row.title), ...(row.pull_request ? describePullRequest(row.pull_request) : []).map(plain)].join('\n    '),
+      [line(row, row.title), ...(row.pull_request ? describePullRequest(row.pull_request) : []).map(plain)].join(
+        '\n    ',
+      ),
     );
   const failures = (failed: Row[]): string[] => {
     const causes = byCause(failed);

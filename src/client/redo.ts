@@ -21,7 +21,9 @@ export async function redoTask(home: Home, id: string): Promise<Acceptance[]> {
       '`intray retry` goes on with a task that has not passed.',
     );
   }
-  if (landedCommit(home, folder) === commit || isMergedInto(home, folder, state.work.base.branch)) throw invalidTask(`${id} has landed, so there is nothing to redo`);
+  if (landedCommit(home, folder) === commit || isMergedInto(home, folder, state.work.base.branch)) {
+    throw invalidTask(`${id} has landed, so there is nothing to redo`);
+  }
   const depends_on = state.work.base.dependencies.flatMap(({ task_id }) => {
     const dependency = findTask(home, task_id);
     const settled = dependency && readRow(home, dependency).settled;

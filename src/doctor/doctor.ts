@@ -19,5 +19,11 @@ export async function examine(context: CommandContext, repos: readonly string[])
     ({ name, status }) => status === 'fail' && ['codex', 'sandbox', 'git', 'disk'].includes(name),
   );
   const { checks, programs } = await rehearse(context, canRun ? planned : []);
-  return [...machine, ...(await checkService(context, programs)), ...(await checkForges(context)), ...queued, ...checks];
+  return [
+    ...machine,
+    ...(await checkService(context, programs)),
+    ...(await checkForges(context)),
+    ...queued,
+    ...checks,
+  ];
 }

@@ -32,7 +32,7 @@ test('an issue becomes a pull request, a review comment a follow-up, and a squas
   onTestFinished,
 }) => {
   const gitea = await startGitea();
-  onTestFinished(gitea.stop);
+  onTestFinished(() => gitea.stop());
   const repo = quick.repo();
   const stale = quick.git(repo, 'rev-parse', 'main');
   const tip = quick.commit(repo, { 'theirs.txt': 'new on the remote\n' });
@@ -120,7 +120,8 @@ async function onGitHub(quick, onTestFinished) {
   quick.env.GITHUB_TOKEN = GITHUB_TOKEN;
   const forge = { type: 'github', api_url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/api/v3` };
   quick.configure({ codex_bin: INSTANT_CODEX, repos: { [repo]: { deliver: 'pull_request', forge } } });
-  const comment = (of, body) => mock.add('comments', { of, body, user: { login: 'writer' }, created_at: '2030-01-01T00:00:00Z' });
+  const comment = (of, body) =>
+    mock.add('comments', { of, body, user: { login: 'writer' }, created_at: '2030-01-01T00:00:00Z' });
   return { mock, front, repo, remote, comment };
 }
 
@@ -142,12 +143,17 @@ test('outages, refusals, a rate limit and crashes delay a pull request, and dupl
   front.refusal = [429, { 'retry-after': '3600' }];
   await quick.drain();
   await quick.run('other', simple(repo));
-  expect([front.requests, recordOf(quick, 'other').problem.message]).toEqual([1, expect.stringContaining('rate limit')]);
+  expect([front.requests, recordOf(quick, 'other').problem.message]).toEqual([
+    1,
+    expect.stringContaining('rate limit'),
+  ]);
   fs.rmSync(join(quick.home, 'state/other'), { recursive: true });
 
   front.refusal = [401];
   await poll(quick);
-  expect((await quick.cli(['status'])).stdout).toMatch(/not opened yet\n.*401.*GITHUB_TOKEN.*\n.*Give the agent a token/);
+  expect((await quick.cli(['status'])).stdout).toMatch(
+    /not opened yet\n.*401.*GITHUB_TOKEN.*\n.*Give the agent a token/,
+  );
   const { stdout } = await quick.cli(['doctor']);
   expect(stdout).toMatch(/forge.*HTTP 401/);
 
@@ -173,7 +179,9 @@ test('outages, refusals, a rate limit and crashes delay a pull request, and dupl
   expect(quick.state('t').lead.notes).toHaveLength(1);
   expect(quick.git(remote, 'show', 'intray/t-2:t.txt')).toBe('done\nmore');
   expect(mock.lists.pulls).toMatchObject([{ title: 'Fixes issue #7 for @\u2060owner with [redacted]' }]);
-  expect(mock.lists.pulls[0].body).toContain('````text\nFixes issue #7 for @\u2060owner with [redacted]\n```\n<b>\n````');
+  expect(mock.lists.pulls[0].body).toContain(
+    '````text\nFixes issue #7 for @\u2060owner with [redacted]\n```\n<b>\n````',
+  );
   const { requests } = front;
   await quick.drain();
   expect(front.requests).toBe(requests);
@@ -206,7 +214,10 @@ test("follow-ups keep other people's commits and are bounded, and a close ends t
   quick.git(clone, 'push');
   const record = recordOf(quick, 't');
   const spent = [1, 2, 3].map((number) => ({ key: `k${number}`, about: [] }));
-  quick.write(join(quick.home, 'state/t/pull-request.json'), { ...record, follow_ups: [...record.follow_ups, ...spent] });
+  quick.write(join(quick.home, 'state/t/pull-request.json'), {
+    ...record,
+    follow_ups: [...record.follow_ups, ...spent],
+  });
   comment(1, 'run: echo our way > t.txt');
   await poll(quick);
   expect(quick.git(remote, 'rev-parse', 'intray/t')).toBe(rival);

@@ -30,7 +30,11 @@ export function openHome(dir?: string): Client {
     },
     async status(id) {
       const { state, stored, pull_request } = lookUp(home, id);
-      return { state: state ? documentedState(state) : null, outcome: stored ? (stored.outcome as Outcome) : null, ...(pull_request && { pull_request }) };
+      return {
+        state: state ? documentedState(state) : null,
+        outcome: stored ? (stored.outcome as Outcome) : null,
+        ...(pull_request && { pull_request }),
+      };
     },
     diff: async (id) => readDiff(home, id),
     overview: () => readOverview(home),

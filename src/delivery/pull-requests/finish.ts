@@ -12,7 +12,8 @@ export function finish(watched: Watched): void {
   const { home, folder, state, record } = watched;
   if (listMail(home).some((mail) => mail.folder === folder)) return;
   // After another reply, it is the lead who wants the task to go on.
-  const isUnfinished = state.state !== 'done' && !isDismissed(state) && state.lead.replies.length === record.ended_after;
+  const isUnfinished =
+    state.state !== 'done' && !isDismissed(state) && state.lead.replies.length === record.ended_after;
   if (isUnfinished) {
     return postReply(watched, newKey(), { action: 'cancel', text: `its pull request was ${record.state}` });
   }

@@ -63,7 +63,10 @@ export function faultRow(folder: string, reason: Outcome['reason'], at: string):
 /** Reads a row from the task's own files. */
 export function readRow(home: Home, folder: string): Row {
   try {
-    const row = { ...rowOf(folder, readTask(home, folder), readState(home, folder)), ...pullRequestField(home, folder) };
+    const row = {
+      ...rowOf(folder, readTask(home, folder), readState(home, folder)),
+      ...pullRequestField(home, folder),
+    };
     const settlement = row.state === 'done' ? readCache<Settlement>(taskPath(home, folder, 'settled.json')) : undefined;
     return settlement?.commit === row.commit ? { ...row, settled: settlement.how } : row;
   } catch (error) {
