@@ -44,6 +44,7 @@ test('an issue becomes a pull request, a review comment a follow-up, and a squas
   quick.env.GITEA_TOKEN = gitea.tokens.bot;
   const defaults = { gates: ['true'], review: 'none' };
   quick.configure({ codex_bin: INSTANT_CODEX, defaults, repos: { [repo]: { deliver: 'pull_request' } } });
+  expect((await quick.cli(['doctor'])).stdout).toMatch(/forge.*git may push to origin/);
   const filesOf = async (number) =>
     (await gitea.api('owner', 'GET', `pulls/${number}/files`)).map(({ filename }) => filename);
 
@@ -79,8 +80,7 @@ test('an issue becomes a pull request, a review comment a follow-up, and a squas
   expect((await gitea.api('owner', 'GET', 'pulls/4')).base.ref).toBe('main');
   await eventually(async () => expect(await filesOf(4)).toEqual(['child.txt']));
   await eventually(() => gitea.api('owner', 'POST', 'pulls/4/merge', { Do: 'squash' }));
-  later(quick);
-  await quick.drain();
+  await poll(quick);
   await quick.run('next', simple(repo, { depends_on: 'child' }));
 
   quick.git(repo, 'fetch', 'origin');
@@ -130,10 +130,15 @@ test('outages, refusals, a rate limit and crashes delay a pull request, and dupl
   onTestFinished,
 }) => {
   const { mock, front, repo, remote, comment } = await onGitHub(quick, onTestFinished);
-  const silent = createServer((_, response) => response.writeHead(503).end());
+  let answer = 401;
+  const silent = createServer((_, response) => response.writeHead(answer).end());
   await once(silent.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void silent.close());
   quick.git(repo, 'remote', 'set-url', 'origin', `http://127.0.0.1:${(silent.address() as AddressInfo).port}/a/b`);
+  const refused = await quick.run('refused', simple(repo));
+  expect(refused.summary).toContain('work in ' + repo + ' without a prompt');
+  for (const folder of ['state', 'outbox']) fs.rmSync(join(quick.home, folder), { recursive: true });
+  answer = 503;
   await quick.run('t', simple(repo, { prompt: `Fixes #7 for @owner with ${GITHUB_TOKEN}\n\`\`\`\n<b>` }));
   expect((await quick.json(['status'])).tasks).toMatchObject([
     { group: 'queued', activity: 'Waits for the remote, which does not answer' },
@@ -159,11 +164,17 @@ test('outages, refusals, a rate limit and crashes delay a pull request, and dupl
 
   front.refusal = undefined;
   quick.git(remote, 'branch', 'intray/t', 'main');
-  const hook = quick.write(join(remote, 'hooks/pre-receive'), '#!/bin/sh\necho protected branch >&2; exit 1\n');
+  const rule = quick.write(join(remote, 'hooks/pre-receive'), '#!/bin/sh\necho protected branch >&2; exit 1\n');
   await poll(quick);
   expect(recordOf(quick, 't').problem).toMatchObject({ message: expect.stringContaining('protected branch') });
-  fs.rmSync(hook);
 
+  // The agent dies once its push has arrived, and again once its pull request has.
+  fs.rmSync(rule);
+  later(quick);
+  const pushing = quick.agent(['--once']);
+  const hook = quick.write(join(remote, 'hooks/post-receive'), `#!/bin/sh\nkill -9 ${pushing.pid}\n`);
+  expect((await pushing.done).signal).toBe('SIGKILL');
+  fs.rmSync(hook);
   later(quick);
   const agent = quick.agent(['--once']);
   front.beforeAnswer = () => agent.stop('SIGKILL');

@@ -72,8 +72,9 @@ function wrapped(text: string): string {
   return text.replace(new RegExp(`(?=.{${WIDTH + 1}})(.{1,${WIDTH}}) `, 'g'), '$1\n');
 }
 
-/** The address of the issue that the task was made from. */
+/** The issue that the task was made from, as owner/name#1. Gitea closes none that is given by its address. */
 function issueOf(metadata: unknown): string | undefined {
-  const issue = isObject(metadata) ? metadata.issue : undefined;
-  return typeof issue === 'string' && /^https?:\/\/[\w.:/~%-]+\/issues\/\d+$/.test(issue) ? issue : undefined;
+  const url = isObject(metadata) && typeof metadata.issue === 'string' ? metadata.issue : '';
+  const [, repository, number] = /^https?:\/\/\S+\/([\w.-]+\/[\w.-]+)\/issues\/(\d+)$/.exec(url) ?? [];
+  return repository && `${repository}#${number}`;
 }
