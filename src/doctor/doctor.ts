@@ -19,11 +19,9 @@ export async function examine(context: CommandContext, repos: readonly string[])
     ({ name, status }) => status === 'fail' && ['codex', 'sandbox', 'git', 'disk'].includes(name),
   );
   const { checks, programs } = await rehearse(context, canRun ? planned : []);
-  return [
-    ...machine,
-    ...(await checkService(context, programs)),
-    ...(await checkForges(context)),
-    ...queued,
-    ...checks,
-  ];
+  const forges = await checkForges(
+    context,
+    planned.map(({ task }) => task.repo),
+  );
+  return [...machine, ...(await checkService(context, programs)), ...forges, ...queued, ...checks];
 }

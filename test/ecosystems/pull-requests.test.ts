@@ -38,6 +38,7 @@ test('an issue becomes a pull request, a review comment a follow-up, and a squas
   const tip = quick.commit(repo, { 'theirs.txt': 'new on the remote\n' });
   quick.git(repo, 'remote', 'add', 'origin', gitea.remote());
   quick.git(repo, 'push', 'origin', 'main');
+  await eventually(() => gitea.api('bot', 'GET', 'pulls'));
   quick.git(repo, 'reset', '--hard', stale);
   const mine = quick.commit(repo, { 'unpushed.txt': 'mine\n' });
   quick.write(join(repo, '.git/hooks/pre-push'), '#!/bin/sh\nexit 1\n');
