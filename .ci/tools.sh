@@ -26,12 +26,15 @@ if [ ! -e "$tools/ready" ]; then
   ln -s "$tools/berry/node_modules/@yarnpkg/cli-dist/bin/yarn.js" "$tools/conda/bin/yarn-berry"
   micromamba create --yes --quiet --prefix "$tools/gradle" --channel conda-forge --no-deps gradle
   ln -s "$tools/gradle/bin/gradle" "$tools/conda/bin/gradle"
+  # GitHub's description of its API. The whole package unpacks to 400 MB, so only one file is kept.
+  npm pack --silent --pack-destination "$tools" @octokit/openapi@24
+  tar -xzOf "$tools"/octokit-openapi-*.tgz package/generated/api.github.com.json > "$tools/github-api.json"
   wait "$seeding" && touch "$tools/ready"
 fi
-export INTRAY_TEST_MAVEN="$tools/maven"
+export INTRAY_TEST_MAVEN="$tools/maven" GITHUB_OPENAPI="$tools/github-api.json"
 export PATH="$tools/conda/bin:$tools/npm/node_modules/.bin:$PATH"
 
-if ! { command -v chromium && command -v systemd-analyze && command -v make && command -v cc && ls /usr/lib/postgresql/*/bin/initdb; } > /dev/null; then
+if ! { command -v chromium && command -v systemd-analyze && command -v make && command -v cc && command -v ssh-keygen && command -v gpg && ls /usr/lib/postgresql/*/bin/initdb; } > /dev/null; then
   apt-get update -qq
-  apt-get install -y -qq chromium systemd make gcc postgresql > /dev/null
+  apt-get install -y -qq chromium systemd make gcc openssh-client gnupg postgresql > /dev/null
 fi

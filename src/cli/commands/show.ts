@@ -8,7 +8,7 @@ export async function show(options: Common, id: string): Promise<void> {
   const home = findHome(options.home);
   const status = lookUp(home, id);
   const [base] = status.state && !options.json ? await describeBases(home, [status.folder]) : [];
-  present(options, status.stored?.outcome ?? status.state, () =>
+  present(options, { ...(status.stored?.outcome ?? status.state), pull_request: status.pull_request }, () =>
     describeStatus(status, base && [base.from, ...base.notes].join('\n')),
   );
 }

@@ -1,8 +1,10 @@
 // The package's types. They are written out, apart from the schemas, so that a user needs no zod; types-match.ts checks them.
 
 import type { LandReport } from '../../protocol/landing.ts';
+import type { PullRequestStatus } from '../../protocol/pull-request.ts';
 
 export type * from '../../protocol/landing.ts';
+export type * from '../../protocol/pull-request.ts';
 
 /** A lead's handle on one home. Expected failures reject with an `IntrayError`. */
 export interface Client {
@@ -169,6 +171,8 @@ export interface Diffstat {
 }
 
 export interface Status {
+  /** Only for a task that is delivered by pull request, once it has passed. */
+  pull_request?: PullRequestStatus;
   /** Null for a dropped file that was rejected. */
   state: TaskState | null;
   /** Null while the task is queued or running. */
@@ -338,7 +342,7 @@ export interface Overview {
   tokens_today: number;
   cached_tokens_today: number;
   /** By the decision to make. Newest first, but for those running and queued, which are oldest first. */
-  groups: Record<'answer' | 'land' | 'failed' | 'running' | 'queued' | 'closed', TaskRow[]>;
+  groups: Record<'answer' | 'land' | 'failed' | 'running' | 'queued' | 'pull_request' | 'closed', TaskRow[]>;
 }
 
 /** A task at a glance. */
@@ -359,6 +363,7 @@ export interface TaskRow {
   updated_at: string;
   /** `handled` means that the user has merged or deleted its branch. */
   settled?: 'landed' | 'redone' | 'handled';
+  pull_request?: PullRequestStatus;
   /** For a task that is running or queued. */
   activity?: string;
   progress?: number;
