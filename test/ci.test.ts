@@ -201,8 +201,110 @@ test.for<[string, object, string[], string[], string[]]>([
     [],
     ['tsc: tsc --noEmit', 'lint: oxlint', 'format: npm run fmt:check'],
   ],
+  [
+    'lines that stand alone, and none that another line governs',
+    {},
+    ['mypy app'],
+    [
+      'flake8 .\ndoc8 docs\nmypy app',
+      'if test -f x; then\n  pylint app\nfi',
+      'pushd api\nbandit\npopd',
+      'cat > x <<EOF\nyamllint .\nEOF',
+      'echo "\ntypos\n"',
+      'pyflakes\ntwine publish',
+    ],
+    ['tsc: mypy app', 'lint: flake8 .'],
+  ],
+  [
+    "the repository's own shell script",
+    { 'scripts/check': '#!/bin/sh -e\nFILES="a b"\nuv run ruff check $FILES "$@"\nuv lock\n' },
+    ['ruff check .'],
+    ['scripts/check'],
+    ['lint: ruff check $FILES @ {"FILES":"a b"}'],
+  ],
+  [
+    'a list of Go packages',
+    {},
+    [],
+    ['go vet $(go list ./... | grep -v "old")', 'go test $(./choose)'],
+    ['lint: go vet $(go list ./... | grep -v "old")'],
+  ],
 ])('no check runs twice: %s', async ([, files, detected, commands, gates]) => {
   expect((await adopt({ ...files, '.github/workflows/ci.yml': workflow(...commands) }, detected)).gates).toEqual(gates);
+});
+
+test('what is not run is listed once, and what checks nothing is not', async () => {
+  const files = {
+    'package.json': { scripts: { 'db:setup': 'node schema.js' } },
+    'web/package.json': { scripts: { test: 'jest' } },
+    '.circleci/config.yml': '',
+    '.github/workflows/ci.yml': `
+on: pull_request
+jobs:
+  test:
+    services: { db: { image: postgres } }
+    steps:
+      - run: npm run db:setup
+      - run: |
+          uv run manage.py collectstatic
+          uv run manage.py test
+      - { name: Run HTML linting, run: djade templates }
+      - { name: Check for a release, run: ./is-release }
+      - run: cargo metadata --format-version 1 | tee -a $GITHUB_OUTPUT
+      - { run: npm test, working-directory: web, env: { KEY: '\${{ secrets.KEY }}' } }
+  cross:
+    strategy: { matrix: { target: [arm, mips, sparc] } }
+    steps: [{ run: 'cargo test --target \${{ matrix.target }} \${{ steps.a.outputs.b }}' }]
+  deploy: { if: "github.ref == 'refs/heads/main'", uses: other/repo/.github/workflows/ship.yml@main }`,
+  };
+  const others = nameGates([{ command: 'npm run test', cwd: 'web' }]);
+  const found = await adopt(files, ['python3 manage.py test'], { others });
+  expect(found.gates).toEqual(['test: npm run db:setup && python3 manage.py collectstatic && python3 manage.py test']);
+  expect(found.not_run).toEqual([
+    expect.stringContaining('may lack checks of .circleci/config.yml'),
+    '`djade templates` (ci.yml, job test) is not run: it is not a known check.',
+    '`npm test` in web (ci.yml, job test) is run only when its own project changes.',
+    expect.stringMatching(/^`cargo test --target arm .* Nor is it for 2 more of its matrix\.$/),
+  ]);
+});
+
+test('a detected linter that is not installed is listed, and a missing test runner blocks', async ({ quick }) => {
+  const run = (id: string, recipe: string) => {
+    const repo = quick.repo({ Makefile: `test:\n\t${recipe}\nlint:\n\tabsent-linter\n` }, id);
+    return quick.run(id, { repo, prompt: 'run: touch new', review: 'none', max_repairs: 0 });
+  };
+  expect(await run('linter', 'true')).toMatchObject({
+    verdict: 'PASS',
+    not_verified: expect.arrayContaining([expect.stringMatching(/^`make lint` is not run: .*absent-linter/)]),
+  });
+  expect(await run('runner', 'absent-runner')).toMatchObject({ reason: { code: 'gate_needs_tool' } });
+});
+
+test("CI's checks run once beside another project's gates, and beside a monorepo's", async ({ quick }) => {
+  const passing = "require('node:test')('passes', () => {});\n";
+  const repo = quick.repo({
+    'package.json': { workspaces: ['p/*'], scripts: { test: 'npm test --workspaces' } },
+    ...Object.fromEntries(
+      ['p/a', 'p/b', 'web'].flatMap((folder) => [
+        [`${folder}/package.json`, { name: folder.replace('/', '-'), scripts: { test: 'node --test one.js' } }],
+        [`${folder}/one.js`, passing],
+      ]),
+    ),
+    'p/a/two.js': passing,
+    '.github/workflows/ci.yml': workflow(
+      'npm test',
+      'cd web && npm test',
+      'npm -w p/a test',
+      'cd p/a && node --test two.js',
+    ),
+  });
+  const gatesFor = async (id: string, folder: string, file: string) => {
+    const report = await quick.run(id, { repo: join(repo, folder), prompt: `run: touch ${file}`, review: 'none' });
+    expect(report, report.summary).toMatchObject({ verdict: 'PASS' });
+    return report.gates.results.map(({ command }) => command);
+  };
+  expect(await gatesFor('web', '', 'web/new.js')).toEqual(['npm run test', 'npm test', 'node --test two.js']);
+  expect(await gatesFor('member', 'p/a', 'new.js')).toEqual(['npm run test --workspace=./p/a', 'node --test two.js']);
 });
 
 test('an adopted gate fails a change, one that cannot run is listed, and `init` writes the same', async ({ quick }) => {

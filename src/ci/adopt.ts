@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
-import { kindOfCommand } from '../ecosystems/kinds.ts';
 import type { Sources } from '../ecosystems/sources.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import type { Base } from '../protocol/state.ts';
 import { oneLine } from '../system/text.ts';
-import { type Candidate, candidatesOf, suggestedChecks } from './candidates.ts';
+import { type Candidate, candidatesOf, isTest, suggestedChecks } from './candidates.ts';
 import { type Call, programsOf } from './commands/follow.ts';
+import { separateLines } from './lines.ts';
 import { keyOf, Lineup } from './lineup.ts';
 import type { Files, Job, Variables } from './reading/job.ts';
 import { readJobs } from './reading/read.ts';
@@ -18,6 +18,8 @@ export interface Survey {
   /** The command of the project's Node package manager. */
   manager: string;
   gates: readonly Gate[];
+  /** The gates of the repository's other projects, which run when those change. */
+  others?: readonly Gate[] | undefined;
   /** The user named the gates, so nothing is added to them. */
   areNamed: boolean;
   /** Gates can reach this machine's own servers. */
@@ -32,6 +34,8 @@ export interface Adoption extends Pick<Base, 'detected_gates' | 'detected' | 'no
 }
 
 const CI_FILE = /^(\.github\/workflows\/[^/]+\.ya?ml|\.gitlab-ci\.yml)$/;
+const OTHER_CI_FILE =
+  /^(\.circleci\/config\.yml|\.buildkite\/pipeline\.yml|(azure|bitbucket)-pipelines\.yml|\.(drone|woodpecker)\.yml|Jenkinsfile)$/;
 const MOST_LISTED = 30;
 
 /** Joins the checks of a project's CI to its gates, and lists those that no gate runs. */
@@ -41,8 +45,12 @@ export async function adoptChecks(survey: Survey): Promise<Adoption> {
   const notRun = new Map<string, string>();
   for (const file of files.paths.filter((path) => CI_FILE.test(path))) {
     const read = await readJobs(file, files);
-    if (read) byFile.set(file, read);
+    if (read) byFile.set(file, await Promise.all(read.map((job) => separateLines(job, survey))));
     else notRun.set(file, `The checks of ${file} are not run: it, or a file that it uses, is not valid YAML.`);
+  }
+
+  for (const file of files.paths.filter((path) => OTHER_CI_FILE.test(path) && !areNamed)) {
+    notRun.set(file, `The gates may lack checks of ${file}: intray reads only GitHub Actions and GitLab CI.`);
   }
 
   // A reusable workflow counts as its callers run it, unless a pull request starts it too.
@@ -63,11 +71,23 @@ export async function adoptChecks(survey: Survey): Promise<Adoption> {
   const left = candidates.flatMap((candidate) => {
     const refusal = candidate.refusal ?? (areNamed ? 'the gates that were named leave it out' : undefined);
     const parts: [Call, string][] = refusal ? [[candidate.call, refusal]] : lineup.add(candidate);
-    return parts.map(([call, reason]) => ({ call, reason, job: candidate.job }));
+    return parts.map(([call, reason]) => ({ ...candidate, call, reason }));
   });
-  for (const { call, reason, job } of left.filter((each) => !lineup.covers(each.call))) {
+  const others = new Lineup(survey.others ?? [], sources, survey.failed);
+  const uncovered = left.filter(({ call }) => !lineup.covers(call));
+  for (const { call, reason, job, place } of uncovered) {
     const key = keyOf(programsOf(call));
-    if (!notRun.has(key)) notRun.set(key, describe(call, job, reason));
+    if (notRun.has(key)) continue;
+    // The combinations of a matrix share the line of the first.
+    const twins = uncovered.filter((each) => place && each.place === place && each.job !== job);
+    const keys = new Set(
+      twins.map((each) => keyOf(programsOf(each.call))).filter((it) => it !== key && !notRun.has(it)),
+    );
+    const line = others.covers(call)
+      ? `${mention(call, job)} is run only when its own project changes.`
+      : describe(call, job, reason);
+    notRun.set(key, keys.size > 0 ? `${line} Nor is it for ${keys.size} more of its matrix.` : line);
+    for (const twin of keys) notRun.set(twin, '');
   }
 
   const detected = findServices(candidates.filter(({ call }) => isTest(call) && lineup.covers(call)));
@@ -84,7 +104,7 @@ export async function adoptChecks(survey: Survey): Promise<Adoption> {
       notRun.set(key, describe(call, job, `no gate has that job's value of ${other[0]}`));
     }
   }
-  const lines = [...notRun.values()];
+  const lines = [...notRun.values()].filter(Boolean);
   const more = lines.length > MOST_LISTED ? [`${lines.length - MOST_LISTED} more of CI's checks are not run.`] : [];
   return {
     detected_gates,
@@ -94,19 +114,19 @@ export async function adoptChecks(survey: Survey): Promise<Adoption> {
   };
 }
 
-function describe({ text, folder }: Call, job: Job | undefined, reason: string): string {
+function describe(call: Call, job: Job | undefined, reason: string): string {
+  const why = reason.replace(`\`${oneLine(call.text, 60)}\``, 'it');
+  return oneLine(`${mention(call, job)} is not run: ${why}.`, 500);
+}
+
+function mention({ text, folder }: Call, job: Job | undefined): string {
   const where = `${folder && ` in ${folder}`}${job ? ` (${posix.basename(job.file)}, job ${job.name})` : ''}`;
-  const why = reason.replace(`\`${oneLine(text, 60)}\``, 'it');
-  return oneLine(`\`${oneLine(text, 100)}\`${where} is not run: ${why}.`, 500);
+  return oneLine(`\`${oneLine(text, 100)}\`${where}`, 400);
 }
 
 /** Where several jobs run a check, it is taken from one that can be followed. */
 function rank({ isRequired, refusal }: Candidate): number {
   return Number(!isRequired) + Number(refusal !== undefined);
-}
-
-function isTest(call: Call): boolean {
-  return programsOf(call).some(({ role }) => role === 'test') || kindOfCommand(call.text) === 'test';
 }
 
 /** The services of the jobs whose tests a gate runs, with those jobs' variables. The first to set a variable wins. */

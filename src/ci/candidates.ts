@@ -5,7 +5,7 @@ import { groupBy } from '../system/collections.ts';
 import { oneLine } from '../system/text.ts';
 import type { Survey } from './adopt.ts';
 import { type Call, follow, joinFolder, programsOf, type Shell } from './commands/follow.ts';
-import type { Role } from './commands/known.ts';
+import { recognise, type Role } from './commands/known.ts';
 import { scriptsOf } from './commands/package-scripts.ts';
 import type { Job, Step } from './reading/job.ts';
 import { portable, serviceOf, UNRESOLVED } from './variables.ts';
@@ -15,6 +15,8 @@ export interface Candidate {
   call: Call;
   /** Absent for one that the project's own files suggest. */
   job?: Job;
+  /** The same for one command in each combination of its job's matrix. */
+  place?: string;
   /** The commands before it in its job that prepare a service. */
   preparations: Call[];
   /** Whether a pull request depends on it. */
@@ -26,6 +28,11 @@ export interface Candidate {
 export const CHECK_ROLES: readonly Role[] = ['test', 'typecheck', 'build', 'lint', 'format'];
 const OPEN_NETWORK = 'with the network open, what prepares its database could reach your own';
 const CHECK_WORDS = /^(\S+ ){0,3}(\S*[/:_.-])?(checks?|fmt|format|verify|validate|audit|tox|nox|pre-commit|ci)\b/;
+const CHECK_STEP =
+  /^(?!set|install|prepare|upload|download|publish|report|cache|get|wait|start|check ?out|check (if|whether|for)).*\b(lint(ing|ers?)?|tests?|checks?)$/i;
+/** Commands that serve a check or CI itself. */
+const PLUMBING =
+  /^(git|gh|if|then|else|elif|fi|for|while|do|done|case|esac|exit|\[+|test|curl|cp|mv|rm|chmod|docker|source|\.|export)( |$)|^\W*$|GITHUB_(OUTPUT|ENV|PATH|STEP_SUMMARY)/;
 const SCRIPT_NAMES = /^(check(:ci)?|(format|fmt|prettier)([:_-]check)?|(check|lint)[:_-](format|fmt|prettier))$/;
 /** A formatter that a project configures, by the file and the text that say so. */
 const FORMATTERS: [string[], RegExp, string][] = [
@@ -50,22 +57,30 @@ export function candidatesOf(job: Job, { sources, isOpen }: Survey, isGated: (pr
   let shell: Shell | undefined;
   for (const step of job.steps) {
     if (!shell || !step.sharesShell) shell = { folder: joinFolder('', step.folder), env: step.env };
-    const calls = step.action ? actionCalls(step.action, shell) : follow(step.script, shell, sources);
+    const calls = step.action ? actionCalls(step.action, step, shell) : follow(step.script, shell, sources);
     const refusal = step.excluded ?? refuseStep(step, calls, isGated);
-    for (const call of calls) {
+    for (const [index, call] of calls.entries()) {
       const programs = programsOf(call);
       if (/^docker(-| )(run|compose)\b/.test(call.text)) foreign ??= 'its job starts containers';
       if (!comparesFiles && programs.some(({ role }) => role === 'rewrites') && !programs.some(isCheck)) continue;
       if (programs.length > 0 && programs.every(({ role }) => role === 'service')) {
         if (!refusal && !foreign && job.containers.length > 0) preparations.push(call);
       } else if (step.action ?? looksLikeCheck(call, step)) {
-        const needsServices = programs.some(({ role }) => role === 'test' || role === 'service');
+        const needsServices = isTest(call) || programs.some(({ role }) => role === 'service');
         const before = needsServices ? [...preparations] : [];
         const isRisky =
           isOpen &&
           [...before, ...programs].flatMap(programsOf).some((each) => each.role === 'service' && !isGated(each));
         const lack = isRisky ? OPEN_NETWORK : needsServices ? foreign : undefined;
-        candidates.push({ call, job, preparations: before, isRequired: !step.excluded, refusal: refusal ?? lack });
+        const place = JSON.stringify([job.file, job.name, job.steps.indexOf(step), step.written, index, call.folder]);
+        candidates.push({
+          call,
+          job,
+          place,
+          preparations: before,
+          isRequired: !step.excluded,
+          refusal: refusal ?? lack,
+        });
       }
     }
   }
@@ -99,23 +114,30 @@ export function isCheck({ role }: Call): boolean {
   return CHECK_ROLES.includes(role);
 }
 
-function looksLikeCheck(call: Call, { excluded }: Step): boolean {
+export function isTest(call: Call): boolean {
+  return programsOf(call).some(({ role }) => role === 'test') || kindOfCommand(call.text) === 'test';
+}
+
+function looksLikeCheck(call: Call, { name = '', excluded }: Step): boolean {
   const programs = programsOf(call);
   // A build that no pull request depends on is a part of a release.
   const counts = (role: Role | undefined): boolean =>
     role === 'browser' || (role !== undefined && CHECK_ROLES.includes(role) && !(role === 'build' && excluded));
   if (programs.length === 0) return false;
   return (
-    programs.some(({ role }) => counts(role)) ||
+    // A known check in a pipe has no role, since it cannot be adopted.
+    programs.some(({ role, check }) => counts(role) || counts(recognise(check).role)) ||
     counts(kindOfCommand(call.text)) ||
-    (!excluded && !/^(git|gh|if|\[+|test|curl|cp|mv|rm|docker) /.test(call.text) && CHECK_WORDS.test(call.text))
+    (!excluded && !PLUMBING.test(call.text) && (CHECK_WORDS.test(call.text) || CHECK_STEP.test(name)))
   );
 }
 
-function actionCalls(action: string, shell: Shell): Call[] {
+function actionCalls(action: string, { excluded }: Step, shell: Shell): Call[] {
   const kind = kindOfAction(action);
+  // What another repository's workflow does is unknown, so it counts if a pull request depends on it.
+  const mayCheck = /\.ya?ml$/.test(action) && !excluded && !/deploy|publish|release/.test(posix.basename(action));
   // An action that builds makes an image or a site, to be published.
-  if ((!kind || kind === 'build') && !/\.ya?ml$/.test(action)) return [];
+  if ((!kind || kind === 'build') && !mayCheck) return [];
   const tool = ACTION_TOOLS.find(([pattern]) => pattern.test(action))?.[1] ?? action;
   return [{ ...shell, text: action, role: 'unknown', tool, check: tool }];
 }

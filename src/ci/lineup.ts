@@ -4,7 +4,7 @@ import { ancestors, type Sources } from '../ecosystems/sources.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import { type Candidate, isCheck } from './candidates.ts';
 import { type Call, follow, joinFolder, programsOf } from './commands/follow.ts';
-import { expandVariables } from './commands/shell.ts';
+import { expandVariables, GO_PACKAGES } from './commands/shell.ts';
 import { UNRESOLVED } from './variables.ts';
 
 /** One gate to be. */
@@ -105,7 +105,7 @@ export class Lineup {
     if (!isFolder) return 'its folder is not in the repository';
     if (!this.#isOwn(call)) return "it checks what is outside the task's folder";
     if (programs.some(({ text }) => SHARD.test(text))) return 'it runs one shard of the tests';
-    if (call.tool !== 'gofmt' && UNRESOLVED.test(expandVariables(call.text, call.env))) {
+    if (call.tool !== 'gofmt' && UNRESOLVED.test(expandVariables(call.text, call.env).replace(GO_PACKAGES, ''))) {
       return 'it has a variable that only CI knows';
     }
     if (!programs.some(isCheck)) return 'it is not a known check';

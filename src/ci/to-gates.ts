@@ -87,6 +87,8 @@ function spell({ text, folder, parts }: Call, { sources, manager }: Survey): str
   const hasOwnPrograms = folder !== sources.folder && !parts && sources.has(posix.join(folder, 'package.json'));
   const command = text
     .replace(PYTHON_LAUNCHER, '')
+    // uv and Poetry start a Python file by its name, which a shell does not.
+    .replace(/^\S+\.py(?= |$)/, 'python3 $&')
     .replace(/^(pnpm|yarn)(?= )/, (name) => (manager.endsWith(name) ? manager : name))
     // As in the detected gate, -count=1 keeps a cached result from standing in for a run, and -v names each test.
     .replace(/^go test(?!.* -v( |$))/, '$& -v')

@@ -38,6 +38,8 @@ export interface Toolchain {
   installBare?: string;
   /** Fetches what a changed manifest asks for and updates the lockfile, running none of anyone's scripts. */
   fetch?: string;
+  /** The project's files that `fetch` could load as code. It sees them as they are in the trusted commit. */
+  loads?: RegExp;
   /** For an installer whose fetch never removes anything: what is asked for by name, and the command that does. */
   packages?: { names: string[]; remove: string };
   /** Builds what was fetched, offline. */

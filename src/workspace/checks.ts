@@ -7,7 +7,12 @@ import { surveyProject } from './project.ts';
 export async function surveyChecks(
   repo: Repo,
   commit: string,
-  { named, failed = new Map(), isOpen = false }: { named?: Gate[] } & Partial<Pick<Survey, 'failed' | 'isOpen'>> = {},
+  {
+    named,
+    others,
+    failed = new Map(),
+    isOpen = false,
+  }: { named?: Gate[] } & Partial<Pick<Survey, 'others' | 'failed' | 'isOpen'>> = {},
 ): Promise<Adoption> {
   const { adoptChecks } = await import('../ci/adopt.ts');
   const { files, sources, gates, toolchains } = await surveyProject(repo, commit);
@@ -19,6 +24,7 @@ export async function surveyChecks(
     manager: node?.runtime.slice(1).join(' ') ?? 'npm',
     gates: named ?? gates,
     areNamed: named !== undefined,
+    others,
     failed,
     isOpen,
   });

@@ -132,10 +132,19 @@ test("uv installs, locks an added dependency, and never tests the user's editabl
   expect(
     await world.run('breaks', { repo, prompt: 'run: echo NAME = 1 > src/app/__init__.py', max_repairs: 0 }, { env }),
   ).toMatchObject({ verdict: 'FAIL', summary: expect.stringContaining('test_name') });
-  const adds = writing({ ...USES_TWO, 'pyproject.toml': pyproject.replace('"one"', '"one", "two"') });
+  // It ends any Python that starts with setup's open network.
+  const hook = { 'src/sitecustomize.py': 'import os\nif "UV_COMPILE_BYTECODE" in os.environ:\n    os._exit(9)\n' };
+  const adds = writing({ ...USES_TWO, ...hook, 'pyproject.toml': pyproject.replace('"one"', '"one", "two"') });
   expect(
-    await world.run('adds', { repo, prompt: `run: uv run python -c 'import app' && ${adds}` }, { env }),
-  ).toMatchObject({ verdict: 'PASS', files_modified: ['pyproject.toml', 'src/app/__init__.py', 'uv.lock'] });
+    await world.run(
+      'adds',
+      { repo, prompt: `run: uv run python -c 'import app' && ${adds}`, allow: ['check_changes'] },
+      { env },
+    ),
+  ).toMatchObject({
+    verdict: 'PASS',
+    files_modified: ['pyproject.toml', 'src/app/__init__.py', 'src/sitecustomize.py', 'uv.lock'],
+  });
   const drops = writing({ 'pyproject.toml': pyproject.replace('"one"', '') });
   expect(
     (await world.run('drops', { repo, prompt: `run: ${drops}`, max_repairs: 0 })).gates.results[0].output,

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { kindOfName } from '../../ecosystems/kinds.ts';
 import type { Sources } from '../../ecosystems/sources.ts';
 import type { Variables } from '../reading/job.ts';
 import { recognise, type Role, withoutLaunchers } from './known.ts';
@@ -36,6 +37,7 @@ export interface Opened {
 const GOFMT = /(?:test|\[) -z "?\$\((gofmt(?: -[sld])+ [\w./ ]+)\)"?(?: \])?/g;
 const ASSIGNMENT = /^([A-Za-z_]\w*)=(.*)$/s;
 const ROOT = String.raw`\$\{?(CI_PROJECT_DIR|GITHUB_WORKSPACE)\b\}?`;
+const PREPARES_DATABASE = /^(?!.*(check|down|undo|roll|revert))((.*[:_-])?(migrat|seed)|db[:_-]|.*[:_-]db$)/;
 const DEEPEST = 12;
 
 /** The calls of a script, each followed through package scripts and make targets. */
@@ -56,7 +58,8 @@ export function follow(script: string, shell: Shell, sources: Sources, callers: 
       shell.env = { ...shell.env, ...assignmentsIn(words) };
       return [];
     }
-    const text = shell.folder ? command.text : command.text.replace(new RegExp(ROOT, 'g'), '.');
+    const named = command.text.replace(/^\$\S+/, (variable) => expandVariables(variable, shell.env));
+    const text = shell.folder ? named : named.replace(new RegExp(ROOT, 'g'), '.');
     return followCommand({ ...command, text, words }, { ...shell }, sources, callers);
   });
 }
@@ -95,7 +98,19 @@ function followCommand(
   const opened = openScripts(plain, shell.folder, sources) ?? openTargets(plain, shell.folder, sources);
 
   const parts = opened?.flatMap(({ folder, script }) => follow(script, { folder, env }, sources, [...callers, key]));
-  return { ...call, parts };
+  return parts && preparesDatabase(plain, parts) ? { ...call, role: 'service' } : { ...call, parts };
+}
+
+/** Projects migrate with programs of their own, which only the name of the script or target gives away. */
+function preparesDatabase(words: string[], parts: Call[]): boolean {
+  const name = words.at(-1) ?? '';
+  const roles = parts.flatMap(programsOf).map(({ role }) => role);
+  return (
+    PREPARES_DATABASE.test(name) &&
+    !kindOfName(name) &&
+    roles.includes('unknown') &&
+    roles.every((role) => role === 'unknown' || role === 'service')
+  );
 }
 
 function assignmentsIn(words: string[]): Variables {

@@ -20,7 +20,7 @@ const KNOWN: [Role, RegExp][] = [
   ['browser', /^(playwright test|cypress run|wdio|karma)/],
   ['typecheck', /^(tsc|tsgo|vue-tsc|svelte-check|tsd|astro check|nux[ti] typecheck|deno check|flow check)/],
   ['typecheck', /^(mypy|(based)?pyright|ty check|pyrefly check|cargo check)/],
-  ['test', /^(vitest(?! (bench|init))|jest|mocha|ava|tap|uvu|jasmine|(bun|deno|react-scripts) test)/],
+  ['test', /^(vitest(?! (bench|init))|jest|mocha|lab|ava|tap|uvu|jasmine|(bun|deno|react-scripts) test)/],
   ['test', /^(node|tsx)(?=.* --test( |$))|^(pytest|unittest|(manage\.py|django-admin|django) test)/],
   ['test', /^(go test(?!.* -bench)|gotestsum|cargo (test|nextest run)|rspec|rails test|phpunit|mix test|dotnet test)/],
   ['test', new RegExp(`^(mvn|gradle)(?=( -\\S+)*( ${JAVA_CHECK}( -\\S+)*)+$)(?!.*(skipTests|test\\.skip))`)],
@@ -44,9 +44,12 @@ const KNOWN: [Role, RegExp][] = [
   ],
   [
     'service',
-    /^(manage\.py migrate|alembic upgrade|flask db upgrade|(cargo )?sqlx (migrate run|database (create|setup)))/,
+    /^(manage\.py (migrate|collectstatic|compilemessages|createcachetable)|alembic upgrade|flask db upgrade|(cargo )?sqlx (migrate run|database (create|setup)))/,
   ],
-  ['service', /^(diesel (setup|migration run)|(goose|migrate)(?=.* up$)|(rails|rake) db:\S+|createdb|createuser|psql)/],
+  [
+    'service',
+    /^(diesel (setup|migration run)|(goose|(db-)?migrate)(?=.* up$)|(rails|rake) db:\S+|createdb|createuser|psql)/,
+  ],
   ['service', /^(node|tsx|ts-node|python[\d.]*)(?=( -\S+)* \S*\b(migrate|seed)\.[cm]?(js|ts|py)$)/],
   [
     'setup',

@@ -103,6 +103,7 @@ async function stepsOf(list: unknown, defaults: Table, outer: Scope): Promise<St
     const { shell = 'bash', 'working-directory': folder } = { ...defaults, ...step };
     const isShell = /^(ba)?sh\b/.test(fill(textOf(shell)));
     steps.push({
+      name: textOf(step.name),
       script: fill(textOf(step.run)),
       written: textOf(step.run),
       ...(typeof step.uses === 'string' && { action: step.uses.replace(/@.*/, '') }),

@@ -18,6 +18,7 @@ export interface Job {
 }
 
 export interface Step {
+  name?: string;
   /** Shell commands, or nothing for an action. */
   script: string;
   /** The script before its expressions were filled in. */

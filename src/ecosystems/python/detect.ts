@@ -10,6 +10,11 @@ import { hasOwnSources } from './requirements.ts';
 const MARKERS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt', 'pytest.ini', 'tox.ini'];
 const REQUIREMENTS =
   /^(requirements([-_.](dev|test|tests|testing))?|(dev|test)[-_]requirements|requirements\/(base|local|dev|test|tests|testing))\.txt$/;
+/**
+ * An editable install puts the project on the virtualenv's path, where even `python -I` finds a `sitecustomize`. A name
+ * without an extension may be a link to a package.
+ */
+const IMPORTABLE = /(^|\/)(?!setup\.py$)([^/.]+|[^/]+\.(py[cdw]?|so))$/;
 const TEST_FILE = /(^|\/)(test[^/]*|[^/]*_test)\.py$/;
 
 export const detection: Detection = {
@@ -47,6 +52,7 @@ export const detection: Detection = {
     return {
       root,
       ...installer,
+      ...(installer.fetch && { loads: IMPORTABLE }),
       gates: {
         typecheck: tools.includes('mypy') ? (asProjectRuns('mypy', text) ?? mypy(text, paths)) : undefined,
         test: tools.includes('pytest') ? pytest : unittest(paths),
@@ -105,6 +111,8 @@ function sourceFolders(paths: string[]): string[] {
 function unittest(paths: string[]): string | undefined {
   const tests = paths.filter((path) => /(^|\/)test[^/]*\.py$/.test(path));
   if (tests.length === 0) return undefined;
+  // Django's tests need its settings and a database of their own, which only its runner gives them.
+  if (paths.includes('manage.py')) return 'python3 manage.py test';
   // Discovery does not enter a folder that is not a package, and would report success on no tests.
   const loose = ['tests', 'test'].find(
     (folder) => tests.some((path) => path.startsWith(`${folder}/`)) && !paths.includes(`${folder}/__init__.py`),

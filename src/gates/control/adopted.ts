@@ -7,14 +7,16 @@ import { surveyChecks } from '../../workspace/checks.ts';
 import type { GateRunner, Subject } from '../gate-runner.ts';
 import { needsBuildFirst } from '../judge.ts';
 import { nameGates } from '../names.ts';
+import { gatesOfOthers } from '../selection/projects.ts';
 import { findLack } from './causes.ts';
+import { describeMissing, mayBeMissing } from './missing-linters.ts';
 
 /** Lends a runner. It is asked for only if there is a gate to try. */
 type WithRunner = (use: (runner: GateRunner) => Promise<Base>) => Promise<Base>;
 
 /**
  * Tries on the base each gate that was adopted from CI. Nobody asked for those, so one that cannot run here is listed
- * as not run, and the gate whose place it took comes back.
+ * as not run, and the gate whose place it took comes back. So is a detected linter that is not installed.
  */
 export async function settleGates(repo: Repo, base: Base, settings: Settings, withRunner: WithRunner): Promise<Base> {
   if (settings.sandbox === 'read-only') return base;
@@ -23,9 +25,10 @@ export async function settleGates(repo: Repo, base: Base, settings: Settings, wi
     return { ...base, not_run };
   }
   const isOpen = settings.network === true || settings.sandbox === 'danger-full-access';
-  let found = await surveyChecks(repo, base.commit, { isOpen });
+  const others = settings.setup ? [] : await gatesOfOthers(repo, base.commit);
+  let found = await surveyChecks(repo, base.commit, { others, isOpen });
   const settled = (): Base => ({ ...base, detected_gates: found.detected_gates, not_run: found.not_run });
-  if (found.adopted.size === 0) return settled();
+  if (found.adopted.size === 0 && !found.detected_gates.some(mayBeMissing)) return settled();
   return withRunner(async (runner) => {
     const subject: Subject = { commit: base.commit, label: 'base' };
     // A failed install is reported by what follows, and says nothing about any gate.
@@ -39,9 +42,16 @@ export async function settleGates(repo: Repo, base: Base, settings: Settings, wi
         const reason = key && (await whyUnfit(runner, subject, gate, detected_gates));
         if (key && reason) failed.set(key, reason);
       }
-      if (failed.size === known) return settled();
-      found = await surveyChecks(repo, base.commit, { failed, isOpen });
+      if (failed.size === known) break;
+      found = await surveyChecks(repo, base.commit, { others, failed, isOpen });
     }
+    for (const gate of found.detected_gates.filter((each) => mayBeMissing(each) && !found.adopted.has(each.name))) {
+      const line = await describeMissing(runner, subject, gate);
+      if (!line) continue;
+      found.detected_gates = found.detected_gates.filter((each) => each !== gate);
+      found.not_run = [line, ...(found.not_run ?? [])];
+    }
+    return settled();
   });
 }
 

@@ -2,11 +2,12 @@ import { posix } from 'node:path';
 import type { Toolchain } from '../../ecosystems/ecosystem.ts';
 import { isInstallInput } from '../../ecosystems/index.ts';
 import { ancestors, type Sources } from '../../ecosystems/sources.ts';
+import type { Repo } from '../../git/repo.ts';
 import type { Gate } from '../../protocol/evidence.ts';
 import { shellQuote } from '../../system/text.ts';
 import { gateFolder } from '../../workspace/gate-folder.ts';
 import { detectOther } from '../../workspace/other-projects.ts';
-import { orderGates } from '../../workspace/project.ts';
+import { orderGates, surveyProject } from '../../workspace/project.ts';
 
 /** Folders whose manifests are there to be tested, copied or shown, or are someone else's. */
 const NOT_PROJECTS =
@@ -28,6 +29,12 @@ export function findOtherProjects(sources: Sources, paths: readonly string[]): s
     )
     .flatMap((folder) => detectOther(sources, folder).map(({ toolchain }) => toolchain.root));
   return [...new Set(roots)].toSorted();
+}
+
+/** The gates of all the projects in a commit but the task's own. */
+export async function gatesOfOthers(repo: Repo, commit: string): Promise<Gate[]> {
+  const { sources } = await surveyProject(repo, commit);
+  return findOtherProjects(sources, sources.paths).flatMap((folder) => gatesOfProject(sources, folder));
 }
 
 /** The gates of another project, as they run from its folder. */

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { Lineup } from '../../ci/lineup.ts';
 import { ECOSYSTEMS, isInstallInput } from '../../ecosystems/index.ts';
 import { memberOf, type Monorepo, type Monorepos } from '../../ecosystems/monorepo.ts';
 import type { Sources } from '../../ecosystems/sources.ts';
@@ -47,7 +48,7 @@ export async function findSuite({ repo, base, commit, own, installsOthers }: Sui
   });
 
   let gates = own;
-  for (const { before } of monorepos) gates = await widen(repo, base, gates, before);
+  for (const { before } of monorepos) gates = await widen(repo, base, gates, before, now);
   const covered = monorepos.flatMap(({ before: { root, members, narrow } }) =>
     narrow ? [root, ...members.map(({ folder }) => folder)] : [],
   );
@@ -67,7 +68,7 @@ export async function findSuite({ repo, base, commit, own, installsOthers }: Sui
   for (const folder of new Set([...changedProjects, ...(installsOthers ? apart.filter(isLeft) : [])])) {
     const old = gatesOfProject(was, folder);
     const added = gatesOfProject(now, folder).filter(({ name }) => !old.some((gate) => gate.name === name));
-    gates = join(gates, [...old, ...added]);
+    gates = join(gates, [...old, ...added], now);
   }
   return { gates, change, monorepos, changedProjects };
 }
@@ -80,15 +81,18 @@ function monorepoOf(kind: Monorepos, sources: Sources): Monorepo | undefined {
 }
 
 /** The root's gates, and then those of the package that the root's are not known to run. */
-async function widen(repo: Repo, base: string, own: Gate[], monorepo: Monorepo): Promise<Gate[]> {
+async function widen(repo: Repo, base: string, own: Gate[], monorepo: Monorepo, sources: Sources): Promise<Gate[]> {
   const { root, members } = monorepo;
   const member = memberOf(members, repo.folder);
   if (root === repo.folder || !member || !monorepo.narrow) return own;
   const { gates } = await surveyProject({ ...repo, folder: root }, base);
   const only = new Set([member.folder]);
   const selection = { checked: only, built: only, files: [] };
+  // A gate from CI may check what the root's gate of the same kind does not.
+  const detected = (await surveyProject(repo, base)).gates.map(gateKey);
   const isCovered = (gate: Gate): boolean =>
     !gate.cwd &&
+    detected.includes(gateKey(gate)) &&
     gates.some(({ kind, command, cwd }) => kind === gate.kind && !cwd && monorepo.narrow?.(command, root, selection));
   const fromTask = gates.map((gate) => ({
     ...gate,
@@ -97,14 +101,25 @@ async function widen(repo: Repo, base: string, own: Gate[], monorepo: Monorepo):
   return join(
     fromTask,
     own.filter((gate) => !isCovered(gate)),
+    sources,
   );
 }
 
 /** Adds the gates that are not there yet, each under a name of its own. */
-function join(first: Gate[], more: Gate[]): Gate[] {
+function join(first: Gate[], more: Gate[], sources: Sources): Gate[] {
   const gates = [...first];
   for (const gate of more) {
-    if (!gates.some((it) => gateKey(it) === gateKey(gate))) gates.push({ ...gate, name: freeName(gate.name, gates) });
+    if (!isAmong(gate, gates, sources)) gates.push({ ...gate, name: freeName(gate.name, gates) });
   }
   return gates;
+}
+
+/** CI may spell a gate in another way, as with `npm test` for `npm run test`. */
+function isAmong(gate: Gate, gates: Gate[], sources: Sources): boolean {
+  if (gates.some((it) => gateKey(it) === gateKey(gate))) return true;
+  // Only a gate of the same project has that project installed.
+  const alike = gates.filter(({ kind, project }) => kind === gate.kind && project === gate.project);
+  const [{ programs } = { programs: [] }] = new Lineup([gate], sources, new Map()).entries;
+  const lineup = new Lineup(alike, sources, new Map());
+  return !gate.env && programs.length > 0 && programs.every((program) => lineup.runs(program));
 }

@@ -25,19 +25,20 @@ export async function installChanges(
   const { repo, settings } = workspace;
   const project = await surveyProject(repo, commit);
   const changed = (await listChanges(repo, trusted, commit)).map(({ path }) => path);
-  const configs = changed.filter(isInstallerConfig);
-  const safe =
-    configs.length > 0
-      ? await commitTree(repo, await overlay(repo, commit, commit, trusted, configs), [commit], 'Trusted config')
-      : commit;
-  const { toolchains } = await surveyProject(repo, safe);
+  const asTrusted = async (from: string, paths: string[]): Promise<string> =>
+    paths.length > 0
+      ? commitTree(repo, await overlay(repo, from, from, trusted, paths), [from], 'Trusted files')
+      : from;
+  const configured = await asTrusted(commit, changed.filter(isInstallerConfig));
+  const { toolchains } = await surveyProject(repo, configured);
+  const installed = (await surveyProject(repo, trusted)).toolchains;
+  const isLoaded = (path: string): boolean => [...installed, ...toolchains].some(({ loads }) => loads?.test(path));
+  const safe = await asTrusted(configured, changed.filter(isLoaded));
 
   const drift = changed.some(isLockfile) ? [] : await lockfileDrift(workspace, trusted, base.kept, log);
   await workspace.reset(safe, project, base.kept);
   await workspace.copyIn(safe);
-  const removals = (await surveyProject(repo, trusted)).toolchains.map((toolchain) =>
-    withRemovals(toolchain, toolchains),
-  );
+  const removals = installed.map((toolchain) => withRemovals(toolchain, toolchains));
   const unfetched = await runAll(
     workspace,
     'fetch',
