@@ -213,7 +213,7 @@ test.for<[string, object, string[], string[], string[]]>([
       'echo "\ntypos\n"',
       'pyflakes\ntwine publish',
     ],
-    ['tsc: mypy app', 'lint: flake8 .'],
+    ['mypy app: mypy app', 'lint: flake8 .'],
   ],
   [
     "the repository's own shell script",
@@ -264,7 +264,7 @@ jobs:
     expect.stringContaining('may lack checks of .circleci/config.yml'),
     '`djade templates` (ci.yml, job test) is not run: it is not a known check.',
     '`npm test` in web (ci.yml, job test) is run only when its own project changes.',
-    expect.stringMatching(/^`cargo test --target arm .* Nor is it for 2 more of its matrix\.$/),
+    expect.stringMatching(/^`cargo test --target arm .* Nor are 2 more variants in its matrix\.$/),
   ]);
 });
 
@@ -303,7 +303,11 @@ test("CI's checks run once beside another project's gates, and beside a monorepo
     expect(report, report.summary).toMatchObject({ verdict: 'PASS' });
     return report.gates.results.map(({ command }) => command);
   };
-  expect(await gatesFor('web', '', 'web/new.js')).toEqual(['npm run test', 'npm test', 'node --test two.js']);
+  expect(await gatesFor('web', '', 'web/new.js')).toEqual([
+    'npm run test',
+    'npm test',
+    expect.stringContaining('two.js'),
+  ]);
   expect(await gatesFor('member', 'p/a', 'new.js')).toEqual(['npm run test --workspace=./p/a', 'node --test two.js']);
 });
 

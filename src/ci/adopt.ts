@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { Sources } from '../ecosystems/sources.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import type { Base } from '../protocol/state.ts';
-import { oneLine } from '../system/text.ts';
+import { oneLine, plural } from '../system/text.ts';
 import { type Candidate, candidatesOf, isTest, suggestedChecks } from './candidates.ts';
 import { type Call, programsOf } from './commands/follow.ts';
 import { separateLines } from './lines.ts';
@@ -86,7 +86,12 @@ export async function adoptChecks(survey: Survey): Promise<Adoption> {
     const line = others.covers(call)
       ? `${mention(call, job)} is run only when its own project changes.`
       : describe(call, job, reason);
-    notRun.set(key, keys.size > 0 ? `${line} Nor is it for ${keys.size} more of its matrix.` : line);
+    notRun.set(
+      key,
+      keys.size > 0
+        ? `${line} Nor ${keys.size > 1 ? 'are' : 'is'} ${plural(keys.size, 'more variant')} in its matrix.`
+        : line,
+    );
     for (const twin of keys) notRun.set(twin, '');
   }
 

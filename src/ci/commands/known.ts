@@ -79,6 +79,7 @@ const LAUNCHERS = [
   /^(\w+=\S*|sudo|time|env|cross-env|bundle exec|corepack(?= (pnpm|yarn))) /,
   /^(npx|bunx|(npm|pnpm|yarn) exec|c8|nyc)( -\S+)* |^dotenvx?( run)?( \S+)*? -- /,
   /^(coverage run( -\S+)*?|python[\d.]*( -[WX] ?\S+| -[A-Zbu]+)*) (-m |(?=\S*manage\.py))/,
+  /^@biomejs\/(?=biome )/,
   PYTHON_LAUNCHER,
   /^(\S*node_modules\/\.bin|\S*venv\/bin|(\.\/)?(vendor\/)?bin)\/|^\S*\/(?=manage\.py|mvnw|gradlew)/,
 ];

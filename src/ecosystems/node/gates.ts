@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { isObject } from '../../protocol/reading/lenient.ts';
 import { findJson } from '../../protocol/reading/model-text.ts';
 import type { Toolchain } from '../ecosystem.ts';
-import { inFolder, type Sources } from '../sources.ts';
+import { inFolder, pathsIn, type Sources } from '../sources.ts';
 import type { Manager } from './managers.ts';
 import { DEPENDENCY_FIELDS, type Manifest, textsOf } from './manifest.ts';
 
@@ -34,7 +34,9 @@ export function detectGates(
     return shared && manager.everywhere(shared);
   };
   return {
-    typecheck: gate(TYPECHECK_SCRIPTS) ?? bareTsc(sources, own, manifests),
+    typecheck:
+      gate(TYPECHECK_SCRIPTS) ??
+      (members.length > 0 && isShared(sources, own) ? undefined : bareTsc(sources, own, manifests)),
     build: gate(['build']),
     test: gate(['test']),
     lint: gate(['lint']),
@@ -51,6 +53,13 @@ function bareTsc(sources: Sources, own: string, manifests: Manifest[]): string |
   const command = hasReferences(sources.text(config)) ? 'tsc --build' : 'tsc --noEmit';
   const folder = posix.relative(sources.folder, own);
   return inFolder(folder, command);
+}
+
+/** A monorepo's tsconfig that names no files, above packages with their own, only holds the settings that they share. */
+function isShared(sources: Sources, root: string): boolean {
+  const config = findJson(sources.text(posix.join(root, 'tsconfig.json')));
+  const namesFiles = isObject(config) && ['files', 'include', 'exclude', 'references'].some((key) => key in config);
+  return !namesFiles && pathsIn(sources, root).some((path) => path.endsWith('/tsconfig.json'));
 }
 
 function hasReferences(tsconfig: string): boolean {

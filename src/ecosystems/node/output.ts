@@ -101,7 +101,8 @@ export const output: Output = {
   // pnpm, Turborepo and Bun.
   packagePrefix: /^[\w@./-]+[ :](?:test|build|lint|typecheck|type-check|tsc)(?::[\w-]+)*: ?/,
   missingTool: /\bspawn(Sync)? [^\s/]+ ENOENT$/,
-  noNetwork: /\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|Proxy response \(403\)|Failed to fetch .* from Google Fonts/,
+  noNetwork:
+    /\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|Proxy response \(403\)|Failed to fetch .* from Google Fonts|issue establishing a connection while requesting/,
   noise:
     /^\s*(at .*(node:|node_modules\/)|\S* ?\(?node:internal|duration_ms|type: 'test'|failureType|[✔✓√▶] |ok \d+ |# Subtest: |\(pass\) )/,
   failureHeading: /^✖ (.+) \([\d.]+ms\)$/,
