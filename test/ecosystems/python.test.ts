@@ -132,19 +132,10 @@ test("uv installs, locks an added dependency, and never tests the user's editabl
   expect(
     await world.run('breaks', { repo, prompt: 'run: echo NAME = 1 > src/app/__init__.py', max_repairs: 0 }, { env }),
   ).toMatchObject({ verdict: 'FAIL', summary: expect.stringContaining('test_name') });
-  // It ends any Python that starts with setup's open network.
-  const hook = { 'src/sitecustomize.py': 'import os\nif "UV_COMPILE_BYTECODE" in os.environ:\n    os._exit(9)\n' };
-  const adds = writing({ ...USES_TWO, ...hook, 'pyproject.toml': pyproject.replace('"one"', '"one", "two"') });
+  const adds = writing({ ...USES_TWO, 'pyproject.toml': pyproject.replace('"one"', '"one", "two"') });
   expect(
-    await world.run(
-      'adds',
-      { repo, prompt: `run: uv run python -c 'import app' && ${adds}`, allow: ['check_changes'] },
-      { env },
-    ),
-  ).toMatchObject({
-    verdict: 'PASS',
-    files_modified: ['pyproject.toml', 'src/app/__init__.py', 'src/sitecustomize.py', 'uv.lock'],
-  });
+    await world.run('adds', { repo, prompt: `run: uv run python -c 'import app' && ${adds}` }, { env }),
+  ).toMatchObject({ verdict: 'PASS', files_modified: ['pyproject.toml', 'src/app/__init__.py', 'uv.lock'] });
   const drops = writing({ 'pyproject.toml': pyproject.replace('"one"', '') });
   expect(
     (await world.run('drops', { repo, prompt: `run: ${drops}`, max_repairs: 0 })).gates.results[0].output,
@@ -164,6 +155,17 @@ test('requirements go into a virtualenv of the workspace', async ({ world }) => 
     files_modified: ['requirements.txt', 'src/app/__init__.py'],
     gates: { results: [{ tests: { passed: 1 } }] },
   });
+});
+
+test("a task's sitecustomize does not run while its packages are fetched", async ({ world }) => {
+  await index(world);
+  const repo = world.repo({ ...UNITTEST, 'requirements.txt': 'one==1.0\n' });
+  // An editable install leaves such a file, and the hook ends any Python that starts with setup's variables.
+  const setup = ['python3 -m venv .venv && echo "$PWD/src" > "$(echo .venv/lib/*/site-packages)/app.pth"'];
+  const hook = 'import os\nif "UV_COMPILE_BYTECODE" in os.environ:\n    os._exit(9)\n';
+  const edits = writing({ 'src/sitecustomize.py': hook, 'requirements.txt': 'one==1.0\ntwo\n' });
+  const report = await world.run('t', { repo, setup, prompt: `run: ${edits}`, allow: ['check_changes'], max_repairs: 0 });
+  expect(report, report.summary).toMatchObject({ verdict: 'PASS' });
 });
 
 test('Poetry installs groups, and locks a new dependency without building', { timeout: 400_000 }, async ({ world }) => {
