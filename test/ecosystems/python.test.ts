@@ -160,11 +160,20 @@ test('requirements go into a virtualenv of the workspace', async ({ world }) => 
 test("a task's sitecustomize does not run while its packages are fetched", async ({ world }) => {
   await index(world);
   const repo = world.repo({ ...UNITTEST, 'requirements.txt': 'one==1.0\n' });
-  // An editable install leaves such a file, and the hook ends any Python that starts with setup's variables.
-  const setup = ['python3 -m venv .venv && echo "$PWD/src" > "$(echo .venv/lib/*/site-packages)/app.pth"'];
+  // An editable install leaves such a file. This one puts the project first, since Debian has a sitecustomize of its own.
+  const link = `echo "import sys; sys.path.insert(0, '$PWD/src')" > "$(echo .venv/lib/*/site-packages)/app.pth"`;
+  const setup = [`python3 -m venv .venv && ${link}`];
+  // It ends any Python that starts with setup's variables.
   const hook = 'import os\nif "UV_COMPILE_BYTECODE" in os.environ:\n    os._exit(9)\n';
   const edits = writing({ 'src/sitecustomize.py': hook, 'requirements.txt': 'one==1.0\ntwo\n' });
-  const report = await world.run('t', { repo, setup, prompt: `run: ${edits}`, allow: ['check_changes'], max_repairs: 0 });
+  const report = await world.run('t', {
+    repo,
+    setup,
+    prompt: `run: ${edits}`,
+    allow: ['check_changes'],
+    review: 'none',
+    max_repairs: 0,
+  });
   expect(report, report.summary).toMatchObject({ verdict: 'PASS' });
 });
 
