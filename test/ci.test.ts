@@ -225,9 +225,9 @@ test.for<[string, object, string[], string[], string[]]>([
   [
     'a list of Go packages',
     {},
-    [],
-    ['go vet $(go list ./... | grep -v "old")', 'go test $(./choose)'],
-    ['lint: go vet $(go list ./... | grep -v "old")'],
+    ['go test -v ./...'],
+    ['go vet $(go list ./... | grep -v "old")', 'go test $(./choose)', 'go test $(go list ./a/...) ./b'],
+    ['test: go test -v ./...', 'lint: go vet $(go list ./... | grep -v "old")'],
   ],
 ])('no check runs twice: %s', async ([, files, detected, commands, gates]) => {
   expect((await adopt({ ...files, '.github/workflows/ci.yml': workflow(...commands) }, detected)).gates).toEqual(gates);

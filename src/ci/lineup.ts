@@ -23,6 +23,7 @@ export interface Entry {
 /** A matrix may run one program in dozens of ways. */
 const MOST_VARIANTS = 3;
 const SELECTION = /(?<=^(vitest|jest)\b.*) (--project[= ]\S+|(?<!-\S+ )[^-\s]\S*)|(?<=^pytest\b.*) -[km] \S+/g;
+const GO_SELECTION = /(?<=^go test)( (\.\/|\$\(go)\S*)+$/;
 const SHARD = /\s--(shard|splits|partition)[= ]/;
 
 /** The gates, to which checks are added so that none runs twice. */
@@ -43,7 +44,7 @@ export class Lineup {
 
   runs(program: Call): boolean {
     // A part of the tests counts as run only by a gate that will stay.
-    const whole = { ...program, check: program.check.replace(SELECTION, '') };
+    const whole = { ...program, check: program.check.replace(SELECTION, '').replace(GO_SELECTION, ' ./...') };
     return this.entries.some(({ programs, isKept, call }) =>
       programs.some((other) => includes(other, program) || ((isKept ?? call !== undefined) && includes(other, whole))),
     );
