@@ -42,6 +42,8 @@ export interface Toolchain {
   fetchGrafted?: string;
   /** The install builds the base to learn what it needs. That output is not kept. */
   installsByBuilding?: boolean;
+  /** The project's files that `fetch` could load as code. It sees them as they are in the trusted commit. */
+  loads?: RegExp;
   /** For an installer whose fetch never removes anything: what is asked for by name, and the command that does. */
   packages?: { names: string[]; remove: string };
   /** Builds what was fetched, offline. */
