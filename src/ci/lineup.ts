@@ -4,7 +4,7 @@ import { ancestors, type Sources } from '../ecosystems/sources.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import { type Candidate, isCheck } from './candidates.ts';
 import { type Call, follow, joinFolder, programsOf } from './commands/follow.ts';
-import { expandVariables } from './commands/shell.ts';
+import { expandVariables, GO_PACKAGES } from './commands/shell.ts';
 import { UNRESOLVED } from './variables.ts';
 
 /** One gate to be. */
@@ -23,6 +23,7 @@ export interface Entry {
 /** A matrix may run one program in dozens of ways. */
 const MOST_VARIANTS = 3;
 const SELECTION = /(?<=^(vitest|jest)\b.*) (--project[= ]\S+|(?<!-\S+ )[^-\s]\S*)|(?<=^pytest\b.*) -[km] \S+/g;
+const GO_SELECTION = /(?<=^go test)( (\.\/|\$\(go)\S*)+$/;
 const SHARD = /\s--(shard|splits|partition)[= ]/;
 
 /** The gates, to which checks are added so that none runs twice. */
@@ -43,7 +44,7 @@ export class Lineup {
 
   runs(program: Call): boolean {
     // A part of the tests counts as run only by a gate that will stay.
-    const whole = { ...program, check: program.check.replace(SELECTION, '') };
+    const whole = { ...program, check: program.check.replace(SELECTION, '').replace(GO_SELECTION, ' ./...') };
     return this.entries.some(({ programs, isKept, call }) =>
       programs.some((other) => includes(other, program) || ((isKept ?? call !== undefined) && includes(other, whole))),
     );
@@ -105,7 +106,7 @@ export class Lineup {
     if (!isFolder) return 'its folder is not in the repository';
     if (!this.#isOwn(call)) return "it checks what is outside the task's folder";
     if (programs.some(({ text }) => SHARD.test(text))) return 'it runs one shard of the tests';
-    if (call.tool !== 'gofmt' && UNRESOLVED.test(expandVariables(call.text, call.env))) {
+    if (call.tool !== 'gofmt' && UNRESOLVED.test(expandVariables(call.text, call.env).replace(GO_PACKAGES, ''))) {
       return 'it has a variable that only CI knows';
     }
     if (!programs.some(isCheck)) return 'it is not a known check';

@@ -20,10 +20,13 @@ const KNOWN: [Role, RegExp][] = [
   ['browser', /^(playwright test|cypress run|wdio|karma)/],
   ['typecheck', /^(tsc|tsgo|vue-tsc|svelte-check|tsd|astro check|nux[ti] typecheck|deno check|flow check)/],
   ['typecheck', /^(mypy|(based)?pyright|ty check|pyrefly check|cargo check)/],
-  ['test', /^(vitest(?! (bench|init))|jest|mocha|ava|tap|uvu|jasmine|(bun|deno|react-scripts) test)/],
+  ['test', /^(vitest(?! (bench|init))|jest|mocha|lab|ava|tap|uvu|jasmine|(bun|deno|react-scripts) test)/],
   ['test', /^(node|tsx)(?=.* --test( |$))|^(pytest|unittest|(manage\.py|django-admin|django) test)/],
   ['test', /^(go test(?!.* -bench)|gotestsum|cargo (test|nextest run)|rspec|rails test|phpunit|mix test|dotnet test)/],
-  ['test', new RegExp(`^(mvn|gradle)(?=( -\\S+)*( ${JAVA_CHECK}( -\\S+)*)+$)(?!.*(skipTests|test\\.skip))`)],
+  [
+    'test',
+    new RegExp(`^(mvn|gradle)(?=( -\\S+)*( ${JAVA_CHECK}( -\\S+)*)+( pom\\.xml)?$)(?!.*(skipTests|test\\.skip))`),
+  ],
   ['lint', /^(eslint|oxlint|biome(?= (ci|check|lint))|xo|standard|stylelint|(next|ng|deno) lint|knip|publint|attw)/],
   ['lint', /^(markdownlint(-cli2)?|cspell|sherif|depcheck|shellcheck|actionlint|yamllint|typos|rubocop)/],
   [
@@ -44,9 +47,12 @@ const KNOWN: [Role, RegExp][] = [
   ],
   [
     'service',
-    /^(manage\.py migrate|alembic upgrade|flask db upgrade|(cargo )?sqlx (migrate run|database (create|setup)))/,
+    /^(manage\.py (migrate|collectstatic|compilemessages|createcachetable)|alembic upgrade|flask db upgrade|(cargo )?sqlx (migrate run|database (create|setup)))/,
   ],
-  ['service', /^(diesel (setup|migration run)|(goose|migrate)(?=.* up$)|(rails|rake) db:\S+|createdb|createuser|psql)/],
+  [
+    'service',
+    /^(diesel (setup|migration run)|(goose|(db-)?migrate)(?=.* up$)|(rails|rake) db:\S+|createdb|createuser|psql)/,
+  ],
   ['service', /^(node|tsx|ts-node|python[\d.]*)(?=( -\S+)* \S*\b(migrate|seed)\.[cm]?(js|ts|py)$)/],
   [
     'setup',
@@ -76,6 +82,7 @@ const LAUNCHERS = [
   /^(\w+=\S*|sudo|time|env|cross-env|bundle exec|corepack(?= (pnpm|yarn))) /,
   /^(npx|bunx|(npm|pnpm|yarn) exec|c8|nyc)( -\S+)* |^dotenvx?( run)?( \S+)*? -- /,
   /^(coverage run( -\S+)*?|python[\d.]*( -[WX] ?\S+| -[A-Zbu]+)*) (-m |(?=\S*manage\.py))/,
+  /^@biomejs\/(?=biome )/,
   PYTHON_LAUNCHER,
   /^(\S*node_modules\/\.bin|\S*venv\/bin|(\.\/)?(vendor\/)?bin)\/|^\S*\/(?=manage\.py|mvnw|gradlew)/,
 ];
@@ -87,7 +94,7 @@ const REPORTING = new RegExp(
     '-(?:coverprofile|covermode|coverpkg|count|timeout)[= ]\\S+',
     '--(?:cov(?!-fail)|coverage|color|no-color|cache|pretty|watch|no-transfer)\\S*',
     '--(?:verbose|quiet|silent|ci|run|noEmit|no-fail-fast|locked|frozen|offline|batch-mode|no-daemon|diff|runInBand)?',
-    '-(?:v+|q|r[a-zA-Z]|B|ntp|cover)|\\./?|--manifest-path (?:\\./)?Cargo\\.toml|2>&1',
+    '-(?:v+|q|r[a-zA-Z]|B|ntp|cover)|(?:--file|-f) pom\\.xml|\\./?|--manifest-path (?:\\./)?Cargo\\.toml|2>&1',
   ].join('|')})(?= |$)`,
   'g',
 );

@@ -8,7 +8,7 @@ import type { Settings } from '../../protocol/settings.ts';
 import { shellQuote } from '../../system/text.ts';
 import { gateFolder } from '../../workspace/gate-folder.ts';
 import { detectOther } from '../../workspace/other-projects.ts';
-import { orderGates } from '../../workspace/project.ts';
+import { orderGates, surveyProject } from '../../workspace/project.ts';
 import { readSources } from './sources.ts';
 
 /** Folders whose manifests are there to be tested, copied or shown, or are someone else's. */
@@ -31,6 +31,12 @@ export function findOtherProjects(sources: Sources, paths: readonly string[]): s
     )
     .flatMap((folder) => detectOther(sources, folder).map(({ toolchain }) => toolchain.root));
   return [...new Set(roots)].toSorted();
+}
+
+/** The gates of all the projects in a commit but the task's own. */
+export async function gatesOfOthers(repo: Repo, commit: string): Promise<Gate[]> {
+  const { sources } = await surveyProject(repo, commit);
+  return findOtherProjects(sources, sources.paths).flatMap((folder) => gatesOfProject(sources, folder));
 }
 
 /** The gates of another project, as they run from its folder. */
