@@ -107,7 +107,9 @@ export function createProgram(): Command {
   command('land', 'gate passed tasks together, and fast-forward', () => import('./commands/land.ts'))
     .argument('[id...]')
     .option('--all', 'every task that is ready to land')
-    .option('--preview', 'only say what would happen');
+    .option('--preview', 'only say what would happen')
+    .option('--onto <branch>', 'land on this branch, not the one that the task started from')
+    .option('--repo <path>', 'where the repository is now, if it has moved');
   command('redo', "do a task again on its branch's new tip", () => import('./commands/redo.ts')).argument('<id...>');
   command('undo', "take an in_place task's edits out of your folder", () => import('./commands/undo.ts'))
     .argument('<id>')

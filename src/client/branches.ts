@@ -1,4 +1,5 @@
 import { dirname, join } from 'node:path';
+import { isLandable, markLanded } from '../delivery/landed-rows.ts';
 import { git, type GitPlace, tryGit } from '../git/git.ts';
 import type { Home } from '../store/home.ts';
 import type { Row } from '../store/indexes/ledger.ts';
@@ -13,10 +14,13 @@ const MOST_BY_NAME = 500;
 const FILE_TIME_MS = 2000;
 
 /**
- * Asks git which of these passed tasks the user has merged or deleted by hand. The answer is not recorded in the task, which opens
- * again if its branch is put back.
+ * Asks git which of these tasks are on their branch, and which the user has deleted. The answer is not recorded in the
+ * task, which opens again after a reset, or if its branch is put back.
  */
-export async function markHandled(home: Home, rows: Row[]): Promise<void> {
+export async function markSettled(home: Home, all: Row[]): Promise<void> {
+  const landable = all.filter(isLandable);
+  await markLanded(home, landable);
+  const rows = landable.filter(({ settled }) => !settled);
   await Promise.all(
     [...groupBy(rows, ({ repo }) => repo ?? '')].map(async ([cwd, own]) => {
       try {

@@ -17,7 +17,7 @@ import { clip, plain } from '../system/text.ts';
 import { criteriaInForce, judgeCriteria } from '../task/contract.ts';
 import { findingsOf } from '../task/doubts.ts';
 import { actionsFor, refusalOf } from '../task/replies.ts';
-import { markHandled } from './branches.ts';
+import { markSettled } from './branches.ts';
 import { lookUp } from './lookup.ts';
 import { groupOf, type Row } from './overview.ts';
 
@@ -63,7 +63,7 @@ export async function readDetails(home: Home, id: string): Promise<TaskDetails> 
   const task = readTask(home, folder);
   const settings = settingsAt(task, loadConfig(home), state);
   const row = readRow(home, folder);
-  if (groupOf(row) === 'land') await markHandled(home, [row]);
+  await markSettled(home, [row]);
   const request = isActive(state) ? null : state.request;
   const criteria = criteriaInForce(settings, state);
   const always = (['retry', 'cancel'] as const).filter(

@@ -4,7 +4,7 @@ import { readLedger, type Row } from '../store/indexes/ledger.ts';
 import { ensureIndexes, listOpen } from '../store/indexes/open-tasks.ts';
 import { spentToday } from '../store/queue/spending.ts';
 import { statOf } from '../system/files.ts';
-import { markHandled } from './branches.ts';
+import { markSettled } from './branches.ts';
 import { type QueueStatus, readQueueStatus } from './home.ts';
 import { markStacked } from './stacks.ts';
 
@@ -41,10 +41,7 @@ export async function readOverview(home: Home): Promise<Overview> {
   const stopped = [...rows.values()].filter(
     ({ folder, repo }) => !open.has(folder) && (repo !== null || statOf(join(home.outbox, folder))),
   );
-  await markHandled(
-    home,
-    stopped.filter((row) => groupOf(row) === 'land'),
-  );
+  await markSettled(home, stopped);
   for (const row of [...live, ...stopped.reverse()]) overview.groups[groupOf(row)].push(row);
   await markStacked(home, overview.groups.land);
   return overview;

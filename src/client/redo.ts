@@ -1,47 +1,54 @@
-import { seriesOf } from '../protocol/names.ts';
+import { join } from 'node:path';
+import { findBranch } from '../git/history.ts';
 import { commitOf } from '../protocol/state.ts';
 import { invalidTask } from '../protocol/task.ts';
+import { loadConfig } from '../store/config.ts';
 import type { Home } from '../store/home.ts';
-import { landedCommit, readRow, settle } from '../store/indexes/rows.ts';
+import { settle } from '../store/indexes/rows.ts';
 import type { Acceptance } from '../store/intake/accept.ts';
-import { findTask, readState, readTask, requireTask } from '../store/tasks/records.ts';
+import { readNotes } from '../store/tasks/landing-notes.ts';
+import { readState, readTask, requireTask } from '../store/tasks/records.ts';
+import { redoName } from '../store/tasks/redos.ts';
 import { paragraphs, section } from '../system/text.ts';
+import { readStanding } from '../workspace/landed.ts';
+import { repoAt } from '../workspace/open-repo.ts';
 import { submitTasks } from './submit.ts';
 
 /** Queues a passed task again, as a new task on the tip of its base branch. */
 export async function redoTask(home: Home, id: string): Promise<Acceptance[]> {
   const folder = requireTask(home, id);
-  const { accepted: _, task_id: __, not_before: ___, ...task } = readTask(home, folder);
+  const { accepted, task_id: __, not_before: ___, ...task } = readTask(home, folder);
   const state = readState(home, folder);
   const commit = commitOf(state);
-  if (state.state !== 'done' || !commit || !state.work.base?.branch || state.work.base.in_place) {
+  const [{ base }, notes] = [state.work, readNotes(home, folder)];
+  const target = notes.branch ?? base?.branch;
+  if (state.state !== 'done' || !commit || !base || !target || base.in_place) {
     throw invalidTask(
       `${id} has no passed commit on a branch to redo`,
       '`intray retry` goes on with a task that has not passed.',
     );
   }
-  if (landedCommit(home, folder) === commit) throw invalidTask(`${id} has landed, so there is nothing to redo`);
-  const depends_on = state.work.base.dependencies.flatMap(({ task_id }) => {
-    const dependency = findTask(home, task_id);
-    const settled = dependency && readRow(home, dependency).settled;
-    return settled === 'landed' ? [] : settled === 'redone' ? [redoName(dependency ?? '')] : [task_id];
-  });
+  const { location = accepted.location } = notes;
+  const repo = repoAt(location, loadConfig(home).workspaces_dir, new AbortController().signal);
+  const branch = (await findBranch(repo.store, target))?.branch ?? target;
+  if ((await readStanding(home, repo, folder, state, branch))?.landed === commit) {
+    throw invalidTask(`${id} has landed, so there is nothing to redo`);
+  }
+  // The new task asks git which of these have landed, and follows any that were redone.
+  const depends_on = [...base.dependencies, ...(base.landed_dependencies ?? [])].map(({ task_id }) => task_id);
   const prompt = paragraphs(
     task.prompt,
     section('What the lead has said since', state.lead.notes),
     `This was done once, as commit ${commit} (see \`git show ${commit}\`), but that no longer fits the branch. Do it again on the code as it is now, and keep what others have changed.`,
   );
-  const accepted = await submitTasks(home, redoName(folder), {
+  const queued = await submitTasks(home, redoName(folder), {
     ...task,
     ...state.lead.options,
     prompt,
     depends_on,
-    base: `refs/heads/${state.work.base.branch}`,
+    base: `refs/heads/${branch}`,
+    repo: join(location.root, location.folder),
   });
   settle(home, folder, commit, 'redone');
-  return accepted;
-}
-
-function redoName(folder: string): string {
-  return seriesOf(`redo-${folder}`);
+  return queued;
 }

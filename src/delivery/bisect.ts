@@ -1,8 +1,10 @@
 import type { CommandContext } from '../gates/standalone.ts';
 import { listChanges } from '../git/diff.ts';
 import type { LandResult } from '../protocol/landing.ts';
+import type { Home } from '../store/home.ts';
 import { someOf } from '../system/text.ts';
 import { type Candidate, changeOf } from './candidate.ts';
+import { describeWayOn } from './needs.ts';
 import type { Stack, Stacker } from './stack.ts';
 import { type Recall, type Trial, tryStack } from './trial.ts';
 
@@ -26,7 +28,9 @@ export async function bisect(
   const leftOut: LandResult[] = [];
   for (let left = candidates; ;) {
     const [stack, trial] = [await stacker.stack(left), await tryOut(left)];
-    if (!trial.broken) return { stack, trial, leftOut: [...leftOut, ...(await describeUnstacked(stack, candidates))] };
+    if (!trial.broken) {
+      return { stack, trial, leftOut: [...leftOut, ...(await describeUnstacked(context.home, stack, candidates))] };
+    }
     const usable = left.filter((candidate) => stack.applied.includes(candidate) || stack.present.includes(candidate));
     const length = await leastWhere(1, usable.length, async (count) =>
       Boolean((await tryOut(usable.slice(0, count))).broken),
@@ -70,6 +74,7 @@ function allDependencies(candidate: Candidate, earlier: Candidate[]): Set<string
 }
 
 async function describeUnstacked(
+  home: Home,
   { conflicts, missingDependency, applied, present }: Stack,
   all: Candidate[],
 ): Promise<LandResult[]> {
@@ -93,10 +98,13 @@ async function describeUnstacked(
     const missing = needs
       .filter((need) => !included.has(need))
       .map((need) => all.find(({ folder }) => folder === need)?.id ?? need);
+    // One that was tried has a result of its own, which says what to do.
+    const absent = missing.find((need) => !all.some((other) => other.id === need));
+    const wayOn = absent ? `. ${describeWayOn(home, id, absent)}` : '';
     leftOut.push({
       task_id: id,
       result: 'needs',
-      detail: `It is built on ${someOf(missing, 3)}, and can land only with or after that`,
+      detail: `It is built on ${someOf(missing, 3)}, and can land only with or after that${wayOn}`,
       with: missing,
     });
   }

@@ -1,14 +1,17 @@
+import { basename } from 'node:path';
 import { nameGates } from '../gates/names.ts';
-import { isAncestor, type Repo, resolve } from '../git/repo.ts';
+import type { Repo } from '../git/repo.ts';
 import type { Clash } from '../protocol/clash.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import type { LandResult } from '../protocol/landing.ts';
 import { type Settings, settingsAt } from '../protocol/settings.ts';
-import { type Base, commitOf, describeProgress } from '../protocol/state.ts';
-import type { Home } from '../store/home.ts';
-import { landedCommit, readRow } from '../store/indexes/rows.ts';
-import { findTask, readState, readTask } from '../store/tasks/records.ts';
+import { type Base, commitOf, describeProgress, type State } from '../protocol/state.ts';
+import type { Location } from '../protocol/task.ts';
+import { commandLine, type Home } from '../store/home.ts';
+import { readNotes } from '../store/tasks/landing-notes.ts';
+import { readState, readTask } from '../store/tasks/records.ts';
+import { statOf } from '../system/files.ts';
 import { gatesOf } from '../task/contract.ts';
 import { repoAt } from '../workspace/open-repo.ts';
 
@@ -24,16 +27,31 @@ export interface Candidate {
   /** The task's own branch. */
   source: string | undefined;
   commit: string;
-  /** An earlier commit of the task that has landed. Only what came after it is still to land. */
-  landed: string | undefined;
+  state: State;
+  /** Where the user has said that the repository is now. */
+  location: Location | undefined;
+  previewed: string | undefined;
+  /** A task that was reverted lands again only if the user names it. */
+  isNamed: boolean;
+  /** From git, once it is planned: the commit of the task whose change the branch has. Only the rest is to land. */
+  landed?: string;
+  /** From git too: the commit that took the task's own to the branch. */
+  arrivedAs?: string;
   gates: Gate[];
   /** Whether its lead allowed or approved weaker checks. */
   mayWeaken: boolean;
-  /** The folders of the tasks that it was built on, less those that have landed. */
+  /** The folders of the tasks that it was built on and that the branch lacks, once it is planned. */
   needs: string[];
   drop: string;
   /** The passed task that made this one's change again, to fit those that it clashed with. */
   resolution?: { id: string; with: Clash['with'] } & Span;
+}
+
+/** What the user has said of where tasks are to land. */
+export interface Target {
+  onto?: string;
+  location?: Location;
+  isNamed?: boolean;
 }
 
 /** A change: what differs between two commits. */
@@ -52,7 +70,13 @@ export function isSuccess({ result }: LandResult): boolean {
 }
 
 /** The task as a candidate, or why it is none. */
-export function readCandidate(home: Home, config: Config, folder: string, signal: AbortSignal): Candidate | LandResult {
+export function readCandidate(
+  home: Home,
+  config: Config,
+  folder: string,
+  signal: AbortSignal,
+  target: Target = {},
+): Candidate | LandResult {
   const [task, state] = [readTask(home, folder), readState(home, folder)];
   const {
     task_id: id,
@@ -69,8 +93,18 @@ export function readCandidate(home: Home, config: Config, folder: string, signal
   if (base.resolves) return outcome('unfit', `It lands as part of ${base.resolves.task_id}`);
   if (!commit) return outcome('already', 'It changed nothing');
   if (base.in_place) return outcome('already', 'It was done in place');
-  if (!base.branch) return outcome('unfit', 'Its base is not a local branch');
-  if (readRow(home, folder).settled === 'landed') return outcome('already', 'It has landed before');
+  const notes = readNotes(home, folder);
+  const own = task.accepted.location;
+  const location = target.location ? { ...target.location, folder: own.folder, head: own.head } : notes.location;
+  const repo = repoAt(location ?? own, config.workspaces_dir, signal);
+  // Git finds the main work tree by itself, unless the git folder is kept apart from it.
+  const knowsItsFolder = basename(repo.gitDir) === '.git';
+  if (!statOf(repo.gitDir) || (!statOf(repo.root) && !knowsItsFolder)) {
+    const command = commandLine(home, 'land', id, '--repo PATH');
+    return outcome('held', `There is no repository at ${repo.root}. Put it back, or say where it is: ${command}`);
+  }
+  const branch = target.onto ?? notes.branch ?? base.branch;
+  if (!branch) return outcome('unfit', `It did not start from a local branch. ${askForBranch(home, id)}`);
 
   const settings = settingsAt(task, config, state);
   const defined = gatesOf(settings, state.work.base);
@@ -81,47 +115,30 @@ export function readCandidate(home: Home, config: Config, folder: string, signal
       ({ name, command }) =>
         defined.find((gate) => gate.name === name && gate.command === command) ?? nameGates([{ name, command }]),
     );
-  const repo = repoAt(task.accepted.location, config.workspaces_dir, signal);
   return {
     id,
     folder,
     repo,
     settings,
     base,
-    branch: base.branch,
+    branch,
     source: state.work.branch?.name,
     commit,
-    landed: landedCommit(home, folder),
+    state,
+    location,
+    previewed: notes.previewed,
+    isNamed: target.isNamed ?? false,
     gates,
     mayWeaken:
       settings.allow.includes('check_changes') ||
       state.lead.approvals.some((given) => given.subject === 'check_changes' && given.commit === commit),
-    needs: unlandedUnder(home, base),
+    needs: [],
     drop: task.accepted.drop,
   };
 }
 
-/** Whether git still has every commit that landing the task takes. */
-export async function hasCommits({ repo, commit, landed }: Candidate): Promise<boolean> {
-  for (const needed of landed ? [commit, landed] : [commit]) {
-    if (!(await resolve(repo.store, `${needed}^{commit}`))) return false;
-  }
-  return true;
-}
-
-/** Whether the user has deleted the task's branch, or moved it off the commit that passed. */
-export async function isDiscarded({ repo, source, commit }: Candidate): Promise<boolean> {
-  return source !== undefined && !(await isAncestor(repo, commit, `refs/heads/${source}`));
-}
-
-/** A dependency that changed nothing itself stands for what it was built on. */
-function unlandedUnder(home: Home, base: Base): string[] {
-  return base.dependencies.flatMap(({ task_id }) => {
-    const folder = findTask(home, task_id);
-    if (!folder || readRow(home, folder).settled === 'landed') return [];
-    const state = readState(home, folder);
-    return state.work.commits.length === 0 && state.work.base ? unlandedUnder(home, state.work.base) : [folder];
-  });
+export function askForBranch(home: Home, id: string): string {
+  return `Name the branch to land on: ${commandLine(home, 'land', id, '--onto BRANCH')}`;
 }
 
 /** Oldest first, but each waits for what it needs. */

@@ -2,25 +2,28 @@ import type { CommandContext } from '../gates/standalone.ts';
 import { resolve } from '../git/repo.ts';
 import type { Landing, LandReport, LandResult } from '../protocol/landing.ts';
 import { commandLine } from '../store/home.ts';
-import { settle } from '../store/indexes/rows.ts';
 import { groupBy } from '../system/collections.ts';
 import { Fault } from '../system/errors.ts';
 import { advance } from './advance.ts';
-import { type Candidate, isSuccess, readCandidate } from './candidate.ts';
+import { askForBranch, type Candidate, isSuccess, readCandidate, type Target } from './candidate.ts';
 import { planLanding, withoutDiscarded } from './plan.ts';
+import { recordLanding, recordPreview } from './record.ts';
+import { followRenames, refuseIfChanged } from './targets.ts';
 import type { Recall } from './trial.ts';
 
 /** Tries passed tasks together on the tips of their branches and, unless `preview`, fast-forwards to the green set. */
 export async function landTasks(
   context: CommandContext,
   folders: readonly string[],
-  options: { preview: boolean; recall: Recall },
+  options: { preview: boolean; recall: Recall; target?: Target; commits?: Record<string, string> },
 ): Promise<LandReport> {
   const { home, config } = context;
-  const read = [...new Set(folders)].map((folder) => readCandidate(home, config, folder, context.signal));
+  const read = [...new Set(folders)]
+    .map((folder) => readCandidate(home, config, folder, context.signal, options.target))
+    .map((it) => ('result' in it || options.preview ? it : refuseIfChanged(context, it, options.commits)));
   const others = read.filter((it) => 'result' in it);
   const branches = groupBy(
-    read.filter((it) => 'repo' in it),
+    await followRenames(read.filter((it) => 'repo' in it)),
     ({ repo, branch }) => `${repo.gitDir} ${branch}`,
   );
   for (const { task_id, detail } of others) context.say(`Leaving out ${task_id}. ${detail}`);
@@ -41,10 +44,21 @@ async function landOnBranch(
   const { home } = context;
   const [{ repo, branch }] = given;
   const all = (list: Candidate[], result: LandResult['result'], detail: string): LandResult[] =>
-    list.map(({ id }) => ({ task_id: id, result, detail, with: [] }));
+    list.map(({ id, commit }) => ({
+      task_id: id,
+      result,
+      detail,
+      with: [],
+      ...((result === 'green' || result === 'landed') && { commit }),
+    }));
   const tip = await resolve(repo.store, `refs/heads/${branch}`);
   const untouched = { repo: repo.root, branch, from: tip ?? null, to: null, moved: false };
-  if (!tip) return { ...untouched, tasks: all(given, 'unfit', `There is no branch ${branch} any more`) };
+  if (!tip) {
+    const tasks = given.flatMap((it) =>
+      all([it], 'unfit', `There is no branch ${branch}. ${askForBranch(home, it.id)}`),
+    );
+    return { ...untouched, tasks };
+  }
 
   try {
     const { merged, unfit, stack, trial, leftOut, redOnTip } = await planLanding(context, given, tip, recall);
@@ -55,9 +69,8 @@ async function landOnBranch(
       : redOnTip;
     const moved = isMoving && !obstacle;
     const present = [...merged, ...stack.present];
-    for (const { folder, commit } of preview ? [] : [...present, ...(moved ? stack.applied : [])]) {
-      settle(home, folder, commit, 'landed');
-    }
+    if (preview) recordPreview(home, stack.applied);
+    else await recordLanding(home, tip, [...present, ...(moved ? stack.applied : [])]);
     const tasks = [
       ...all(stack.applied, obstacle ? 'held' : moved ? 'landed' : 'green', obstacle ?? ''),
       ...all(present, 'already', `${branch} has its change`),

@@ -1,10 +1,14 @@
 import type { CommandContext } from '../gates/standalone.ts';
+import { resolveAll } from '../git/history.ts';
+import { isAncestor } from '../git/repo.ts';
 import type { LandResult } from '../protocol/landing.ts';
-import { commitOf } from '../protocol/state.ts';
-import { readState } from '../store/tasks/records.ts';
+import type { Home } from '../store/home.ts';
+import { gatesOf } from '../task/contract.ts';
+import { readStandings } from '../workspace/landed.ts';
 import { bisect } from './bisect.ts';
-import { type Candidate, hasCommits, inLandingOrder, isDiscarded, readCandidate } from './candidate.ts';
+import { type Candidate, inLandingOrder } from './candidate.ts';
 import { withResolutions } from './integration/resolutions.ts';
+import { dependenciesOf, findNeeds } from './needs.ts';
 import { type Stack, Stacker } from './stack.ts';
 import type { Recall, Trial } from './trial.ts';
 
@@ -12,7 +16,7 @@ import type { Recall, Trial } from './trial.ts';
 export interface Plan {
   /** Those that were tried, each with its resolution if it has one. */
   candidates: Candidate[];
-  /** Those that the user has merged by hand. */
+  /** Those that the branch has already. */
   merged: Candidate[];
   unfit: LandResult[];
   stack: Stack;
@@ -32,7 +36,7 @@ export async function planLanding(
 ): Promise<Plan> {
   const [{ repo, branch }] = given;
   const stacker = new Stacker(repo, tip);
-  const { merged, candidates: unmerged } = await withoutMerged(context, stacker, given);
+  const { merged, candidates: unmerged } = await withoutMerged(context.home, given, tip);
   const { unfit, candidates: fit } = await withoutDiscarded(unmerged);
   const candidates = inLandingOrder(await withResolutions(context.home, fit, tip));
   const { stack, trial, leftOut } = await bisect(context, stacker, candidates, recall);
@@ -41,40 +45,43 @@ export async function planLanding(
   return { candidates, merged, unfit, stack, trial, leftOut, redOnTip };
 }
 
-/** Sets aside what the user has merged by hand, whether it is a candidate or what one is built on. */
+/** Asks git what the tip has of each task and of what it is built on, and sets aside those that have nothing left. */
 async function withoutMerged(
-  context: CommandContext,
-  stacker: Stacker,
-  given: Candidate[],
+  home: Home,
+  given: [Candidate, ...Candidate[]],
+  tip: string,
 ): Promise<{ merged: Candidate[]; candidates: Candidate[] }> {
-  const done = new Set<string>();
-  for (const folder of new Set(given.flatMap((candidate) => [candidate.folder, ...candidate.needs]))) {
-    if (await isMerged(context, stacker, folder)) done.add(folder);
-  }
-  const candidates = given
-    .filter(({ folder }) => !done.has(folder))
-    .map((candidate) => ({ ...candidate, needs: candidate.needs.filter((need) => !done.has(need)) }));
-  return { merged: given.filter(({ folder }) => done.has(folder)), candidates };
-}
-
-async function isMerged({ home, config, signal }: CommandContext, stacker: Stacker, folder: string): Promise<boolean> {
-  const commit = commitOf(readState(home, folder));
-  if (commit && (await stacker.isInTip(commit))) return true;
-  // A branch is also deleted after a squash merge, which only the content shows.
-  const task = readCandidate(home, config, folder, signal);
-  if ('result' in task || !(await isDiscarded(task)) || !(await hasCommits(task))) return false;
-  return (await stacker.stack([{ ...task, needs: [] }])).present.length > 0;
+  const tasks = given.map((candidate) => ({ candidate, dependencies: dependenciesOf(home, candidate.base) }));
+  const states = new Map([
+    ...tasks.flatMap(({ dependencies }) => dependencies.flatMap((dependency) => [...dependency.states])),
+    ...given.map(({ folder, state }) => [folder, state] as const),
+  ]);
+  const standings = await readStandings(home, given[0].repo, tip, states);
+  const all = tasks.map(({ candidate, dependencies }): Candidate => {
+    const { folder, gates, settings, base } = candidate;
+    const standing = standings.get(folder);
+    // Its gates were chosen for its difference from the base, which leaves out whatever a follow-up puts back.
+    const more = standing?.landed ? gatesOf(settings, base) : [];
+    return { ...candidate, ...standing, gates: [...gates, ...more], needs: findNeeds(dependencies, standings) };
+  });
+  const isMerged = ({ commit, landed, arrivedAs, isNamed }: Candidate): boolean =>
+    landed === commit || (arrivedAs !== undefined && !isNamed);
+  return { merged: all.filter(isMerged), candidates: all.filter((candidate) => !isMerged(candidate)) };
 }
 
 /** The overview is no guard here: a task may be named, and git may have failed to answer for it. */
 export async function withoutDiscarded(given: Candidate[]): Promise<{ unfit: LandResult[]; candidates: Candidate[] }> {
   const unfit: LandResult[] = [];
   const candidates: Candidate[] = [];
+  const names = given.flatMap(({ commit, source }) => [commit, `refs/heads/${source}`]);
+  const known = given[0] && (await resolveAll(given[0].repo.store, names));
   for (const candidate of given) {
-    const { id, source, commit } = candidate;
+    const { id, repo, source, commit } = candidate;
     const refuse = (detail: string): void => void unfit.push({ task_id: id, result: 'unfit', detail, with: [] });
-    if (!(await hasCommits(candidate))) refuse('A commit of it is no longer in the repository');
-    else if (await isDiscarded(candidate)) {
+    const head = source === undefined ? commit : known?.get(`refs/heads/${source}`);
+    if (!known?.has(commit)) {
+      refuse(`Its commit is not in ${repo.root}. Its patch is kept, and \`intray diff\` prints it`);
+    } else if (head !== commit && !(head && (await isAncestor(repo, commit, head)))) {
       refuse(`Its branch was deleted or reset. To land it after all, first run: git branch -f ${source} ${commit}`);
     } else candidates.push(candidate);
   }

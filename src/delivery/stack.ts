@@ -1,6 +1,6 @@
 import { git } from '../git/git.ts';
 import { applyChange } from '../git/merge.ts';
-import { commitTree, isAncestor, type Repo, treeOf } from '../git/repo.ts';
+import { commitTree, type Repo, treeOf } from '../git/repo.ts';
 import { type Candidate, changeOf } from './candidate.ts';
 
 export interface Stack {
@@ -53,7 +53,7 @@ export class Stacker {
     const { base, commit } = candidate;
     const { from, to } = changeOf(candidate);
     // A task that is already based on `onto` keeps the very commit that passed.
-    if (base.commit === onto && to === commit) return { commit };
+    if (base.commit === onto && from === onto && to === commit) return { commit };
     const change = from === base.commit ? to : await commitTree(repo, `${to}^{tree}`, [from], 'Change');
     const [merged, current, message] = await Promise.all([
       applyChange(repo, from, change, onto),
@@ -62,9 +62,5 @@ export class Stacker {
     ]);
     if ('conflicts' in merged) return merged;
     return { commit: merged.tree === current ? onto : await commitTree(repo, merged.tree, [onto], message.trim()) };
-  }
-
-  isInTip(commit: string): Promise<boolean> {
-    return isAncestor(this.#repo, commit, this.tip);
   }
 }

@@ -104,8 +104,12 @@ export async function findCheckout(repo: Repo, ref: string): Promise<string | un
   const records = (
     await git({ cwd: repo.gitDir, signal: repo.signal }, ['worktree', 'list', '--porcelain', '-z'])
   ).split('\0\0');
-  return records
+  const listed = records
     .map((record) => record.split('\0'))
     .find((fields) => fields.includes(`branch ${ref}`))?.[0]
     ?.slice('worktree '.length);
+  if (!listed || listed === repo.root) return listed;
+  // Git does not know where the main work tree is if its git folder is elsewhere, as with --separate-git-dir.
+  const { stdout } = await tryGit(userPlace(repo), ['rev-parse', '--symbolic-full-name', 'HEAD']);
+  return stdout.toString().trim() === ref ? repo.root : listed;
 }

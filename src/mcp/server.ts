@@ -89,8 +89,8 @@ export function createServer(home: Home): McpServer {
       inputSchema: z.object({ task_id, offset: z.int().min(0).default(0) }),
       annotations: READS,
     },
-    ({ task_id: id, offset }) => {
-      const { bytes, size } = readDiffSlice(home, id, offset, DIFF_PAGE);
+    async ({ task_id: id, offset }) => {
+      const { bytes, size } = await readDiffSlice(home, id, offset, DIFF_PAGE);
       const page = offset + bytes.length < size ? bytes.subarray(0, bytes.lastIndexOf('\n') + 1 || undefined) : bytes;
       const { content } = answer({
         total_bytes: size,

@@ -21,10 +21,12 @@ export interface Landing {
 /** What became of one task. */
 export interface LandResult {
   task_id: string;
-  result: 'landed' | 'green' | 'already' | 'conflict' | 'breaks' | 'needs' | 'held' | 'unfit';
+  result: 'landed' | 'green' | 'already' | 'conflict' | 'breaks' | 'needs' | 'held' | 'changed' | 'unfit';
   detail: string;
   /** The tasks that it conflicts with, breaks or needs. */
   with: string[];
+  /** The task's commit, if it landed or is green. */
+  commit?: string;
   /** The files that conflict. */
   files?: string[];
   /** The path of the failed gate's log. */

@@ -22,7 +22,13 @@ export type Instruction = z.output<typeof Instruction>;
 export const HANDOFF: Instruction = { kind: 'handoff', problem: null, text: null };
 
 /** What git and a reading of the diff say about the task's commit. */
-export const Change = z.object({ files: names, diffstat: Diffstat, findings: z.array(Finding) });
+export const Change = z.object({
+  files: names,
+  diffstat: Diffstat,
+  findings: z.array(Finding),
+  /** For a follow-up that puts everything back: the landed commit that it undoes, from which the files are counted. */
+  undoes: z.string().optional(),
+});
 export type Change = z.output<typeof Change>;
 
 export const Base = z.object({
@@ -33,6 +39,8 @@ export const Base = z.object({
   branch: optionalText,
   in_place: z.boolean(),
   dependencies: z.array(z.object({ task_id: z.string(), commit: z.string() })),
+  /** Those that the branch had already. They are needed again if it loses them. */
+  landed_dependencies: z.array(z.object({ task_id: z.string(), commit: z.string() })).optional(),
   /** For a resolution: the clash. Its first commit is then git's own merge, conflicts and all. */
   resolves: Clash.optional(),
   project: ProjectFile,

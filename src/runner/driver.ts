@@ -4,11 +4,12 @@ import { isActive, type State } from '../protocol/state.ts';
 import { taskPath } from '../store/home.ts';
 import { appendRow } from '../store/indexes/ledger.ts';
 import { markerPath, markOpen, unmark } from '../store/indexes/open-tasks.ts';
-import { rowOf } from '../store/indexes/rows.ts';
+import { rowOf, withTarget } from '../store/indexes/rows.ts';
 import { listMail, type Mail } from '../store/intake/mailbox.ts';
 import { queueNotice } from '../store/outbox/notices.ts';
 import { deliverOutcome, withdrawOutcome } from '../store/outbox/outbox.ts';
 import { markPassed } from '../store/queue/stacks.ts';
+import { readNotes } from '../store/tasks/landing-notes.ts';
 import { tryClaim } from '../system/claim.ts';
 import { requireSpace } from '../system/disk.ts';
 import { Fault } from '../system/errors.ts';
@@ -144,7 +145,7 @@ export class Driver {
   #deliver(run: TaskRun): void {
     const { home } = this.#services;
     deliverOutcome(home, run.folder, ({ outcome, path }) => {
-      appendRow(home, rowOf(run.folder, run.task, run.state));
+      appendRow(home, withTarget(rowOf(run.folder, run.task, run.state), readNotes(home, run.folder)));
       if (run.state.state === 'done' && run.settings.integrate) markPassed(home, run.folder);
       queueNotice(home, outcome, path);
     });

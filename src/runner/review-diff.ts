@@ -25,7 +25,7 @@ interface Section {
 
 /** The diff in at most `room` characters. The largest files are left out first, so that one hides no other. */
 export async function readReviewDiff(run: TaskRun, room: number): Promise<ReviewDiff> {
-  const [base, commit] = [baseOf(run.state).commit, commitOf(run.state)];
+  const [base, commit] = [run.state.work.change?.undoes ?? baseOf(run.state).commit, commitOf(run.state)];
   if (!commit) return { text: '', summarised: [], unseen: [] };
   const path = join(attemptFolder(run), 'review.diff');
   await writePatch(run.repo, base, commit, path, { binary: false });

@@ -23,6 +23,7 @@ import type { Workspace } from '../workspace/workspace.ts';
 import { attemptFolder, readKnownSecrets, type TaskRun } from './run.ts';
 import { guardedGates } from './suite.ts';
 import { ignoredFindings, keepFile, keepIgnored, requireIntact, UNCOMMITTED } from './uncommitted.ts';
+import { withUndone } from './undone.ts';
 
 /** Holds the user's folder as an in-place turn finds it, and returns that commit. */
 export async function snapshotBeforeTurn(run: TaskRun, exclude: readonly string[]): Promise<string> {
@@ -133,7 +134,7 @@ export async function describeChange(run: TaskRun, commit: string): Promise<Chan
 }
 
 async function readChange(run: TaskRun, commit: string): Promise<Change> {
-  const change = await describeChange(run, commit);
+  const change = await withUndone(run, commit, await describeChange(run, commit));
   return { ...change, findings: [...change.findings, ...ignoredFindings(run, change.files)] };
 }
 

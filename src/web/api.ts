@@ -19,7 +19,7 @@ export function createApi(home: Home, landings: Semaphore, signal: AbortSignal):
       context.json(await queueView(home, context.req.query('filter') ?? '', Number(context.req.query('limit')) || 50)),
     )
     .get('/task', async (context) => context.json(await readDetails(home, context.req.query('id') ?? '')))
-    .get('/diff', (context) => context.json(diffView(home, context.req.query('id') ?? '')))
+    .get('/diff', async (context) => context.json(await diffView(home, context.req.query('id') ?? '')))
     .get('/log', (context) =>
       context.json(readLogTail(home, context.req.query('id') ?? '', context.req.query('name') ?? '')),
     )

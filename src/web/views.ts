@@ -32,7 +32,7 @@ export async function queueView(home: Home, filter: string, limit: number): Prom
   };
 }
 
-export function diffView(home: Home, id: string): { text: string; isCut: boolean } {
-  const { bytes, size } = readDiffSlice(home, id, 0, DIFF_BYTES);
+export async function diffView(home: Home, id: string): Promise<{ text: string; isCut: boolean }> {
+  const { bytes, size } = await readDiffSlice(home, id, 0, DIFF_BYTES);
   return { text: bytes.toString(), isCut: size > DIFF_BYTES };
 }

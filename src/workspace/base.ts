@@ -14,7 +14,7 @@ import { choosePinned } from './install/pinned.ts';
 import { surveyProject } from './project.ts';
 
 type Pinned = Pick<Base, 'commit' | 'branch'>;
-export type Start = Pinned & Pick<Base, 'trusted' | 'dependencies' | 'resolves'>;
+export type Start = Pinned & Pick<Base, 'trusted' | 'dependencies' | 'landed_dependencies' | 'resolves'>;
 
 /** The commit that a task's `base` means right now. */
 export function pinBase(repo: Repo, { head, git_dir }: Location, settings: Settings): Promise<Pinned> {

@@ -9,8 +9,8 @@ import { type Common, print, printJson, warn } from '../output.ts';
 
 export async function diff(options: Common, id: string): Promise<void> {
   const home = findHome(options.home);
-  if (options.json) return printJson(readDiff(home, id));
-  const patch = findDiffFile(home, id);
+  if (options.json) return printJson(await readDiff(home, id));
+  const patch = await findDiffFile(home, id);
   if (!patch) return warn('The task has changed nothing.');
   // Into a pipe it goes byte for byte, for `git apply`.
   if (!process.stdout.isTTY) return pipeline(createReadStream(patch), process.stdout, { end: false });

@@ -8,10 +8,15 @@ import { oneLine, plain } from '../../system/text.ts';
 import { type Common, present, tell } from '../output.ts';
 import { stopSignal } from '../signals.ts';
 
-export async function land(options: Common & { all?: boolean; preview?: boolean }, ids: string[]): Promise<void> {
+export async function land(
+  options: Common & { all?: boolean; preview?: boolean; onto?: string; repo?: string },
+  ids: string[],
+): Promise<void> {
   if (Boolean(options.all) === ids.length > 0) throw new Fault('usage', 'Name the tasks to land, or give --all');
   const report = await landByIds(findHome(options.home), options.all ? 'all' : ids, {
     preview: options.preview,
+    onto: options.onto,
+    repo: options.repo,
     signal: stopSignal(),
     onProgress: tell,
   });

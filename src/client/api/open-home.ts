@@ -32,7 +32,7 @@ export function openHome(dir?: string): Client {
       const { state, stored } = lookUp(home, id);
       return { state: state ? documentedState(state) : null, outcome: stored ? (stored.outcome as Outcome) : null };
     },
-    diff: async (id) => readDiff(home, id),
+    diff: (id) => readDiff(home, id),
     overview: () => readOverview(home),
     land: (ids, options = {}) => landByIds(home, ids === 'all' ? ids : [ids].flat(), options),
   };

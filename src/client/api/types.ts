@@ -33,6 +33,12 @@ export interface WaitOptions {
 export interface LandOptions {
   /** Run the gates, but move no branch. */
   preview?: boolean;
+  /** The branch to land on, in place of the one that each task started from. */
+  onto?: string;
+  /** Where the repository is now, if it has moved. */
+  repo?: string;
+  /** By task id, the commits that you saw, as a preview or `diff` gave them. Any other is refused as `changed`. */
+  commits?: Record<string, string>;
   /** Ends the running gate, and rejects. */
   signal?: AbortSignal;
   onProgress?: (words: string) => void;
@@ -354,7 +360,7 @@ export interface TaskRow {
   seconds: number;
   tokens: number;
   updated_at: string;
-  /** `handled` means that the user has merged or deleted its branch. */
+  /** `landed` means that its base branch has it, however it came there; `handled`, that the user deleted its branch. */
   settled?: 'landed' | 'redone' | 'handled';
   /** For a task that is running or queued. */
   activity?: string;

@@ -9,7 +9,6 @@ import { readRow } from '../../store/indexes/rows.ts';
 import {
   listPassed,
   readStacks,
-  removeStack,
   type StackFile,
   stackName,
   unmarkPassed,
@@ -21,7 +20,9 @@ import { Fault } from '../../system/errors.ts';
 import { digest } from '../../system/text.ts';
 import { type Candidate, changeOf, readCandidate } from '../candidate.ts';
 import { type Plan, planLanding } from '../plan.ts';
+import { followRenames } from '../targets.ts';
 import { type Misfit, queueResolution } from './queue-resolution.ts';
+import { reopenDropped } from './reopen.ts';
 import { readResolutions } from './resolutions.ts';
 
 /** For one commit of a task. A branch that keeps moving over the same lines would otherwise cost tokens without end. */
@@ -33,9 +34,13 @@ const MOST_RESOLUTIONS = 3;
  */
 export async function integrate(context: CommandContext): Promise<StackFile[]> {
   const { home } = context;
+  for (const [name, stack] of readStacks(home)) await reopenDropped(home, name, stack);
   const known = readStacks(home);
-  const groups = groupBy(readPassed(context), ({ repo, branch }) => stackName(repo.root, branch));
-  for (const name of known.keys()) if (!groups.has(name)) removeStack(home, name);
+  const groups = groupBy(await followRenames(readPassed(context)), ({ repo, branch }) => stackName(repo.root, branch));
+  // An emptied stack stays, since its tip is what shows a later reset.
+  for (const [name, stack] of known) {
+    if (!groups.has(name) && stack.tasks.length > 0) writeStack(home, { ...stack, key: null, tasks: [] });
+  }
   const tried: StackFile[] = [];
   for (const [name, candidates] of groups) {
     const stack = await integrateBranch(context, candidates, known.get(name));
@@ -49,9 +54,11 @@ export async function integrate(context: CommandContext): Promise<StackFile[]> {
 function readPassed({ home, config, signal }: CommandContext): Candidate[] {
   return listPassed(home).flatMap((folder) => {
     const { state, settled } = readRow(home, folder);
-    const candidate = state === 'done' && !settled && readCandidate(home, config, folder, signal);
+    const candidate =
+      state === 'done' && (!settled || settled === 'landed') && readCandidate(home, config, folder, signal);
     if (candidate && 'repo' in candidate && candidate.settings.integrate) return candidate;
-    unmarkPassed(home, folder);
+    // A repository that is away may come back.
+    if (!(candidate && 'result' in candidate && candidate.result === 'held')) unmarkPassed(home, folder);
     return [];
   });
 }

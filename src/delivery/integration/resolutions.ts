@@ -3,9 +3,9 @@ import type { Clash } from '../../protocol/clash.ts';
 import { numbered } from '../../protocol/names.ts';
 import { commitOf, type State } from '../../protocol/state.ts';
 import type { Home } from '../../store/home.ts';
-import { landedCommit } from '../../store/indexes/rows.ts';
 import { findTask, readState, readTask } from '../../store/tasks/records.ts';
-import type { Candidate } from '../candidate.ts';
+import { readStandings } from '../../workspace/landed.ts';
+import { type Candidate, changeOf } from '../candidate.ts';
 
 /** A task that the agent queued to put a clash right. */
 export interface Resolution {
@@ -38,11 +38,21 @@ export function readResolutions(
 export async function withResolutions(home: Home, candidates: Candidate[], tip: string): Promise<Candidate[]> {
   const byId = new Map(candidates.map((candidate) => [candidate.id, candidate]));
   const resolve = async (candidate: Candidate): Promise<Candidate> => {
-    const isThere = async ({ task_id, commit }: Clash['with'][number]): Promise<boolean> =>
-      byId.get(task_id)?.commit === commit ||
-      landedCommit(home, findTask(home, task_id) ?? '') === commit ||
-      (await isAncestor(candidate.repo, commit, tip));
-    for (const { clash, state, drop } of readResolutions(home, candidate).resolutions.toReversed()) {
+    const isThere = async ({ task_id, commit }: Clash['with'][number]): Promise<boolean> => {
+      if (byId.get(task_id)?.commit === commit) return true;
+      const folder = findTask(home, task_id);
+      if (!folder) return isAncestor(candidate.repo, commit, tip);
+      const standings = await readStandings(home, candidate.repo, tip, new Map([[folder, readState(home, folder)]]));
+      return standings.get(folder)?.landed === commit;
+    };
+    // A resolution of a follow-up alone is not the whole task, should the branch have lost the earlier part.
+    const fitting: Resolution[] = [];
+    for (const resolution of readResolutions(home, candidate).resolutions) {
+      const { from, to } = resolution.clash;
+      const isOfOne = fitting.some(({ state }) => commitOf(state) === to);
+      if (isOfOne || from === changeOf(candidate).from) fitting.unshift(resolution);
+    }
+    for (const { clash, state, drop } of fitting) {
       const [to, branch] = [commitOf(state), state.work.branch?.name];
       if (state.state !== 'done' || !to || !(await Promise.all(clash.with.map(isThere))).every(Boolean)) continue;
       // The user turns a resolution down by deleting its branch.

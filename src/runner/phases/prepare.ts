@@ -8,10 +8,11 @@ import { applyChange } from '../../git/merge.ts';
 import type { Repo } from '../../git/repo.ts';
 import { overlay } from '../../git/snapshot.ts';
 import type { Clash } from '../../protocol/clash.ts';
-import { type Base, baseOf, commitOf } from '../../protocol/state.ts';
-import { readRow } from '../../store/indexes/rows.ts';
+import { type Base, baseOf, headOf } from '../../protocol/state.ts';
+import { commandLine } from '../../store/home.ts';
 import { findDependency } from '../../store/intake/series.ts';
 import { readState, readTask } from '../../store/tasks/records.ts';
+import { withRedos } from '../../store/tasks/redos.ts';
 import { Fault } from '../../system/errors.ts';
 import { digest } from '../../system/text.ts';
 import { gatesOf } from '../../task/contract.ts';
@@ -19,6 +20,7 @@ import type { TaskEvent } from '../../task/events.ts';
 import { combine, pinBase, type Start, surveyBase } from '../../workspace/base.ts';
 import { hold } from '../../workspace/holds.ts';
 import { provisionForModel } from '../../workspace/install/provision.ts';
+import { readStanding } from '../../workspace/landed.ts';
 import { findMissingHistory, readLocalInstructions } from '../../workspace/local-files.ts';
 import { openRepo } from '../../workspace/open-repo.ts';
 import { surveyProject } from '../../workspace/project.ts';
@@ -115,20 +117,25 @@ async function findStart(run: TaskRun): Promise<Start> {
     return { commit: resolves.onto, trusted: resolves.tip, branch: resolves.branch, dependencies: [], resolves };
   }
   const own = await pinBase(repo, run.task.accepted.location, settings);
-  const all = settings.workspace === 'in_place' ? [] : readDependencies(run);
+  const all = settings.workspace === 'in_place' ? [] : await readDependencies(run, own.branch);
   // What has landed is in the branch already, and may have been changed there since.
-  const unlanded = all.filter(({ isLanded, branch }) => !isLanded || branch !== own.branch);
-  const dependencies = unlanded.map(({ name, commit }) => ({ task_id: name, commit }));
+  const unlanded = all.filter(({ isLanded }) => !isLanded);
+  const listed = (list: Dependency[]): Base['dependencies'] =>
+    list.map(({ name, commit }) => ({ task_id: name, commit }));
+  const built = {
+    dependencies: listed(unlanded),
+    ...(unlanded.length < all.length && { landed_dependencies: listed(all.filter(({ isLanded }) => isLanded)) }),
+  };
   const [first, ...rest] = unlanded;
-  if (!first) return { ...own, trusted: own.commit, dependencies };
+  if (!first) return { ...own, trusted: own.commit, ...built };
   if (settings.base === undefined && unlanded.length === all.length) {
-    return { commit: await combine(repo, first, rest), trusted: first.trusted, branch: first.branch, dependencies };
+    return { commit: await combine(repo, first, rest), trusted: first.trusted, branch: first.branch, ...built };
   }
   return {
     commit: await combine(repo, { name: 'the base', commit: own.commit }, unlanded),
     trusted: own.commit,
     branch: own.branch,
-    dependencies,
+    ...built,
   };
 }
 
@@ -138,25 +145,27 @@ interface Dependency extends Omit<Start, 'dependencies'> {
 }
 
 /** The passed work of the dependencies in this repository. The others only had to finish first. */
-function readDependencies(run: TaskRun): Dependency[] {
+async function readDependencies(run: TaskRun, onBranch: string | null): Promise<Dependency[]> {
   const { home } = run.services;
-  return run.settings.depends_on.flatMap((name) => {
-    const folder = findDependency(home, name, run.folder);
+  const dependencies: Dependency[] = [];
+  for (const name of run.settings.depends_on) {
+    const named = findDependency(home, name, run.folder);
+    // A task that has been redone is replaced, as soon as the new one has passed.
+    const folder = named && withRedos(home, named, run.folder).findLast((it) => readState(home, it).state === 'done');
     const state = folder ? readState(home, folder) : undefined;
-    if (!folder || state?.state !== 'done' || !state.work.base) {
+    if (!folder || !state?.work.base) {
       throw new Fault('dependency_failed', `It depends on ${name}, which has not passed`);
     }
     const hasWork = state.work.commits.length > 0 || state.work.base.dependencies.length > 0;
-    if (!hasWork || readTask(home, folder).accepted.location.git_dir !== run.repo.gitDir) return [];
+    if (!hasWork || readTask(home, folder).accepted.location.git_dir !== run.repo.gitDir) continue;
     const { trusted, branch } = state.work.base;
-    return [
-      {
-        name: state.task_id,
-        commit: commitOf(state) ?? state.work.base.commit,
-        trusted,
-        branch,
-        isLanded: readRow(home, folder).settled === 'landed',
-      },
-    ];
-  });
+    const commit = headOf(state);
+    const standing = await readStanding(home, run.repo, folder, state, onBranch);
+    if (standing?.arrivedAs && standing.landed !== commit) {
+      const cure = `Land it again (${commandLine(home, 'land', state.task_id)}) and retry, or drop it from depends_on.`;
+      throw new Fault('dependency_failed', `It depends on ${name}, which was reverted on ${onBranch}`, cure);
+    }
+    dependencies.push({ name: state.task_id, commit, trusted, branch, isLanded: standing?.landed === commit });
+  }
+  return dependencies;
 }

@@ -1,18 +1,12 @@
-import { SCHEMA_VERSION } from '../../protocol/format.ts';
 import type { Outcome } from '../../protocol/outcome.ts';
 import { commitOf, isActive, secondsRun, type State, tokensUsed, updatedAt } from '../../protocol/state.ts';
 import type { AcceptedTask } from '../../protocol/task.ts';
 import { codeOf, messageOf } from '../../system/errors.ts';
-import { readCache, writeJson } from '../../system/files.ts';
 import { oneLine, titleOf } from '../../system/text.ts';
-import { type Home, taskPath } from '../home.ts';
+import type { Home } from '../home.ts';
+import { addNotes, type LandingNotes, readNotes } from '../tasks/landing-notes.ts';
 import { readState, readTask } from '../tasks/records.ts';
 import { appendRow, type Row } from './ledger.ts';
-
-interface Settlement {
-  commit: string | null;
-  how: Row['settled'];
-}
 
 export function rowOf(folder: string, task: AcceptedTask, state: State): Row {
   return {
@@ -59,12 +53,13 @@ export function faultRow(folder: string, reason: Outcome['reason'], at: string):
   };
 }
 
-/** Reads a row from the task's own files. */
+/** Reads a row from the task's own files, without asking git. */
 export function readRow(home: Home, folder: string): Row {
   try {
     const row = rowOf(folder, readTask(home, folder), readState(home, folder));
-    const settlement = row.state === 'done' ? readCache<Settlement>(taskPath(home, folder, 'settled.json')) : undefined;
-    return settlement?.commit === row.commit ? { ...row, settled: settlement.how } : row;
+    const notes = readNotes(home, folder);
+    const settled = row.state === 'done' && notes.commit === row.commit && notes.how;
+    return { ...withTarget(row, notes), ...(settled && { settled }) };
   } catch (error) {
     return faultRow(
       folder,
@@ -74,17 +69,21 @@ export function readRow(home: Home, folder: string): Row {
   }
 }
 
-/** The commit of this task that has landed, which a retry may have built on since. */
-export function landedCommit(home: Home, folder: string): string | undefined {
-  const settlement = readCache<Settlement>(taskPath(home, folder, 'settled.json'));
-  return (settlement?.how === 'landed' && settlement.commit) || undefined;
+/** The row with the branch and the repository that the user has named for landing. */
+export function withTarget(row: Row, { branch, location }: LandingNotes): Row {
+  return { ...row, base_branch: branch ?? row.base_branch, repo: location?.root ?? row.repo };
 }
 
-/** Records that a passed commit needs no more attention. */
-export function settle(home: Home, folder: string, commit: string | null, how: Row['settled']): void {
+/** Records that a passed commit needs no more attention. Git has the last word on `landed`. */
+export function settle(
+  home: Home,
+  folder: string,
+  commit: string | null,
+  how: Row['settled'],
+  more: LandingNotes = {},
+): void {
+  addNotes(home, folder, { ...more, commit, how });
   const row = readRow(home, folder);
   // A retry may have moved the task on meanwhile.
-  if (row.state !== 'done' || row.commit !== commit) return;
-  writeJson(taskPath(home, row.folder, 'settled.json'), { schema_version: SCHEMA_VERSION, commit: row.commit, how });
-  appendRow(home, { ...row, settled: how });
+  if (row.settled) appendRow(home, row);
 }

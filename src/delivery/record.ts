@@ -1,0 +1,30 @@
+import { readLog } from '../git/history.ts';
+import type { Home } from '../store/home.ts';
+import { settle } from '../store/indexes/rows.ts';
+import { addNotes, readNotes } from '../store/tasks/landing-notes.ts';
+import { oneLine } from '../system/text.ts';
+import type { Candidate } from './candidate.ts';
+import { noteArrivals } from './landed-rows.ts';
+
+/** Notes which commit took each task to the branch, which was at `tip` before. Git can later check that at no cost. */
+export async function recordLanding(home: Home, tip: string, tasks: Candidate[]): Promise<void> {
+  const [first] = tasks;
+  if (!first) return;
+  const { repo, branch } = first;
+  // The commits are read from the branch, since signing makes them anew.
+  const added = await readLog(repo.store, [`refs/heads/${branch}`, `^${tip}`]);
+  const arrivals: Record<string, string> = {};
+  for (const { id, folder, commit, arrivedAs, location } of tasks) {
+    const own = added.find((logged) => logged.tasks.includes(oneLine(id, 1000)));
+    arrivals[commit] = own?.commit ?? arrivedAs ?? added[0]?.commit ?? tip;
+    const landed_as = { ...readNotes(home, folder).landed_as, [commit]: arrivals[commit] };
+    settle(home, folder, commit, 'landed', { landed_as, branch, location, previewed: undefined });
+  }
+  noteArrivals(home, repo.root, branch, arrivals);
+}
+
+export function recordPreview(home: Home, tasks: Candidate[]): void {
+  for (const { folder, commit, previewed } of tasks) {
+    if (previewed !== commit) addNotes(home, folder, { previewed: commit });
+  }
+}

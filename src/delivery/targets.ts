@@ -1,0 +1,35 @@
+import type { CommandContext } from '../gates/standalone.ts';
+import { findBranch } from '../git/history.ts';
+import type { LandResult } from '../protocol/landing.ts';
+import { commandLine } from '../store/home.ts';
+import { groupBy } from '../system/collections.ts';
+import { Fault } from '../system/errors.ts';
+import type { Candidate } from './candidate.ts';
+
+/** Gives each task its branch by the name that it has now. */
+export async function followRenames(candidates: Candidate[]): Promise<Candidate[]> {
+  const followed: Candidate[] = [];
+  for (const own of groupBy(candidates, ({ repo, branch }) => `${repo.gitDir} ${branch}`).values()) {
+    const [{ repo, branch }] = own;
+    const found = await findBranch(repo.store, branch).catch((error: unknown) => {
+      // Landing on that branch meets the same fault, and reports it.
+      if (!(error instanceof Fault)) throw error;
+    });
+    followed.push(...own.map((candidate) => ({ ...candidate, branch: found?.branch ?? branch })));
+  }
+  return followed;
+}
+
+/** Refuses a task whose commit is not the one that the caller has named, or else that the last preview showed. */
+export function refuseIfChanged(
+  { home }: CommandContext,
+  candidate: Candidate,
+  seen: Record<string, string> | undefined,
+): Candidate | LandResult {
+  const { id, commit, previewed } = candidate;
+  const expected = seen ? (Object.hasOwn(seen, id) ? seen[id] : undefined) : (previewed ?? commit);
+  if (expected === commit) return candidate;
+  const why = seen ? 'Its commit is not one that you named' : 'It has changed since its preview';
+  const detail = `${why}. See it again first: ${commandLine(home, 'land', id, '--preview')}`;
+  return { task_id: id, result: 'changed', detail, with: [] };
+}

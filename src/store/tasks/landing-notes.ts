@@ -1,0 +1,43 @@
+import type { Work } from '../../git/arrivals.ts';
+import { SCHEMA_VERSION } from '../../protocol/format.ts';
+import type { State } from '../../protocol/state.ts';
+import type { Location } from '../../protocol/task.ts';
+import { readCache, writeJson } from '../../system/files.ts';
+import { oneLine } from '../../system/text.ts';
+import { type Home, taskPath } from '../home.ts';
+import type { Row } from '../indexes/ledger.ts';
+
+/** `settled.json`: what `land` and `redo` did and were told. Whether the work is on its branch now is for git to say. */
+export interface LandingNotes {
+  /** The commit that was last settled, and how. */
+  commit?: string | null;
+  how?: Row['settled'];
+  /** By the task's commit, the commit that took it to the branch. */
+  landed_as?: Record<string, string>;
+  /** The commit that the last preview showed, until the task lands. */
+  previewed?: string;
+  /** The branch and the repository that the user has named, in place of the task's own. */
+  branch?: string;
+  location?: Location;
+}
+
+export function readNotes(home: Home, folder: string): LandingNotes {
+  return readCache<LandingNotes>(taskPath(home, folder, 'settled.json')) ?? {};
+}
+
+/** They are not flushed with their folder, since git is asked again if they are lost. */
+export function addNotes(home: Home, folder: string, notes: LandingNotes): void {
+  const all = { schema_version: SCHEMA_VERSION, ...readNotes(home, folder), ...notes };
+  writeJson(taskPath(home, folder, 'settled.json'), all, { flushFolder: notes.how === 'redone' });
+}
+
+/** What git is to look for on a branch. */
+export function workOf(home: Home, folder: string, { task_id, work }: Pick<State, 'task_id' | 'work'>): Work {
+  const { commit, how, landed_as } = readNotes(home, folder);
+  return {
+    id: oneLine(task_id, 1000),
+    base: work.base?.commit ?? '',
+    commits: work.commits,
+    hints: { ...(how === 'landed' && commit && { [commit]: null }), ...landed_as },
+  };
+}
