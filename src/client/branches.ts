@@ -19,8 +19,15 @@ const FILE_TIME_MS = 2000;
  */
 export async function markSettled(home: Home, all: Row[]): Promise<void> {
   const landable = all.filter(isLandable);
-  await markLanded(home, landable);
-  const rows = landable.filter(({ settled }) => !settled);
+  const noted = landable.filter(({ settled }) => settled);
+  // Deleted tasks go first, so that the history is not searched for them again whenever the tip moves.
+  await markHandled(home, landable);
+  await markLanded(home, landable.filter(isLandable));
+  await markHandled(home, noted);
+}
+
+async function markHandled(home: Home, given: Row[]): Promise<void> {
+  const rows = given.filter(({ settled }) => !settled);
   await Promise.all(
     [...groupBy(rows, ({ repo }) => repo ?? '')].map(async ([cwd, own]) => {
       try {

@@ -7,8 +7,8 @@ import type { Home } from '../store/home.ts';
 import { settle } from '../store/indexes/rows.ts';
 import type { Acceptance } from '../store/intake/accept.ts';
 import { readNotes } from '../store/tasks/landing-notes.ts';
-import { readState, readTask, requireTask } from '../store/tasks/records.ts';
-import { redoName } from '../store/tasks/redos.ts';
+import { findTask, readState, readTask, requireTask } from '../store/tasks/records.ts';
+import { redoName, withRedos } from '../store/tasks/redos.ts';
 import { paragraphs, section } from '../system/text.ts';
 import { readStanding } from '../workspace/landed.ts';
 import { repoAt } from '../workspace/open-repo.ts';
@@ -34,8 +34,12 @@ export async function redoTask(home: Home, id: string): Promise<Acceptance[]> {
   if ((await readStanding(home, repo, folder, state, branch))?.landed === commit) {
     throw invalidTask(`${id} has landed, so there is nothing to redo`);
   }
-  // The new task asks git which of these have landed, and follows any that were redone.
-  const depends_on = [...base.dependencies, ...(base.landed_dependencies ?? [])].map(({ task_id }) => task_id);
+  // The new task asks git which of these have landed.
+  const depends_on = [...base.dependencies, ...(base.landed_dependencies ?? [])].flatMap(({ task_id }) => {
+    const dependency = findTask(home, task_id);
+    const last = dependency && withRedos(home, dependency).at(-1);
+    return last ? readState(home, last).task_id : [];
+  });
   const prompt = paragraphs(
     task.prompt,
     section('What the lead has said since', state.lead.notes),

@@ -6,7 +6,7 @@ import type { Config } from '../protocol/config.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import type { LandResult } from '../protocol/landing.ts';
 import { type Settings, settingsAt } from '../protocol/settings.ts';
-import { type Base, commitOf, describeProgress, type State } from '../protocol/state.ts';
+import { type Base, commitOf, describeProgress, isActive, type State } from '../protocol/state.ts';
 import type { Location } from '../protocol/task.ts';
 import { commandLine, type Home } from '../store/home.ts';
 import { readNotes } from '../store/tasks/landing-notes.ts';
@@ -89,12 +89,16 @@ export function readCandidate(
     detail,
     with: [],
   });
-  if (state.state !== 'done' || !base) return outcome('unfit', `It ${describeProgress(state)}`);
+  if (state.state !== 'done' || !base) {
+    const next = isActive(state) ? commandLine(home, 'wait', id) : commandLine(home, 'show', id);
+    return outcome('unfit', `It ${describeProgress(state)}. Only a task that has passed can land: ${next}`);
+  }
   if (base.resolves) return outcome('unfit', `It lands as part of ${base.resolves.task_id}`);
   if (!commit) return outcome('already', 'It changed nothing');
   if (base.in_place) return outcome('already', 'It was done in place');
   const notes = readNotes(home, folder);
   const own = task.accepted.location;
+  if (!own.git_dir) return outcome('unfit', `Its folder has no git. Apply its patch: ${commandLine(home, 'diff', id)}`);
   const location = target.location ? { ...target.location, folder: own.folder, head: own.head } : notes.location;
   const repo = repoAt(location ?? own, config.workspaces_dir, signal);
   // Git finds the main work tree by itself, unless the git folder is kept apart from it.

@@ -7,7 +7,7 @@ import { Fault } from '../system/errors.ts';
 import { advance } from './advance.ts';
 import { askForBranch, type Candidate, isSuccess, readCandidate, type Target } from './candidate.ts';
 import { planLanding, withoutDiscarded } from './plan.ts';
-import { recordLanding, recordPreview } from './record.ts';
+import { recordLanding, recordPreview, recordTarget } from './record.ts';
 import { followRenames, refuseIfChanged } from './targets.ts';
 import type { Recall } from './trial.ts';
 
@@ -69,6 +69,8 @@ async function landOnBranch(
       : redOnTip;
     const moved = isMoving && !obstacle;
     const present = [...merged, ...stack.present];
+    const misfits = given.filter(({ id }) => leftOut.some(({ task_id }) => task_id === id));
+    recordTarget(home, preview ? misfits.filter(({ base }) => !base.branch) : misfits);
     if (preview) recordPreview(home, stack.applied);
     else await recordLanding(home, tip, [...present, ...(moved ? stack.applied : [])]);
     const tasks = [

@@ -1,6 +1,7 @@
 import { readLog } from '../git/history.ts';
 import type { Home } from '../store/home.ts';
-import { settle } from '../store/indexes/rows.ts';
+import { appendRow } from '../store/indexes/ledger.ts';
+import { readRow, settle } from '../store/indexes/rows.ts';
 import { addNotes, readNotes } from '../store/tasks/landing-notes.ts';
 import { oneLine } from '../system/text.ts';
 import type { Candidate } from './candidate.ts';
@@ -26,5 +27,15 @@ export async function recordLanding(home: Home, tip: string, tasks: Candidate[])
 export function recordPreview(home: Home, tasks: Candidate[]): void {
   for (const { folder, commit, previewed } of tasks) {
     if (previewed !== commit) addNotes(home, folder, { previewed: commit });
+  }
+}
+
+/** Keeps the target that the user has named for tasks that did not fit it, since `redo` starts from there. */
+export function recordTarget(home: Home, tasks: Candidate[]): void {
+  for (const { folder, base, branch, location } of tasks) {
+    const notes = readNotes(home, folder);
+    if (branch === (notes.branch ?? base.branch) && location?.root === notes.location?.root) continue;
+    addNotes(home, folder, { branch, location });
+    appendRow(home, readRow(home, folder));
   }
 }

@@ -1,5 +1,6 @@
 import { findArrivals, findInEffect, hasChange, type Work } from '../git/arrivals.ts';
-import { findBranch, resolveAll } from '../git/history.ts';
+import { listChanges } from '../git/diff.ts';
+import { findBranch, readLog, readTouches, resolveAll } from '../git/history.ts';
 import type { Repo } from '../git/repo.ts';
 import type { State } from '../protocol/state.ts';
 import type { Home } from '../store/home.ts';
@@ -40,10 +41,7 @@ export async function readStandings(
     if (!known.has(commit)) {
       // Only the notes are left to tell. A task in place has no branch that would have kept its commit.
       if (work.hints[commit] !== undefined || state.work.base?.in_place) landed = commit;
-    } else if (state.work.base?.in_place && !(await hasChange(repo, commit, work.base, tip))) {
-      // The user commits edits that were made in place together with their own, so any trace of them counts.
-      landed = commit;
-    }
+    } else if (state.work.base?.in_place && (await isCommitted(repo, work.base, commit, tip))) landed = commit;
     standings.set(folder, { arrivedAs, landed });
   }
   return standings;
@@ -59,4 +57,12 @@ export async function readStanding(
 ): Promise<Standing | undefined> {
   const found = branch ? await findBranch(repo.store, branch) : undefined;
   return found && (await readStandings(home, repo, found.tip, new Map([[folder, state]]))).get(folder);
+}
+
+/** The user commits edits that were made in place together with their own, so any trace of them counts. */
+async function isCommitted(repo: Repo, base: string, commit: string, tip: string): Promise<boolean> {
+  if (await hasChange(repo, commit, base, tip)) return false;
+  const paths = (await listChanges(repo, base, commit)).map(({ path }) => path);
+  const since = await readTouches(repo.store, await readLog(repo.store, [tip, `^${base}`]));
+  return [...since.values()].some((files) => paths.some((path) => files.has(path)));
 }

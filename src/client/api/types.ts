@@ -360,7 +360,7 @@ export interface TaskRow {
   seconds: number;
   tokens: number;
   updated_at: string;
-  /** `landed` means that its base branch has it, however it came there; `handled`, that the user deleted its branch. */
+  /** `handled` means that the user has merged or deleted its branch. */
   settled?: 'landed' | 'redone' | 'handled';
   /** For a task that is running or queued. */
   activity?: string;

@@ -163,7 +163,7 @@ async function readDependencies(run: TaskRun, onBranch: string | null): Promise<
     const standing = await readStanding(home, run.repo, folder, state, onBranch);
     if (standing?.arrivedAs && standing.landed !== commit) {
       const cure = `Land it again (${commandLine(home, 'land', state.task_id)}) and retry, or drop it from depends_on.`;
-      throw new Fault('dependency_failed', `It depends on ${name}, which was reverted on ${onBranch}`, cure);
+      throw new Fault('dependency_conflict', `It depends on ${name}, which was reverted on ${onBranch}`, cure);
     }
     dependencies.push({ name: state.task_id, commit, trusted, branch, isLanded: standing?.landed === commit });
   }

@@ -31,7 +31,7 @@ export interface Row {
   seconds: number;
   tokens: number;
   updated_at: string;
-  /** Landed, replaced by a task that redoes it, or with its branch deleted by the user. */
+  /** Landed, replaced by a task that redoes it, or with its branch merged or deleted by the user. */
   settled?: 'landed' | 'redone' | 'handled';
   /** For a task that is running or queued: what it does or waits for. */
   activity?: string;
