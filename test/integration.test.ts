@@ -97,6 +97,7 @@ test('dropping a task restacks, and its work does not land inside a resolution',
     task('c', 'echo gamma >> lists/1', { integrate: false }),
   ]);
   expect([quick.outcome('resolve.b').verdict, quick.outcome('resolve.c')]).toEqual(['PASS', undefined]);
+  expect((await quick.cli(['diff', 'b'])).stdout).toContain(' alpha\n+beta');
   quick.git(repo, 'branch', '-D', 'intray/a', 'intray/c');
   await quick.drain();
   expect(await placesOf(quick)).toEqual({ b: { state: 'stacked', detail: '', with: [] } });

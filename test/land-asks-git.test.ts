@@ -112,3 +112,19 @@ test('the user names the branch, or the new place of a repository, even one with
   expect(await results(quick, '--all', '--repo', moved)).toEqual({ late: 'landed' });
   expect([await ready(quick), fs.existsSync(join(moved, 'late.txt'))]).toEqual([{}, true]);
 });
+
+test('a follow-up lands what its diff shows, after a merge by hand and after a revert', async ({ quick }) => {
+  const repo = quick.repo();
+  await quick.run('t', simple(repo, { prompt: 'run: echo 1 > one; echo 2 > two' }));
+  const shown = async (): Promise<string[]> => (await quick.json(['diff', 't'])).files_modified;
+  const merged = quick.outcome('t').commit;
+  await follow(quick, 't', 'rm two');
+  quick.git(repo, 'merge', '-q', merged);
+  expect([await shown(), await results(quick, '--all')]).toEqual([['two'], { t: 'landed' }]);
+  expect(filesOf(quick, repo)).toBe('README.md one');
+
+  quick.git(repo, 'revert', '--no-edit', 'HEAD', 'HEAD~1');
+  await follow(quick, 't', 'echo 3 > three');
+  expect([await shown(), await results(quick, '--all')]).toEqual([['one', 'three'], { t: 'landed' }]);
+  expect(filesOf(quick, repo)).toBe('README.md one three');
+});
