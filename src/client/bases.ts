@@ -36,7 +36,7 @@ export async function describeBases(home: Home, folders: readonly string[]): Pro
         isFolder && 'with your uncommitted work',
         others.length > 0 && `with the work of ${base ? someOf(others, 3) : 'what it depends on'}`,
       ];
-      const notes = (await findBaseNotes(repo, branch)).map(({ message, cure }) =>
+      const notes = (await findBaseNotes(repo, branch, config)).map(({ message, cure }) =>
         base ? message : `${message} ${cure}`,
       );
       described.set(key, { from: from.filter(Boolean).join(', '), notes });

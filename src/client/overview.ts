@@ -5,7 +5,7 @@ import { ensureIndexes, listOpen } from '../store/indexes/open-tasks.ts';
 import { spentToday } from '../store/queue/spending.ts';
 import { hasEnded, listWatched, pullRequestField } from '../store/tasks/pull-requests.ts';
 import { statOf } from '../system/files.ts';
-import { markHandled } from './branches.ts';
+import { markSettled } from './branches.ts';
 import { type QueueStatus, readQueueStatus } from './home.ts';
 import { markStacked } from './stacks.ts';
 
@@ -46,9 +46,9 @@ export async function readOverview(home: Home): Promise<Overview> {
   for (const row of [...live, ...stopped]) {
     if (watched.has(row.folder)) Object.assign(row, pullRequestField(home, row.folder));
   }
-  await markHandled(
+  await markSettled(
     home,
-    stopped.filter((row) => groupOf(row) === 'land'),
+    stopped.filter((row) => !row.pull_request),
   );
   for (const row of [...live, ...stopped.reverse()]) overview.groups[groupOf(row)].push(row);
   await markStacked(home, overview.groups.land);

@@ -2,28 +2,27 @@ import type { CommandContext } from '../gates/standalone.ts';
 import { resolve } from '../git/repo.ts';
 import type { Landing, LandReport, LandResult } from '../protocol/landing.ts';
 import { commandLine } from '../store/home.ts';
-import { settle } from '../store/indexes/rows.ts';
 import { groupBy } from '../system/collections.ts';
 import { Fault } from '../system/errors.ts';
-import { type Candidate, isSuccess, readCandidate } from './candidate.ts';
+import { askForBranch, type Candidate, isSuccess, readCandidate, type Target } from './candidate.ts';
 import { moveBranch } from './move.ts';
+import { recordLanding, recordPreview, recordTarget } from './record.ts';
+import { followRenames, refuseIfChanged } from './targets.ts';
 import type { Recall } from './trial.ts';
-import { refuseUnverified } from './unverified.ts';
 
 /** Tries passed tasks together on the tips of their branches and, unless `preview`, fast-forwards to the green set. */
 export async function landTasks(
   context: CommandContext,
   folders: readonly string[],
-  options: { preview: boolean; recall: Recall },
+  options: { preview: boolean; recall: Recall; target?: Target; commits?: Record<string, string> },
 ): Promise<LandReport> {
   const { home, config } = context;
-  const read: (Candidate | LandResult)[] = [];
-  for (const folder of new Set(folders)) {
-    read.push((await refuseUnverified(context, folder)) ?? readCandidate(home, config, folder, context.signal));
-  }
+  const read = [...new Set(folders)]
+    .map((folder) => readCandidate(home, config, folder, context.signal, options.target))
+    .map((it) => ('result' in it || options.preview ? it : refuseIfChanged(context, it, options.commits)));
   const others = read.filter((it) => 'result' in it);
   const branches = groupBy(
-    read.filter((it) => 'repo' in it),
+    await followRenames(read.filter((it) => 'repo' in it)),
     ({ repo, branch }) => `${repo.gitDir} ${branch}`,
   );
   for (const { task_id, detail } of others) context.say(`Leaving out ${task_id}. ${detail}`);
@@ -44,10 +43,21 @@ async function landOnBranch(
   const { home } = context;
   const [{ repo, branch }] = given;
   const all = (list: Candidate[], result: LandResult['result'], detail: string): LandResult[] =>
-    list.map(({ id }) => ({ task_id: id, result, detail, with: [] }));
+    list.map(({ id, commit }) => ({
+      task_id: id,
+      result,
+      detail,
+      with: [],
+      ...((result === 'green' || result === 'landed') && { commit }),
+    }));
   const tip = await resolve(repo.store, `refs/heads/${branch}`);
   const untouched = { repo: repo.root, branch, from: tip ?? null, to: null, moved: false };
-  if (!tip) return { ...untouched, tasks: all(given, 'unfit', `There is no branch ${branch} any more`) };
+  if (!tip) {
+    const tasks = given.flatMap((it) =>
+      all([it], 'unfit', `There is no branch ${branch}. ${askForBranch(home, it.id)}`),
+    );
+    return { ...untouched, tasks };
+  }
 
   try {
     const { merged, unfit, stack, leftOut, from, to, moved, obstacle } = await moveBranch(context, given, {
@@ -55,9 +65,10 @@ async function landOnBranch(
       recall,
     });
     const present = [...merged, ...stack.present];
-    for (const { folder, commit } of preview ? [] : [...present, ...(moved ? stack.applied : [])]) {
-      settle(home, folder, commit, 'landed');
-    }
+    const misfits = given.filter(({ id }) => leftOut.some(({ task_id }) => task_id === id));
+    recordTarget(home, preview ? misfits.filter(({ base }) => !base.branch) : misfits);
+    if (preview) recordPreview(home, stack.applied);
+    else await recordLanding(home, from, [...present, ...(moved ? stack.applied : [])]);
     const tasks = [
       ...all(stack.applied, obstacle ? 'held' : moved ? 'landed' : 'green', obstacle ?? ''),
       ...all(present, 'already', `${branch} has its change`),

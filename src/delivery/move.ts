@@ -10,7 +10,7 @@ import { findLocalChanges, type LocalChange } from './checkout/local-changes.ts'
 import { type Plan, planLanding, withoutDiscarded } from './plan.ts';
 import { signCommits } from './sign.ts';
 import type { Recall } from './trial.ts';
-import { findUnverified } from './unverified.ts';
+import { refuseUnverified } from './unverified.ts';
 
 /** How often a landing is worked out, on a branch that moves each time. */
 const MOST_TRIES = 3;
@@ -44,7 +44,8 @@ export async function moveBranch(context: CommandContext, given: Candidates, opt
     try {
       const to = await signCommits(repo, from, plan.trial.commit);
       const changed =
-        (await findUnverified(context, plan.stack.applied)) ?? (await findDiscardedSince(plan.stack.applied));
+        (await refuseUnverified(context, plan.stack.applied))[0]?.detail ??
+        (await findDiscardedSince(plan.stack.applied));
       if (changed) return unmoved(changed);
       if (await advance(target, from, to)) return { ...unmoved(), to, moved: true };
     } catch (error) {

@@ -1,7 +1,7 @@
 import { git } from '../git/git.ts';
 import { applyChange } from '../git/merge.ts';
 import { replay } from '../git/replay.ts';
-import { commitTree, isAncestor, type Repo, treeOf } from '../git/repo.ts';
+import { commitTree, type Repo, treeOf } from '../git/repo.ts';
 import { type Candidate, changeOf } from './candidate.ts';
 
 export interface Stack {
@@ -54,7 +54,7 @@ export class Stacker {
     const { base, commit } = candidate;
     const { from, to } = changeOf(candidate);
     // A task that is already based on `onto` keeps the very commit that passed.
-    if (base.commit === onto && to === commit) return { commit };
+    if (base.commit === onto && from === onto && to === commit) return { commit };
     const change = from === base.commit ? to : await commitTree(repo, `${to}^{tree}`, [from], 'Change');
     const [merged, current, message] = await Promise.all([
       applyChange(repo, from, change, onto, this.tip),
@@ -63,14 +63,11 @@ export class Stacker {
     ]);
     if ('conflicts' in merged) return merged;
     if (merged.tree === current) return { commit: onto };
+    // Commits that were made by hand land one by one.
     const replayed =
-      candidate.isTakenOver && to === commit
+      candidate.state.work.adopted && to === commit
         ? await replay(repo, { from, to }, onto, merged.tree, this.tip)
         : undefined;
     return { commit: replayed ?? (await commitTree(repo, merged.tree, [onto], message.trim())) };
-  }
-
-  isInTip(commit: string): Promise<boolean> {
-    return isAncestor(this.#repo, commit, this.tip);
   }
 }

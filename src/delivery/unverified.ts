@@ -1,41 +1,52 @@
 import type { CommandContext } from '../gates/standalone.ts';
 import { findHandMade, findStranded } from '../git/hand-made.ts';
+import { resolveAll } from '../git/history.ts';
+import type { Repo } from '../git/repo.ts';
 import type { LandResult } from '../protocol/landing.ts';
-import { commandLine } from '../store/home.ts';
-import { readState, readTask, requireTask } from '../store/tasks/records.ts';
+import { commitOf, type State } from '../protocol/state.ts';
+import { commandLine, type Home } from '../store/home.ts';
+import { readState, requireTask } from '../store/tasks/records.ts';
 import { shellQuote } from '../system/text.ts';
-import { repoAt } from '../workspace/open-repo.ts';
 import type { Candidate } from './candidate.ts';
 
-/** Why a passed task cannot land, if that would leave out commits made by hand. */
-export async function refuseUnverified(
-  { home, config, signal }: CommandContext,
-  folder: string,
-): Promise<LandResult | undefined> {
-  const state = readState(home, folder);
-  if (state.state !== 'done') return undefined;
-  const { task_id, work } = state;
-  const repo = repoAt(readTask(home, folder).accepted.location, config.workspaces_dir, signal);
-  const refusal = (detail: string): LandResult => ({ task_id, result: 'unfit', detail, with: [] });
-  if (await findHandMade(repo, state)) {
-    const retry = commandLine(home, 'retry', task_id);
-    return refusal(`${work.branch?.name} has commits made by hand that are not verified yet. Run: ${retry}`);
+/** Refuses the tasks of one repository whose branches, or whose resolutions' branches, hold unverified commits. */
+export async function refuseUnverified({ home }: CommandContext, candidates: Candidate[]): Promise<LandResult[]> {
+  const tasks = candidates.flatMap(({ id, repo, folder, resolution }) =>
+    [folder, ...(resolution ? [requireTask(home, resolution.id)] : [])].map((own) => ({
+      id,
+      repo,
+      state: readState(home, own),
+    })),
+  );
+  const refOf = ({ work }: State): string => `refs/heads/${work.branch?.name}`;
+  const tips =
+    tasks[0] &&
+    (await resolveAll(
+      tasks[0].repo.store,
+      tasks.map(({ state }) => refOf(state)),
+    ));
+  const refusals: LandResult[] = [];
+  for (const { id, repo, state } of tasks) {
+    const hasMoved = tips?.get(refOf(state)) !== commitOf(state);
+    const detail = (hasMoved && (await describeHandMade(home, repo, state))) || (await describeStranded(repo, state));
+    if (detail) refusals.push({ task_id: id, result: 'unfit', detail, with: [] });
   }
-  const stranded = await findStranded(repo, state);
-  if (!stranded) return undefined;
-  return refusal(
-    `${stranded} has commits made by hand that ${work.branch?.name} lacks. Merge them into it and retry, or set them ` +
-      `aside with: git branch -m ${shellQuote(stranded)} ${shellQuote(`kept/${stranded}`)}`,
+  return refusals;
+}
+
+async function describeHandMade(home: Home, repo: Repo, state: State): Promise<string | undefined> {
+  const retry = commandLine(home, 'retry', state.task_id);
+  return (
+    (await findHandMade(repo, state)) &&
+    `${state.work.branch?.name} has commits made by hand that are not verified yet. Run: ${retry}`
   );
 }
 
-/** The same for tasks that are about to land and their resolutions, since the user may commit while the gates run. */
-export async function findUnverified(context: CommandContext, landing: Candidate[]): Promise<string | undefined> {
-  for (const { folder, resolution } of landing) {
-    const refusal =
-      (await refuseUnverified(context, folder)) ??
-      (resolution && (await refuseUnverified(context, requireTask(context.home, resolution.id))));
-    if (refusal) return refusal.detail;
-  }
-  return undefined;
+async function describeStranded(repo: Repo, state: State): Promise<string | undefined> {
+  const stranded = await findStranded(repo, state);
+  return (
+    stranded &&
+    `${stranded} has commits made by hand that ${state.work.branch?.name} lacks. Merge them into it and retry, or set them ` +
+      `aside with: git branch -m ${shellQuote(stranded)} ${shellQuote(`kept/${stranded}`)}`
+  );
 }

@@ -60,7 +60,7 @@ async function rehearseOne(
   const project = await surveyProject(repo, surveyed.commit);
   const settings = settingsOf(task, config, { base: surveyed, options });
   checkSettings(settings, config);
-  const notes = (await findBaseNotes(repo, pinned.branch)).map(({ message, cure }) =>
+  const notes = (await findBaseNotes(repo, pinned.branch, config)).map(({ message, cure }) =>
     warning(task.repo, message, cure),
   );
   if (settings.sandbox === 'read-only') return [...notes, ok(task.repo, 'Read-only, so nothing is installed or gated')];

@@ -5,11 +5,12 @@ import { isActive, type State } from '../protocol/state.ts';
 import { taskPath } from '../store/home.ts';
 import { appendRow } from '../store/indexes/ledger.ts';
 import { markerPath, markOpen, unmark } from '../store/indexes/open-tasks.ts';
-import { rowOf } from '../store/indexes/rows.ts';
+import { rowOf, withTarget } from '../store/indexes/rows.ts';
 import { listMail, type Mail } from '../store/intake/mailbox.ts';
 import { queueNotice } from '../store/outbox/notices.ts';
 import { deliverOutcome, withdrawOutcome } from '../store/outbox/outbox.ts';
 import { markPassed } from '../store/queue/stacks.ts';
+import { readNotes } from '../store/tasks/landing-notes.ts';
 import { pullRequestField, watchPullRequest } from '../store/tasks/pull-requests.ts';
 import { tryClaim } from '../system/claim.ts';
 import { requireSpace } from '../system/disk.ts';
@@ -147,7 +148,8 @@ export class Driver {
     const { home } = this.#services;
     deliverOutcome(home, run.folder, ({ outcome, path }) => {
       if (needsPullRequest(run)) watchPullRequest(home, run.folder);
-      appendRow(home, { ...rowOf(run.folder, run.task, run.state), ...pullRequestField(home, run.folder) });
+      const row = withTarget(rowOf(run.folder, run.task, run.state), readNotes(home, run.folder));
+      appendRow(home, { ...row, ...pullRequestField(home, run.folder) });
       if (run.state.state === 'done' && run.settings.integrate) markPassed(home, run.folder);
       queueNotice(home, outcome, path);
     });

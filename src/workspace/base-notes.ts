@@ -1,5 +1,8 @@
+import { join } from 'node:path';
 import { git } from '../git/git.ts';
 import type { Repo } from '../git/repo.ts';
+import type { Config } from '../protocol/config.ts';
+import { deliveryOf } from '../protocol/settings.ts';
 import { plural } from '../system/text.ts';
 
 /** Something about a base that its user may not expect. */
@@ -9,7 +12,7 @@ export interface BaseNote {
 }
 
 /** Says if `branch` is not the default branch, or is behind its remote as last fetched. Nothing is fetched. */
-export async function findBaseNotes(repo: Repo, branch: string | null): Promise<BaseNote[]> {
+export async function findBaseNotes(repo: Repo, branch: string | null, config: Config): Promise<BaseNote[]> {
   const format = '--format=%(refname) %(symref) %(upstream) %(upstream:remotename)';
   const patterns = [branch ?? 'main', 'main', 'master'].map((name) => `refs/heads/${name}`);
   const listed = await git(repo.store, ['for-each-ref', format, ...patterns, 'refs/remotes/*/HEAD']);
@@ -27,6 +30,8 @@ export async function findBaseNotes(repo: Repo, branch: string | null): Promise<
     const message = `${branch ? `${branch} is not` : 'The base is on no local branch, so not on'} the default branch, ${main}.`;
     notes.push({ message, cure: `To start from ${main}, give the task "base": "${main}".` });
   }
+  // A task that becomes a pull request starts from the remote's tip.
+  if (deliveryOf(join(repo.root, repo.folder), config).deliver === 'pull_request') return notes;
   const theirs = upstream || `refs/remotes/origin/${branch}`;
   if (!branch || !refs.has(`refs/heads/${branch}`) || !theirs.startsWith('refs/remotes/')) return notes;
   const behind = Number(

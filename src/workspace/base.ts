@@ -13,7 +13,7 @@ import { choosePinned } from './install/pinned.ts';
 import { type Pinned, pinRef } from './pin-ref.ts';
 import { surveyProject } from './project.ts';
 
-export type Start = Pinned & Pick<Base, 'trusted' | 'dependencies' | 'resolves'>;
+export type Start = Pinned & Pick<Base, 'trusted' | 'dependencies' | 'landed_dependencies' | 'resolves'>;
 
 /** The commit that a task's `base` means right now. */
 export function pinBase(repo: Repo, { head, git_dir }: Location, settings: Settings): Promise<Pinned> {

@@ -36,7 +36,7 @@ export function openHome(dir?: string): Client {
         ...(pull_request && { pull_request }),
       };
     },
-    diff: async (id) => readDiff(home, id),
+    diff: (id) => readDiff(home, id),
     overview: () => readOverview(home),
     land: (ids, options = {}) => landByIds(home, ids === 'all' ? ids : [ids].flat(), options),
   };
