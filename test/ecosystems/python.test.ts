@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { detection } from '../../src/ecosystems/python/detect.ts';
 import { installed, serve } from '../support/registry.ts';
 import { expectCaught, expectPassed } from '../support/table.ts';
 import { test, writing } from '../support/world.ts';
@@ -198,4 +199,23 @@ test('Poetry installs groups, and locks a new dependency without building', { ti
   expect(verdict).toBe('FAIL');
   expect(gates.results[0].output).not.toContain('The backend ran');
   expect(gates.results[0].output).toContain('No implementation for PythonInfo');
+});
+
+test("Django's own runner is the test gate unless pytest is configured", () => {
+  const testGate = (files) =>
+    detection.detect({
+      folder: '',
+      paths: Object.keys(files),
+      has: (path) => path in files,
+      text: (path) => files[path] ?? '',
+    })?.gates.test;
+  const django = {
+    'manage.py': '',
+    'requirements.txt': 'django\npytest\n',
+    'blog/test_views.py': 'class T(TestCase): pass\n',
+  };
+  expect([testGate(django), testGate({ ...django, 'pytest.ini': '' })]).toEqual([
+    'python3 manage.py test',
+    'python3 -m pytest',
+  ]);
 });

@@ -76,9 +76,11 @@ function findTools(text: (name: string) => string, paths: string[], requirements
     sectionsOfIni(ini, new RegExp(`^(tool:)?${tool}`)) !== '' ||
     files.some((file) => paths.includes(file));
   const tests = paths.filter((path) => TEST_FILE.test(path));
+  // Pytest cannot run Django's tests until it is configured to, so there it is not enough to be installed.
+  const declarations = paths.includes('manage.py') ? [] : [...requirements, 'pyproject.toml', 'setup.py', 'setup.cfg'];
   const hasPytest =
     tests.some((path) => /^(import pytest|from pytest|(async )?def test)/m.test(text(path))) ||
-    [...requirements, 'pyproject.toml', 'setup.py', 'setup.cfg'].some((file) => /\bpytest\b/.test(text(file))) ||
+    declarations.some((file) => /\bpytest\b/.test(text(file))) ||
     isConfigured('pytest', 'pytest.ini', 'conftest.py', 'tests/conftest.py');
   return [
     ...(hasPytest && tests.length > 0 ? ['pytest'] : []),
