@@ -138,3 +138,57 @@ test.concurrent('an agent that is killed at each write of an integration loses n
     expect(quick.state(`resolve-2.t${step}`)).toBeUndefined();
   }
 }, 900_000);
+
+const resultsOf = async (quick, ...args) =>
+  Object.fromEntries(
+    (await quick.json(['land', ...args])).landings.flatMap(({ tasks }) => tasks.map((it) => [it.task_id, it.result])),
+  );
+
+test('a resolution that is taken over holds only its task, is previewed again, and lands again after a revert', async ({
+  quick,
+}) => {
+  const { repo, task } = shop(quick);
+  await quick.run('all', [task('a', 'echo alpha >> lists/1'), task('b', 'echo beta >> lists/1')]);
+  expect(await resultsOf(quick, '--all', '--preview')).toEqual({ a: 'green', b: 'green' });
+  quick.commit((await quick.json(['open', 'resolve.b'])).path, { 'lists/1': 'first\nalpha\nbeta\nhand\n' });
+  expect(await resultsOf(quick, '--all')).toEqual({ a: 'landed', b: 'unfit' });
+  await quick.drain();
+  expect((await placesOf(quick)).b).toMatchObject({ state: 'stacked', resolution: 'resolve.b' });
+  expect(await resultsOf(quick, 'b')).toEqual({ b: 'changed' });
+  await resultsOf(quick, 'b', '--preview');
+  expect(await resultsOf(quick, 'b')).toEqual({ b: 'landed' });
+  quick.git(repo, 'revert', '--no-edit', 'HEAD');
+  expect(await resultsOf(quick, 'b')).toEqual({ b: 'landed' });
+  expect(quick.git(repo, 'show', 'main:lists/1')).toBe('first\nalpha\nbeta\nhand');
+});
+
+test('a task lands as it was once main has taken back what it was fitted to', async ({ quick }) => {
+  const { repo, task } = shop(quick);
+  await quick.run('a', task('a', 'echo alpha >> lists/1'));
+  quick.commit(repo, { 'lists/1': 'first\nmine\n' });
+  await quick.drain();
+  quick.git(repo, 'revert', '--no-edit', 'HEAD');
+  expect([quick.outcome('resolve.a').verdict, await resultsOf(quick, '--all')]).toEqual(['PASS', { a: 'landed' }]);
+  expect(quick.git(repo, 'show', 'main:lists/1')).toBe('first\nalpha');
+});
+
+test('a resolution that needs no edit outweighs the failure that was remembered', async ({ quick }) => {
+  const { task } = shop(quick, 'true');
+  const gates = [{ name: 'once', command: `! { test -e a && test -e b && mkdir '${quick.path('once')}'; }` }];
+  await quick.run('all', [task('a', 'echo > a', { gates }), task('b', 'echo > b', { gates })]);
+  expect([quick.outcome('resolve.b').verdict, quick.state('resolve-2.b')]).toEqual(['PASS', undefined]);
+  expect(await resultsOf(quick, '--all')).toEqual({ a: 'landed', b: 'landed' });
+});
+
+test("a task's own gate that fails on main holds no other, and its resolution ends with it", async ({ quick }) => {
+  const { repo, task } = shop(quick, 'true');
+  await quick.run('all', [
+    task('a', 'echo new > defs/f1'),
+    task('b', 'cp defs/f1 copy', { gates: ['cmp -s defs/f1 copy'] }),
+  ]);
+  expect(await placesOf(quick)).toMatchObject({ a: { state: 'stacked' }, b: { state: 'clash', with: ['a'] } });
+  expect(await resultsOf(quick, '--all')).toEqual({ a: 'landed', b: 'breaks' });
+  quick.git(repo, 'branch', '-D', 'intray/b');
+  await quick.drain();
+  expect(quick.state('resolve.b').state).toBe('canceled');
+});

@@ -45,7 +45,7 @@ export interface Candidate {
   needs: string[];
   drop: string;
   /** The passed task that made this one's change again, to fit those that it clashed with. */
-  resolution?: { id: string; with: Clash['with'] } & Span;
+  resolution?: { id: string; with: Clash['with']; passedAt: number } & Span;
 }
 
 /** What the user has said of where tasks are to land. */

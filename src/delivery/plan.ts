@@ -20,6 +20,8 @@ export interface Plan {
   /** Those that the branch has already. */
   merged: Candidate[];
   unfit: LandResult[];
+  /** The ids of the unfit tasks that only wait for commits made by hand to be verified. */
+  unverified: string[];
   stack: Stack;
   trial: Trial;
   /** Those that do not fit the stack. */
@@ -27,6 +29,8 @@ export interface Plan {
   /** Says so if a gate fails on the branch itself, so that the stack cannot be judged. */
   redOnTip: string | undefined;
 }
+
+type Tried = Pick<Plan, 'candidates' | 'stack' | 'trial' | 'leftOut'>;
 
 /** Finds the tasks that are green together on `tip`. `land` and the agent's integration share this, so they agree. */
 export async function planLanding(
@@ -36,24 +40,56 @@ export async function planLanding(
   recall: Recall,
 ): Promise<Plan> {
   const [{ repo, branch }] = given;
-  const stacker = new Stacker(repo, tip);
   const unverified = await refuseUnverified(context, given);
   const isVerified = ({ id }: Candidate): boolean => !unverified.some(({ task_id }) => task_id === id);
   const { merged, candidates: unmerged } = await withoutMerged(context.home, given, tip);
   const { unfit, candidates: fit } = await withoutDiscarded(unmerged.filter(isVerified));
-  const candidates = inLandingOrder(await withResolutions(context.home, fit, tip));
-  const { stack, trial, leftOut } = await bisect(context, stacker, candidates, recall);
+  const resolved = await withResolutions(context.home, fit, tip);
+  unverified.push(
+    ...(await refuseUnverified(
+      context,
+      resolved.filter(({ resolution }) => resolution),
+    )),
+  );
+  const stacker = new Stacker(repo, tip);
+  const tryOut = async (list: Candidate[]): Promise<Tried> => {
+    const candidates = inLandingOrder(list);
+    return { candidates, ...(await bisect(context, stacker, candidates, recall)) };
+  };
+  const { candidates, stack, trial, leftOut } = await withoutOutdated(
+    await tryOut(resolved.filter(isVerified)),
+    fit,
+    tryOut,
+  );
   const redOnTip =
     trial.redOnTip && `The ${trial.redOnTip.name} gate fails on ${branch} itself (${trial.redOnTip.log})`;
   return {
     candidates,
     merged: merged.filter(isVerified),
     unfit: [...unverified, ...unfit],
+    unverified: unverified.map(({ task_id }) => task_id),
     stack,
     trial,
     leftOut,
     redOnTip,
   };
+}
+
+/** The branch may have lost what a resolution was fitted to, as by a revert. Then the task's own change fits again. */
+async function withoutOutdated(
+  first: Tried,
+  originals: Candidate[],
+  tryOut: (list: Candidate[]) => Promise<Tried>,
+): Promise<Tried> {
+  let best = first;
+  for (const original of originals) {
+    const index = best.candidates.findIndex(({ id, resolution }) => id === original.id && resolution);
+    const clashes = best.leftOut.some(({ task_id, result }) => task_id === original.id && result !== 'needs');
+    if (index < 0 || !clashes) continue;
+    const tried = await tryOut(best.candidates.with(index, original));
+    if (tried.leftOut.length < best.leftOut.length) best = tried;
+  }
+  return best;
 }
 
 /** Asks git what the tip has of each task and of what it is built on, and sets aside those that have nothing left. */

@@ -5,6 +5,7 @@ import { readRow, settle } from '../store/indexes/rows.ts';
 import { addNotes, readNotes } from '../store/tasks/landing-notes.ts';
 import { oneLine } from '../system/text.ts';
 import type { Candidate } from './candidate.ts';
+import { lastResolved } from './integration/resolutions.ts';
 import { noteArrivals } from './landed-rows.ts';
 
 /** Notes which commit took each task to the branch, which was at `tip` before. Git can later check that at no cost. */
@@ -25,8 +26,11 @@ export async function recordLanding(home: Home, tip: string, tasks: Candidate[])
 }
 
 export function recordPreview(home: Home, tasks: Candidate[]): void {
-  for (const { folder, commit, previewed } of tasks) {
-    if (previewed !== commit) addNotes(home, folder, { previewed: commit });
+  for (const task of tasks) {
+    const { folder, commit, previewed } = task;
+    const previewed_resolution = lastResolved(home, task);
+    if (previewed === commit && readNotes(home, folder).previewed_resolution === previewed_resolution) continue;
+    addNotes(home, folder, { previewed: commit, previewed_resolution });
   }
 }
 

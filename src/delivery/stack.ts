@@ -35,7 +35,7 @@ export class Stacker {
         stack.missingDependency.push(candidate);
         continue;
       }
-      const key = `${stack.commit} ${candidate.commit}`;
+      const key = `${stack.commit} ${changeOf(candidate).to}`;
       const step = this.#steps.get(key) ?? (await this.#apply(candidate, stack.commit));
       this.#steps.set(key, step);
       if ('conflicts' in step) stack.conflicts.push({ candidate, files: step.conflicts });

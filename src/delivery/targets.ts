@@ -2,9 +2,11 @@ import type { CommandContext } from '../gates/standalone.ts';
 import { findBranch } from '../git/history.ts';
 import type { LandResult } from '../protocol/landing.ts';
 import { commandLine } from '../store/home.ts';
+import { readNotes } from '../store/tasks/landing-notes.ts';
 import { groupBy } from '../system/collections.ts';
 import { Fault } from '../system/errors.ts';
 import type { Candidate } from './candidate.ts';
+import { lastResolved } from './integration/resolutions.ts';
 
 /** Gives each task its branch by the name that it has now. */
 export async function followRenames(candidates: Candidate[]): Promise<Candidate[]> {
@@ -26,10 +28,13 @@ export function refuseIfChanged(
   candidate: Candidate,
   seen: Record<string, string> | undefined,
 ): Candidate | LandResult {
-  const { id, commit, previewed } = candidate;
+  const { id, folder, commit, previewed } = candidate;
   const expected = seen ? (Object.hasOwn(seen, id) ? seen[id] : undefined) : (previewed ?? commit);
-  if (expected === commit) return candidate;
-  const why = seen ? 'Its commit is not one that you named' : 'It has changed since its preview';
+  const isResolvedAnew =
+    previewed === commit && readNotes(home, folder).previewed_resolution !== lastResolved(home, candidate);
+  if (expected === commit && !isResolvedAnew) return candidate;
+  const unseen = seen ? 'Its commit is not one that you named' : 'It has changed since its preview';
+  const why = expected === commit ? 'It has a new resolution since its preview' : unseen;
   const detail = `${why}. See it again first: ${commandLine(home, 'land', id, '--preview')}`;
   return { task_id: id, result: 'changed', detail, with: [] };
 }

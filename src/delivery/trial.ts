@@ -29,6 +29,8 @@ export type Recall = 'any' | 'green';
 /** Runs the gates of all the stack's tasks on its commit. A gate that several share runs once. */
 export async function tryStack(context: CommandContext, tip: string, stack: Stack, recall: Recall): Promise<Trial> {
   const trial: Trial = { commit: stack.commit };
+  // A resolution that needed no edit has passed with the very files that are remembered to fail.
+  const resolvedAt = Math.max(0, ...stack.applied.map(({ resolution }) => resolution?.passedAt ?? 0));
   for (const [index, { candidates, gates }] of byContext(stack.applied).entries()) {
     const before = trial.commit;
     const [{ repo, settings, id, branch }] = candidates;
@@ -38,8 +40,8 @@ export async function tryStack(context: CommandContext, tip: string, stack: Stac
     const redOnTip = (results: GateResult[]): GateResult | undefined =>
       results.find((result) => isUnjudged(result) || (!result.passed && !isExcused));
     // What fails on the tip too is often the machine's doing, and may have been mended since.
-    const mayRecall = ({ results }: Verification): boolean =>
-      results.some(isTasksFailure) ? recall === 'any' : !redOnTip(results);
+    const mayRecall = ({ results }: Verification, at: number): boolean =>
+      results.some(isTasksFailure) ? recall === 'any' && at > resolvedAt : !redOnTip(results);
     const results = await withGateRunner(context, job, async (runner) => {
       runner.workspace.include(projectsIn(gates));
       const announce = (): void => context.say(`Running the gates on ${plural(stack.applied.length, 'task')} together`);
@@ -50,7 +52,9 @@ export async function tryStack(context: CommandContext, tip: string, stack: Stac
       };
       const { commit, verification, counts } = await recallOrRun(comparison, gates, mayRecall, announce);
       trial.commit = commit;
-      const failed = verification.results.find(isTasksFailure);
+      const failed =
+        verification.results.find(isTasksFailure) ??
+        (await findUnmended(runner, verification.results, gates, candidates));
       trial.broken = failed ? describeFailure(failed) : await findNewLoss(runner, counts, stack.applied);
       return verification.results;
     });
@@ -66,13 +70,13 @@ export async function tryStack(context: CommandContext, tip: string, stack: Stac
 async function recallOrRun(
   comparison: Comparison,
   gates: Gate[],
-  mayRecall: (verification: Verification) => boolean,
+  mayRecall: (verification: Verification, at: number) => boolean,
   onRun: () => void,
 ): Promise<Gated & { commit: string }> {
   const { runner, subject: given } = comparison;
   const known = async (subject: Subject): Promise<Gated | undefined> => {
     const gated = await recallGated({ ...comparison, subject }, gates);
-    return gated && mayRecall(gated.verification) ? gated : undefined;
+    return gated && mayRecall(gated.verification, gated.at) ? gated : undefined;
   };
   const asGiven = await known(given);
   if (asGiven) return { ...asGiven, commit: given.commit };
@@ -92,6 +96,27 @@ function isUnjudged(result: GateResult): boolean {
 
 function isTasksFailure(result: GateResult): boolean {
   return isNewFailure(result) && !isUnjudged(result);
+}
+
+/** A gate that tests a task's own feature fails on any tip without it. That the task made it pass shows that it can. */
+async function findUnmended(
+  runner: GateRunner,
+  results: GateResult[],
+  gates: Gate[],
+  candidates: Candidate[],
+): Promise<GateResult | undefined> {
+  for (const result of results.filter(isUnjudged)) {
+    const index = gates.findIndex(({ name }) => name === result.name);
+    const gate = gates[index];
+    if (!gate) continue;
+    const passes = async (commit: string): Promise<boolean> =>
+      (await runner.baseline({ commit, label: 'base' }, gate, gates.slice(0, index))).passed;
+    for (const { gates: own, base, commit } of candidates) {
+      const isOwn = own.some((it) => gateKey(it) === gateKey(gate));
+      if (isOwn && !(await passes(base.commit)) && (await passes(commit))) return result;
+    }
+  }
+  return undefined;
 }
 
 function describeFailure({ name, baseline, log }: GateResult): Trial['broken'] {

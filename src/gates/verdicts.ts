@@ -22,9 +22,15 @@ export async function rememberGated(comparison: Comparison, gates: readonly Gate
   if (path) writeFileSync(path, toJson({ schema_version: SCHEMA_VERSION, ...gated }));
 }
 
-export async function recallGated(comparison: Comparison, gates: readonly Gate[]): Promise<Gated | undefined> {
+/** `at` is when the gates ran. */
+export async function recallGated(
+  comparison: Comparison,
+  gates: readonly Gate[],
+): Promise<(Gated & { at: number }) | undefined> {
   const path = await pathOf(comparison, gates);
-  return path && ageMs(path) < CACHE_LIFE_MS ? readCache<Gated>(path) : undefined;
+  const age = path ? ageMs(path) : Infinity;
+  const gated = path && age < CACHE_LIFE_MS ? readCache<Gated>(path) : undefined;
+  return gated && { ...gated, at: Date.now() - age };
 }
 
 async function pathOf({ runner, subject, base }: Comparison, gates: readonly Gate[]): Promise<string | undefined> {

@@ -84,7 +84,7 @@ export async function findArrivals(repo: Repo, tip: string, works: Work[]): Prom
 export async function findInEffect(
   repo: Repo,
   tip: string,
-  { base, commits }: Work,
+  { id, base, commits }: Work,
   arrivals: Map<string, string>,
 ): Promise<string | undefined> {
   const [newest, ...older] = commits.filter((commit) => arrivals.has(commit)).toReversed();
@@ -92,15 +92,30 @@ export async function findInEffect(
   let current = newest;
   for (const earlier of [...older, base]) {
     const isSame = (await treeOf(repo, earlier)) === (await treeOf(repo, current));
-    if (!isSame && (await hasChange(repo, current, earlier, tip))) current = earlier;
+    if (isSame) continue;
+    const isUndone =
+      (await compareChange(repo, current, earlier, tip)) ?? (await isCopyUndone(repo, id, arrivals.get(current), tip));
+    if (isUndone) current = earlier;
   }
   return current === base ? undefined : current;
 }
 
+/** A copy whose conflicts were resolved has other lines than the task's own commit, so only it shows its revert. */
+async function isCopyUndone(repo: Repo, id: string, arrival: string | undefined, tip: string): Promise<boolean> {
+  const [copy] = arrival ? await readLog(repo.store, [arrival], ['--max-count=1']) : [];
+  if (!copy?.parent || !copy.tasks.includes(id)) return false;
+  return hasChange(repo, copy.commit, copy.parent, tip);
+}
+
 /** Whether making the change from `from` to `to` would leave `commit` as it is. */
 export async function hasChange(repo: Repo, from: string, to: string, commit: string): Promise<boolean> {
+  return (await compareChange(repo, from, to, commit)) ?? false;
+}
+
+/** As `hasChange`, but undefined if the change conflicts. */
+async function compareChange(repo: Repo, from: string, to: string, commit: string): Promise<boolean | undefined> {
   const merged = await applyChange(repo, from, await commitTree(repo, `${to}^{tree}`, [from], 'Change'), commit, null);
-  return !('conflicts' in merged) && merged.tree === (await treeOf(repo, commit));
+  return 'conflicts' in merged ? undefined : merged.tree === (await treeOf(repo, commit));
 }
 
 /** A version that only takes something out of another is part of that one, so it is compared with each. */

@@ -21,6 +21,7 @@ import { digest } from '../../system/text.ts';
 import { type Candidate, changeOf, readCandidate } from '../candidate.ts';
 import { type Plan, planLanding } from '../plan.ts';
 import { followRenames } from '../targets.ts';
+import { cancelResolutions } from './cancel.ts';
 import { type Misfit, queueResolution } from './queue-resolution.ts';
 import { reopenDropped } from './reopen.ts';
 import { readResolutions } from './resolutions.ts';
@@ -58,7 +59,7 @@ function readPassed({ home, config, signal }: CommandContext): Candidate[] {
       state === 'done' && (!settled || settled === 'landed') && readCandidate(home, config, folder, signal);
     if (candidate && 'repo' in candidate && candidate.settings.integrate) return candidate;
     // A repository that is away may come back.
-    if (!(candidate && 'result' in candidate && candidate.result === 'held')) unmarkPassed(home, folder);
+    if (!(candidate && 'result' in candidate && candidate.result === 'held')) release(home, folder);
     return [];
   });
 }
@@ -79,7 +80,10 @@ async function integrateBranch(
     if (!tip) throw new Fault('base_not_found', `There is no branch ${branch} any more`);
     const plan = await planLanding(context, candidates, tip, 'any');
     const places = await placeTasks(home, plan, tip);
-    for (const { id, folder } of candidates) if (!places.has(id)) unmarkPassed(home, folder);
+    for (const { id, folder, commit } of candidates) {
+      if (places.has(id) || plan.unverified.includes(id)) cancelResolutions(home, folder, commit);
+      else release(home, folder);
+    }
     const tasks = candidates.flatMap(({ id, commit }) => {
       const place = places.get(id);
       return place ? { task_id: id, commit, ...place } : [];
@@ -94,6 +98,12 @@ async function integrateBranch(
       tasks: candidates.map(({ id, commit }) => ({ task_id: id, commit, state: 'held', detail, with: [] })),
     };
   }
+}
+
+/** The task is no longer one to stack. */
+function release(home: Home, folder: string): void {
+  cancelResolutions(home, folder);
+  unmarkPassed(home, folder);
 }
 
 function standingOf(home: Home, candidate: Candidate): unknown {

@@ -9,24 +9,39 @@ import { type Candidate, changeOf } from '../candidate.ts';
 
 /** A task that the agent queued to put a clash right. */
 export interface Resolution {
+  folder: string;
   clash: Clash;
   state: State;
   drop: string;
 }
 
+interface Resolutions {
+  resolutions: Resolution[];
+  nextId: string;
+}
+
 /** The resolutions of a task's commit, oldest first, and the id for the next. */
-export function readResolutions(
-  home: Home,
-  { id, folder, commit }: Candidate,
-): { resolutions: Resolution[]; nextId: string } {
+export function readResolutions(home: Home, { folder, commit }: Candidate): Resolutions {
+  const { resolutions, nextId } = readAllResolutions(home, folder);
+  return { resolutions: resolutions.filter(({ clash }) => clash.commit === commit), nextId };
+}
+
+/** The commit of the newest resolution that has passed. */
+export function lastResolved(home: Home, candidate: Candidate): string | undefined {
+  const last = readResolutions(home, candidate).resolutions.findLast(({ state }) => state.state === 'done');
+  return (last && commitOf(last.state)) ?? undefined;
+}
+
+/** Those of all the task's commits. */
+export function readAllResolutions(home: Home, folder: string): Resolutions {
   const resolutions: Resolution[] = [];
   for (let number = 1; ; number++) {
     const nextId = `${numbered('resolve', number)}.${folder}`;
     const found = findTask(home, nextId);
     if (!found) return { resolutions, nextId };
     const { resolves: clash, drop } = readTask(home, found).accepted;
-    if (clash?.task_id === id && clash.commit === commit) {
-      resolutions.push({ clash, drop, state: readState(home, found) });
+    if (clash && findTask(home, clash.task_id) === folder) {
+      resolutions.push({ folder: found, clash, drop, state: readState(home, found) });
     }
   }
 }
@@ -61,7 +76,13 @@ export async function withResolutions(home: Home, candidates: Candidate[], tip: 
         ...candidate,
         // It was made on top of all that was stacked by then.
         drop,
-        resolution: { id: state.task_id, from: clash.onto, to, with: clash.with },
+        resolution: {
+          id: state.task_id,
+          from: clash.onto,
+          to,
+          with: clash.with,
+          passedAt: Date.parse(state.updated_at),
+        },
         needs: [...candidate.needs, ...clash.with.flatMap(({ task_id }) => byId.get(task_id)?.folder ?? [])],
       };
     }

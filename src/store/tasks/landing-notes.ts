@@ -16,6 +16,8 @@ export interface LandingNotes {
   landed_as?: Record<string, string>;
   /** The commit that the last preview showed, until the task lands. */
   previewed?: string;
+  /** The commit of the task's resolution at that time. */
+  previewed_resolution?: string;
   /** The branch and the repository that the user has named, in place of the task's own. */
   branch?: string;
   location?: Location;
