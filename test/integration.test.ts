@@ -192,3 +192,28 @@ test("a task's own gate that fails on main holds no other, and its resolution en
   await quick.drain();
   expect(quick.state('resolve.b').state).toBe('canceled');
 });
+
+test('a resolution that passes while the stack is gated is not made twice, and may be merged by hand', async ({
+  quick,
+}) => {
+  const until = (path) => `for i in $(seq 600); do test -e '${path}' || sleep 0.1; done`;
+  const [first, gating] = [quick.path('first'), quick.path('gating')];
+  const { repo, task } = shop(quick, `test $INTRAY_TASK_ID != resolve.d || ${until(gating)}; ${RESOLVE}`);
+  // The first run that sees both lines is that of resolve.b, and the second is the stack's.
+  const command = `if grep -q alpha lists/1 && grep -q beta lists/1 && ! mkdir '${first}'; then
+    touch '${gating}'; ${until(join(quick.home, 'outbox/resolve.d/report.json'))}; fi`;
+  const more = { gates: [{ name: 'slow', command }], review: 'none' };
+  quick.configure({ codex_bin: quick.read('intray.config.json').codex_bin, concurrency: 4, gate_concurrency: 2 });
+  await quick.run('all', [
+    task('a', 'echo alpha >> lists/1', more),
+    task('b', 'echo beta >> lists/1', more),
+    task('c', 'echo gamma >> lists/2', more),
+    task('d', 'echo delta >> lists/2', more),
+  ]);
+  expect([(await placesOf(quick)).d.resolution, quick.state('resolve-2.d')]).toEqual(['resolve.d', undefined]);
+  expect((await quick.run('e', task('e', 'true', { depends_on: 'resolve.d' }))).reason.message).toContain('part of d');
+
+  quick.git(repo, 'merge', 'intray/resolve.d');
+  quick.commit(repo, { 'lists/2': 'first\ngamma\ndelta, edited\n' });
+  expect(await resultsOf(quick, '--all')).toEqual({ b: 'landed' });
+});

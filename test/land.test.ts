@@ -226,8 +226,11 @@ test('a branch that the user has moved stays open only while it has an unmerged 
   }
   quick.git(repo, 'checkout', '-q', 'main');
   collectGarbage(quick, repo);
-  expect(await readyToLand(quick)).toEqual(['extended', 'merged']);
-  expect(resultsOf(await quick.json(['land', '--all']))).toEqual({ extended: 'unfit', merged: 'unfit' });
+  // A task that has landed opens again once the agent has adopted the new commit.
+  expect(await readyToLand(quick)).toEqual(['extended']);
+  expect(resultsOf(await quick.json(['land', 'extended', 'merged']))).toEqual({ extended: 'unfit', merged: 'unfit' });
+  await quick.drain();
+  expect(resultsOf(await quick.json(['land', 'merged']))).toEqual({ merged: 'landed' });
 });
 
 test('a missing repository or a failing git closes nothing', async ({ quick }) => {

@@ -34,6 +34,15 @@ export function recordPreview(home: Home, tasks: Candidate[]): void {
   }
 }
 
+/** Notes each task's resolution, so that merging its branch by hand counts as landing the task. */
+export function recordResolutions(home: Home, tasks: Candidate[]): void {
+  for (const { folder, commit, resolution } of tasks) {
+    const resolved_as = resolution && readNotes(home, folder).resolved_as;
+    if (!resolution || resolved_as?.[commit] === resolution.to) continue;
+    addNotes(home, folder, { resolved_as: { ...resolved_as, [commit]: resolution.to } });
+  }
+}
+
 /** Keeps the target that the user has named for tasks that did not fit it, since `redo` starts from there. */
 export function recordTarget(home: Home, tasks: Candidate[]): void {
   for (const { folder, base, branch, location } of tasks) {

@@ -14,6 +14,8 @@ export interface Work {
    * Null stands for any with the task's trailer.
    */
   hints: Record<string, string | null>;
+  /** By commit, one that makes its change again to fit other work. */
+  resolutions?: Record<string, string>;
 }
 
 /**
@@ -21,7 +23,12 @@ export interface Work {
  * a rebase, a cherry-pick or a squash made. A version has arrived even if it was reverted later.
  */
 export async function findArrivals(repo: Repo, tip: string, works: Work[]): Promise<Map<string, string>> {
-  const named = works.flatMap(({ base, commits, hints }) => [base, ...commits, ...Object.values(hints)]);
+  const named = works.flatMap(({ base, commits, hints, resolutions = {} }) => [
+    base,
+    ...commits,
+    ...Object.values(hints),
+    ...Object.values(resolutions),
+  ]);
   const { inside, outside } = await splitByHistory(
     repo.store,
     named.filter((commit) => commit !== null),
@@ -31,7 +38,8 @@ export async function findArrivals(repo: Repo, tip: string, works: Work[]): Prom
   const sought: { work: Work; version: Logged; fork: Logged }[] = [];
   for (const work of works) {
     for (const commit of work.commits) {
-      const [found, version] = [[commit, work.hints[commit]].find((it) => it && inside.has(it)), outside.get(commit)];
+      const found = [commit, work.hints[commit], work.resolutions?.[commit]].find((it) => it && inside.has(it));
+      const version = outside.get(commit);
       if (found) arrivals.set(commit, found);
       else if (version) sought.push({ work, version, fork: forkOf(version, outside) });
     }
@@ -84,9 +92,10 @@ export async function findArrivals(repo: Repo, tip: string, works: Work[]): Prom
 export async function findInEffect(
   repo: Repo,
   tip: string,
-  { id, base, commits }: Work,
+  work: Work,
   arrivals: Map<string, string>,
 ): Promise<string | undefined> {
+  const { base, commits } = work;
   const [newest, ...older] = commits.filter((commit) => arrivals.has(commit)).toReversed();
   if (!newest) return undefined;
   let current = newest;
@@ -94,17 +103,24 @@ export async function findInEffect(
     const isSame = (await treeOf(repo, earlier)) === (await treeOf(repo, current));
     if (isSame) continue;
     const isUndone =
-      (await compareChange(repo, current, earlier, tip)) ?? (await isCopyUndone(repo, id, arrivals.get(current), tip));
+      (await compareChange(repo, current, earlier, tip)) ??
+      (await isCopyUndone(repo, work, arrivals.get(current), tip));
     if (isUndone) current = earlier;
   }
   return current === base ? undefined : current;
 }
 
 /** A copy whose conflicts were resolved has other lines than the task's own commit, so only it shows its revert. */
-async function isCopyUndone(repo: Repo, id: string, arrival: string | undefined, tip: string): Promise<boolean> {
+async function isCopyUndone(
+  repo: Repo,
+  { id, resolutions = {} }: Work,
+  arrival: string | undefined,
+  tip: string,
+): Promise<boolean> {
   const [copy] = arrival ? await readLog(repo.store, [arrival], ['--max-count=1']) : [];
-  if (!copy?.parent || !copy.tasks.includes(id)) return false;
-  return hasChange(repo, copy.commit, copy.parent, tip);
+  if (!copy?.parent) return false;
+  const isOwn = copy.tasks.includes(id) || Object.values(resolutions).includes(copy.commit);
+  return isOwn && hasChange(repo, copy.commit, copy.parent, tip);
 }
 
 /** Whether making the change from `from` to `to` would leave `commit` as it is. */

@@ -20,6 +20,7 @@ import { Fault } from '../../system/errors.ts';
 import { digest } from '../../system/text.ts';
 import { type Candidate, changeOf, readCandidate } from '../candidate.ts';
 import { type Plan, planLanding } from '../plan.ts';
+import { recordLanding, recordResolutions } from '../record.ts';
 import { followRenames } from '../targets.ts';
 import { cancelResolutions } from './cancel.ts';
 import { type Misfit, queueResolution } from './queue-resolution.ts';
@@ -74,12 +75,15 @@ async function integrateBranch(
   const [{ repo, branch }] = candidates;
   const file = { repo: repo.root, branch, tip: null, commit: null, tried_at: new Date().toISOString(), key: null };
   try {
-    const key = digest([config, await listBranches(repo.store), candidates.map((it) => standingOf(home, it))]);
+    const standings = candidates.map((it) => standingOf(home, it));
+    const key = digest([config, await listBranches(repo.store), standings]);
     if (known?.key === key) return undefined;
     const tip = await resolve(repo.store, `refs/heads/${branch}`);
     if (!tip) throw new Fault('base_not_found', `There is no branch ${branch} any more`);
     const plan = await planLanding(context, candidates, tip, 'any');
-    const places = await placeTasks(home, plan, tip);
+    recordResolutions(home, plan.stack.applied);
+    await recordLanding(home, tip, plan.stack.present);
+    const places = await placeTasks(home, plan, tip, standings);
     for (const { id, folder, commit } of candidates) {
       if (places.has(id) || plan.unverified.includes(id)) cancelResolutions(home, folder, commit);
       else release(home, folder);
@@ -106,17 +110,17 @@ function release(home: Home, folder: string): void {
   unmarkPassed(home, folder);
 }
 
-function standingOf(home: Home, candidate: Candidate): unknown {
+function standingOf(home: Home, candidate: Candidate): string {
   const { resolutions } = readResolutions(home, candidate);
-  return [
+  return digest([
     candidate.id,
     candidate.commit,
     resolutions.map(({ state }) => isActive(state) || [state.state, commitOf(state)]),
-  ];
+  ]);
 }
 
-/** The place of each task that is still to land, by its id. */
-async function placeTasks(home: Home, plan: Plan, tip: string): Promise<Map<string, StackPlace>> {
+/** The place of each task that is still to land, by its id. `standings` are from before the plan was made. */
+async function placeTasks(home: Home, plan: Plan, tip: string, standings: string[]): Promise<Map<string, StackPlace>> {
   const { stack, trial, leftOut, candidates, redOnTip } = plan;
   const places = new Map<string, StackPlace>();
   for (const { id, resolution } of stack.applied) {
@@ -143,7 +147,7 @@ async function placeTasks(home: Home, plan: Plan, tip: string): Promise<Map<stri
   for (const misfit of misfits.toSorted((a, b) => isAtWork(b) - isAtWork(a))) {
     const { from, to } = changeOf(misfit.candidate);
     const files = (await listChanges(misfit.candidate.repo, from, to)).map(({ path }) => path);
-    const place = await placeMisfit(home, misfit, { mustWait: files.some((path) => busyFiles.has(path)) });
+    const place = await placeMisfit(home, misfit, standings, { mustWait: files.some((path) => busyFiles.has(path)) });
     if (place.state === 'resolving') for (const path of files) busyFiles.add(path);
     places.set(misfit.candidate.id, place);
   }
@@ -151,12 +155,19 @@ async function placeTasks(home: Home, plan: Plan, tip: string): Promise<Map<stri
 }
 
 /** Queues a resolution, unless one is under way or the task has had its share. */
-async function placeMisfit(home: Home, misfit: Misfit, { mustWait }: { mustWait: boolean }): Promise<StackPlace> {
+async function placeMisfit(
+  home: Home,
+  misfit: Misfit,
+  standings: string[],
+  { mustWait }: { mustWait: boolean },
+): Promise<StackPlace> {
   const { candidate, outcome } = misfit;
   const { resolutions, nextId } = readResolutions(home, candidate);
   const last = resolutions.at(-1)?.state;
   const unresolved = (why: string): StackPlace => ({ ...placeOf('clash', outcome, why), resolution: last?.task_id });
-  if (last && isActive(last)) return { ...placeOf('resolving', outcome), resolution: last.task_id };
+  // One that passed while the gates ran is not in the plan. The next round stacks it.
+  const isOutdated = !standings.includes(standingOf(home, candidate));
+  if (last && (isActive(last) || isOutdated)) return { ...placeOf('resolving', outcome), resolution: last.task_id };
   if (last && last.state !== 'done') return unresolved(`${last.task_id} ${describeProgress(last)}`);
   if (resolutions.length >= MOST_RESOLUTIONS) return unresolved(`It has had its ${MOST_RESOLUTIONS} resolutions`);
   const limit = candidate.settings.max_tokens;

@@ -168,6 +168,11 @@ async function readDependencies(run: TaskRun, onBranch: string | null): Promise<
     if (!folder || !state?.work.base) {
       throw new Fault('dependency_failed', `It depends on ${name}, which has not passed`);
     }
+    const resolved = state.work.base.resolves?.task_id;
+    if (resolved) {
+      const cure = `Name ${resolved} in depends_on instead.`;
+      throw new Fault('dependency_conflict', `It depends on ${name}, which lands only as part of ${resolved}`, cure);
+    }
     const hasWork = state.work.commits.length > 0 || state.work.base.dependencies.length > 0;
     if (!hasWork || readTask(home, folder).accepted.location.git_dir !== run.repo.gitDir) continue;
     const { trusted, branch } = state.work.base;

@@ -14,6 +14,8 @@ export interface LandingNotes {
   how?: Row['settled'];
   /** By the task's commit, the commit that took it to the branch. */
   landed_as?: Record<string, string>;
+  /** By the task's commit, that of its resolution in the stack, which the user may merge by hand. */
+  resolved_as?: Record<string, string>;
   /** The commit that the last preview showed, until the task lands. */
   previewed?: string;
   /** The commit of the task's resolution at that time. */
@@ -35,11 +37,12 @@ export function addNotes(home: Home, folder: string, notes: LandingNotes): void 
 
 /** What git is to look for on a branch. */
 export function workOf(home: Home, folder: string, { task_id, work }: Pick<State, 'task_id' | 'work'>): Work {
-  const { commit, how, landed_as } = readNotes(home, folder);
+  const { commit, how, landed_as, resolved_as } = readNotes(home, folder);
   return {
     id: oneLine(task_id, 1000),
     base: work.base?.commit ?? '',
     commits: work.commits,
     hints: { ...(how === 'landed' && commit && { [commit]: null }), ...landed_as },
+    resolutions: resolved_as,
   };
 }
