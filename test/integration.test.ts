@@ -138,3 +138,82 @@ test.concurrent('an agent that is killed at each write of an integration loses n
     expect(quick.state(`resolve-2.t${step}`)).toBeUndefined();
   }
 }, 900_000);
+
+const resultsOf = async (quick, ...args) =>
+  Object.fromEntries(
+    (await quick.json(['land', ...args])).landings.flatMap(({ tasks }) => tasks.map((it) => [it.task_id, it.result])),
+  );
+
+test('a resolution that is taken over holds only its task, is previewed again, and lands again after a revert', async ({
+  quick,
+}) => {
+  const { repo, task } = shop(quick);
+  await quick.run('all', [task('a', 'echo alpha >> lists/1'), task('b', 'echo beta >> lists/1')]);
+  expect(await resultsOf(quick, '--all', '--preview')).toEqual({ a: 'green', b: 'green' });
+  quick.commit((await quick.json(['open', 'resolve.b'])).path, { 'lists/1': 'first\nalpha\nbeta\nhand\n' });
+  expect(await resultsOf(quick, '--all')).toEqual({ a: 'landed', b: 'unfit' });
+  await quick.drain();
+  expect((await placesOf(quick)).b).toMatchObject({ state: 'stacked', resolution: 'resolve.b' });
+  expect(await resultsOf(quick, 'b')).toEqual({ b: 'changed' });
+  await resultsOf(quick, 'b', '--preview');
+  expect(await resultsOf(quick, 'b')).toEqual({ b: 'landed' });
+  quick.git(repo, 'revert', '--no-edit', 'HEAD');
+  expect(await resultsOf(quick, 'b')).toEqual({ b: 'landed' });
+  expect(quick.git(repo, 'show', 'main:lists/1')).toBe('first\nalpha\nbeta\nhand');
+});
+
+test('a task lands as it was once main has taken back what it was fitted to', async ({ quick }) => {
+  const { repo, task } = shop(quick);
+  await quick.run('a', task('a', 'echo alpha >> lists/1'));
+  quick.commit(repo, { 'lists/1': 'first\nmine\n' });
+  await quick.drain();
+  quick.git(repo, 'revert', '--no-edit', 'HEAD');
+  expect([quick.outcome('resolve.a').verdict, await resultsOf(quick, '--all')]).toEqual(['PASS', { a: 'landed' }]);
+  expect(quick.git(repo, 'show', 'main:lists/1')).toBe('first\nalpha');
+});
+
+test('a resolution that needs no edit outweighs the failure that was remembered', async ({ quick }) => {
+  const { task } = shop(quick, 'true');
+  const gates = [{ name: 'once', command: `! { test -e a && test -e b && mkdir '${quick.path('once')}'; }` }];
+  await quick.run('all', [task('a', 'echo > a', { gates }), task('b', 'echo > b', { gates })]);
+  expect([quick.outcome('resolve.b').verdict, quick.state('resolve-2.b')]).toEqual(['PASS', undefined]);
+  expect(await resultsOf(quick, '--all')).toEqual({ a: 'landed', b: 'landed' });
+});
+
+test("a task's own gate that fails on main holds no other, and its resolution ends with it", async ({ quick }) => {
+  const { repo, task } = shop(quick, 'true');
+  await quick.run('all', [
+    task('a', 'echo new > defs/f1'),
+    task('b', 'cp defs/f1 copy', { gates: ['cmp -s defs/f1 copy'] }),
+  ]);
+  expect(await placesOf(quick)).toMatchObject({ a: { state: 'stacked' }, b: { state: 'clash', with: ['a'] } });
+  expect(await resultsOf(quick, '--all')).toEqual({ a: 'landed', b: 'breaks' });
+  quick.git(repo, 'branch', '-D', 'intray/b');
+  await quick.drain();
+  expect(quick.state('resolve.b').state).toBe('canceled');
+});
+
+test('a resolution that passes while the stack is gated is not made twice, and may be merged by hand', async ({
+  quick,
+}) => {
+  const until = (path) => `for i in $(seq 600); do test -e '${path}' || sleep 0.1; done`;
+  const [first, gating] = [quick.path('first'), quick.path('gating')];
+  const { repo, task } = shop(quick, `test $INTRAY_TASK_ID != resolve.d || ${until(gating)}; ${RESOLVE}`);
+  // The first run that sees both lines is that of resolve.b, and the second is the stack's.
+  const command = `if grep -q alpha lists/1 && grep -q beta lists/1 && ! mkdir '${first}'; then
+    touch '${gating}'; ${until(join(quick.home, 'outbox/resolve.d/report.json'))}; fi`;
+  const more = { gates: [{ name: 'slow', command }], review: 'none' };
+  quick.configure({ codex_bin: quick.read('intray.config.json').codex_bin, concurrency: 4, gate_concurrency: 2 });
+  await quick.run('all', [
+    task('a', 'echo alpha >> lists/1', more),
+    task('b', 'echo beta >> lists/1', more),
+    task('c', 'echo gamma >> lists/2', more),
+    task('d', 'echo delta >> lists/2', more),
+  ]);
+  expect([(await placesOf(quick)).d.resolution, quick.state('resolve-2.d')]).toEqual(['resolve.d', undefined]);
+  expect((await quick.run('e', task('e', 'true', { depends_on: 'resolve.d' }))).reason.message).toContain('part of d');
+
+  quick.git(repo, 'merge', 'intray/resolve.d');
+  quick.commit(repo, { 'lists/2': 'first\ngamma\ndelta, edited\n' });
+  expect(await resultsOf(quick, '--all')).toEqual({ b: 'landed' });
+});
