@@ -58,6 +58,7 @@ const TABLE = {
   repo_missing: BLOCKED,
   workspace_lost: BLOCKED,
   git_failed: BLOCKED,
+  pull_request_blocked: BLOCKED,
   submodule_edited: BLOCKED,
   missing_cli: { ...BLOCKED, state: 'missing_cli' },
   codex_failed: BLOCKED,

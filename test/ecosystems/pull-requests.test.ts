@@ -249,3 +249,70 @@ test("follow-ups keep other people's commits and are bounded, and a close ends t
   await quick.drain();
   expect(mock.lists.pulls.map(({ head }) => head.ref)).toEqual(['intray/t', 'intray/t-2']);
 });
+
+/** Squashes a task's pull request into the remote's main, as the forge would. */
+function squash(quick, { mock, remote }, id) {
+  const { head, number } = recordOf(quick, id);
+  const tree = quick.git(remote, 'merge-tree', '--write-tree', 'main', head);
+  quick.git(remote, 'branch', '-f', 'main', quick.git(remote, 'commit-tree', tree, '-p', 'main', '-m', 'Squashed'));
+  quick.git(remote, 'branch', '-D', head);
+  Object.assign(mock.lists.pulls[number - 1], { state: 'closed', merged_at: '2030-01-01T00:00:00Z' });
+}
+
+test('a rebase by hand pushes nothing unpushed, and the hook hears once of each problem', async ({
+  quick,
+  onTestFinished,
+}) => {
+  const { repo, remote } = await onGitHub(quick, onTestFinished);
+  const config = { ...quick.read('intray.config.json'), hooks: { escalation: 'cat >> heard' } };
+  const heard = () => fs.readFileSync(join(quick.home, 'heard'), 'utf8').match(/"summary": .*/g);
+  quick.configure(config);
+  await quick.run('t', simple(repo));
+  const first = quick.git(remote, 'rev-parse', 'intray/t');
+  const start = quick.git(repo, 'rev-parse', 'main');
+  quick.commit(repo, { 'theirs.txt': 'theirs\n' });
+  quick.git(repo, 'push', 'origin', 'main');
+  quick.git(repo, 'reset', '--hard', start);
+  const mine = quick.commit(repo, { 'unpushed.txt': 'mine\n' });
+  quick.git(repo, 'rebase', 'main', 'intray/t');
+  await quick.drain();
+  await poll(quick);
+  expect(quick.git(remote, 'rev-parse', 'intray/t')).toBe(first);
+  expect(heard()).toEqual([expect.stringContaining(`git rebase --onto origin/main ${mine}`)]);
+
+  quick.git(repo, 'rebase', '--onto', 'origin/main', mine);
+  quick.commit(repo, { 'hand.txt': 'by hand\n' });
+  await quick.drain();
+  expect(quick.git(remote, 'diff', '--name-only', 'main...intray/t')).toBe('hand.txt\nt.txt');
+  expect(quick.git(remote, 'rev-parse', 'intray/t^')).toBe(first);
+
+  quick.configure({ ...config, repos: {} });
+  await quick.drain();
+  expect(heard()).toEqual([expect.anything(), expect.stringContaining('no longer asks for pull requests')]);
+  config.repos[repo].forge.token_env = GITHUB_TOKEN;
+  quick.configure(config);
+  await quick.drain();
+  expect(recordOf(quick, 't').problem.message).toMatch(/^forge.token_env names no variable/);
+});
+
+test('a merge that is not polled yet loses no retry and misleads no dependent', async ({ quick, onTestFinished }) => {
+  const forge = await onGitHub(quick, onTestFinished);
+  const { mock, repo, remote } = forge;
+  const opened = () => mock.lists.pulls.map(({ head, base }) => `${head.ref} ${base.ref}`).slice(2);
+  await quick.run('a', simple(repo));
+  await quick.run('b', simple(repo));
+  await quick.run('both', simple(repo, { depends_on: ['a', 'b'] }));
+  squash(quick, forge, 'a');
+  await quick.cli(['retry', 'a', '--text', 'run: echo more >> a.txt']);
+  await quick.drain();
+  expect(opened()).toEqual(['intray/a-2 main']);
+  expect(quick.git(remote, 'diff', '--numstat', 'main...intray/a-2')).toBe('1\t0\ta.txt');
+  expect(recordOf(quick, 'both').problem).toEqual({ message: 'It waits for the merge of b' });
+
+  squash(quick, forge, 'b');
+  await quick.run('late', simple(repo, { depends_on: 'b' }));
+  await quick.cli(['retry', 'b', '--text', 'Look again']);
+  await quick.drain();
+  expect(opened().toSorted()).toEqual(['a-2', 'both', 'late'].map((name) => `intray/${name} main`));
+  expect(recordOf(quick, 'b')).toMatchObject({ state: 'merged', number: 2 });
+});

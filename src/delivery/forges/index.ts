@@ -19,7 +19,16 @@ export async function openForge(root: string, config: Config, signal: AbortSigna
   const base = new URL(forge.api_url ?? defaultApi(type, address));
   if (base.username || base.password) throw new ForgeError('forge.api_url must not hold a login. Use forge.token_env');
 
+  // People give the site's address, and Gitea's API is always under this path.
+  if (type === 'gitea' && base.pathname === '/') base.pathname = '/api/v1';
+
   const variable = forge.token_env ?? TOKEN_VARIABLES[type];
+  // Messages name the variable, so a token that was pasted in its place must not get that far.
+  if (!/^[A-Z_][A-Z\d_]*$/.test(variable) && !process.env[variable]) {
+    throw new ForgeError(
+      'forge.token_env names no variable that is set. It takes a name, such as SHOP_TOKEN, and not the token',
+    );
+  }
   // Anyone's server can be the remote of a clone, so only the config can send a token to one.
   const isTrusted = isGitHubCom || deliver === 'pull_request' || Object.keys(forge).length > 0;
   const token = isTrusted ? readToken(variable, base) : undefined;

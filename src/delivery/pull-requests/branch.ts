@@ -13,8 +13,15 @@ import { withoutCommands } from './body.ts';
 import type { Branch } from './target.ts';
 import { readRedactor, save, type Watched } from './watched.ts';
 
-/** Makes the branch on the remote hold the task's last PASS, and differ from its target by nothing else of intray's. */
-export async function updateBranch(watched: Watched, forge: Forge, target: Branch): Promise<Push & { head: string }> {
+/**
+ * Makes the branch on the remote hold the task's last PASS, and differ from its target by nothing else of intray's.
+ * Makes no branch, and returns nothing, if the target has all of the work.
+ */
+export async function updateBranch(
+  watched: Watched,
+  forge: Forge,
+  target: Branch,
+): Promise<(Push & { head: string }) | undefined> {
   const { repo, remote, record } = watched;
   const tip = await readTip(watched);
   const last = record.pushes.at(-1);
@@ -26,6 +33,10 @@ export async function updateBranch(watched: Watched, forge: Forge, target: Branc
   const push = last
     ? await restack(watched, await addFollowUp(watched, { ...last, commit: tip ?? last.commit }), targetTip)
     : await firstCommit(watched, target, targetTip);
+  if (push.commit === push.onto && !last) {
+    save(watched, { pushes: [push] });
+    return undefined;
+  }
   if (push.commit !== tip) {
     save(watched, { head, pushing: push });
     await pushBranch(repo, remote, head, { commit: push.commit, expected: last && tip });
@@ -60,11 +71,14 @@ async function chooseName({ repo, remote, folder }: Watched, forge: Forge): Prom
 /** The commit stands on one that the remote has, so that no unpushed work of the user's goes with it. */
 async function firstCommit(watched: Watched, { parent }: Branch, targetTip: string): Promise<Push> {
   const { repo, record, state } = watched;
-  const [from, passed] = [record.merged_before ?? baseOf(state).commit, headOf(state)];
+  const passed = headOf(state);
+  const before = record.merged_before ?? baseOf(state).commit;
+  const from = record.merged_before ? ((await findMovedBase(watched, before)) ?? before) : before;
   const start = parent?.start ?? from;
   const onto = (await isAncestor(repo, start, targetTip)) ? start : targetTip;
   const tree = await applyOnto(watched, from, passed, onto);
-  return { passed, onto, commit: await commitLike(watched, passed, tree, [onto]) };
+  const isEmpty = tree === (await treeOf(repo, onto));
+  return { passed, onto, commit: isEmpty ? onto : await commitLike(watched, passed, tree, [onto]) };
 }
 
 /** A later PASS is a commit on top, so that reviewers see what changed and the commits of others stay. */
@@ -72,9 +86,27 @@ async function addFollowUp(watched: Watched, last: Push): Promise<Push> {
   const { repo, state } = watched;
   const passed = headOf(state);
   if (state.state !== 'done' || passed === last.passed) return last;
+  const moved = await findMovedBase(watched, last.passed);
   const tree = await applyOnto(watched, last.passed, passed, last.commit);
+  // Without the merge, the target's own changes would show in the diff.
+  if (moved && !(await isAncestor(repo, moved, last.commit))) {
+    return { passed, onto: moved, commit: await commitLike(watched, passed, tree, [last.commit, moved]) };
+  }
   const isSame = tree === (await treeOf(repo, last.commit));
   return { ...last, passed, commit: isSame ? last.commit : await commitLike(watched, passed, tree, [last.commit]) };
+}
+
+/** The commit that the work was rebased on, or merged with, by hand since `before`. The remote must have it. */
+async function findMovedBase({ repo, remote, state }: Watched, before: string): Promise<string | undefined> {
+  const { commit, branch } = baseOf(state);
+  if (!branch || (await isAncestor(repo, commit, before))) return undefined;
+  const tip = await fetchBranch(repo, remote, branch);
+  if (tip && (await isAncestor(repo, commit, tip))) return commit;
+  throw new Fault(
+    'git_failed',
+    `The work now stands on commits of your ${branch} that ${remote} lacks, so it was not pushed`,
+    `Get those onto ${remote}, or in the task's checkout run: git rebase --onto ${remote}/${branch} ${commit}`,
+  );
 }
 
 /** After a squash or a rebase the target lacks the commit under the work, and the diff would show that commit again. */

@@ -18,6 +18,7 @@ import { openForge } from '../forges/index.ts';
 import { finish } from './finish.ts';
 import { postFollowUp } from './follow-up.ts';
 import { findTarget } from './target.ts';
+import { noteProblem } from './tell-lead.ts';
 import { tend } from './tend.ts';
 import { type Context, readRedactor, readWatched, save, type Watched } from './watched.ts';
 
@@ -26,6 +27,14 @@ const LONGEST_POLL_MS = 15 * 60_000;
 
 export const TOKEN_CURE =
   "Give the agent a token that may read the repository and write its pull requests, and check the config's forge settings.";
+
+const TURNED_OFF = {
+  message: 'The config no longer asks for pull requests here, so this one is neither followed nor pushed to',
+  cure: 'Set "deliver": "pull_request" again until it is merged or closed.',
+};
+
+/** About an hour of polls. A mistyped address or a bad certificate looks like an outage, and never ends. */
+const PATIENT_POLLS = 8;
 
 /** By repository: a rate limit or an outage, during which nobody asks its forge. */
 type Waits = Record<string, { until: string; message: string }>;
@@ -50,16 +59,19 @@ export async function tendPullRequests(context: Context): Promise<void> {
 
 /** Returns whether it was due. */
 async function tendIfDue(watched: Watched, began: number): Promise<boolean> {
-  const { home, config, log, signal, task, state, repo, record } = watched;
+  const { home, config, signal, task, state, repo, record } = watched;
   const isWanted = deliveryOf(task.repo, config).deliver === 'pull_request';
   const isWithdrawn = record.state === 'pending' && (!isWanted || readRow(home, watched.folder).settled);
   if (isWithdrawn) withdraw(watched);
   if (hasEnded(record)) finish(watched);
-  if (isWithdrawn || hasEnded(record) || !isWanted || postFollowUp(watched)) return false;
+  if (isWithdrawn || hasEnded(record)) return false;
+  const isTurnedOff = record.problem?.message === TURNED_OFF.message;
+  if (!isWanted && !isTurnedOff) noteProblem(watched, TURNED_OFF);
+  if (!isWanted || postFollowUp(watched)) return false;
 
   const target = findTarget(watched);
   const key = digest([state.state === 'done' && state.lead.replies.length, target]);
-  const isNew = key !== record.tried;
+  const isNew = key !== record.tried || isTurnedOff;
   if (!isNew && Date.parse(record.next_poll_at) > began) return false;
   const wait = readWaits(watched)[repo.root];
   if (wait && Date.parse(wait.until) > Date.now()) {
@@ -76,10 +88,8 @@ async function tendIfDue(watched: Watched, began: number): Promise<boolean> {
     signal.throwIfAborted();
     problem = problemOf(watched, error, nextAt);
   }
-  if (problem && problem.message !== record.problem?.message) {
-    log.warn({ task: state.task_id }, `Its pull request: ${problem.message}`);
-  }
-  save(watched, { problem, tried: key, quiet_polls, next_poll_at: new Date(nextAt).toISOString() });
+  noteProblem(watched, problem);
+  save(watched, { tried: key, quiet_polls, next_poll_at: new Date(nextAt).toISOString() });
   return true;
 }
 
@@ -90,7 +100,9 @@ function problemOf(watched: Watched, error: unknown, nextAt: number): Watched['r
   if (retryAt !== undefined) {
     const wait = { until: new Date(Math.max(retryAt, nextAt)).toISOString(), message };
     writeJson(waitsPath(watched), { ...readWaits(watched), [watched.repo.root]: wait });
-    return { message };
+    const { delivered, tried, quiet_polls } = watched.record;
+    const isOverdue = delivered !== tried && quiet_polls >= PATIENT_POLLS;
+    return { message, ...(isOverdue && { cure: 'This has lasted a long time. Run `intray doctor`.' }) };
   }
   if (error instanceof ForgeError) return { message, cure: TOKEN_CURE };
   if (error instanceof Fault) return { message, cure: error.cure ?? 'Mend what the message names.' };

@@ -13,11 +13,12 @@ export type Target = Branch | { problem: NonNullable<PullRequestStatus['problem'
 export interface Branch {
   branch: string;
   /** The pull request that it is stacked on: the commit there that the task was built on, and the latest. */
-  parent?: { url: string; start: string | undefined; tip: string | undefined };
+  parent?: { folder: string; url: string; start: string | undefined; tip: string | undefined };
 }
 
 interface Parent {
   id: string;
+  folder: string;
   commit: string;
   record: PullRequestRecord | undefined;
   /** The unmerged work that it was built on in turn. */
@@ -38,13 +39,15 @@ export function findTarget({ home, state }: Watched): Target {
   }
   const [parent] = parents;
   if (!parent?.record) return { branch: base.branch ?? '' };
-  if (parents.length > 1) {
-    return { problem: { message: `It waits until all but one of ${someOf(parents.map(({ id }) => id))} are merged` } };
+  // The parent's branch must hold all that the task was built on, or its checks would run without that.
+  const held = workUnder(home, readState(home, parent.folder).work.base).add(parent.id);
+  if (parents.length > 1 || [...workUnder(home, base)].some((id) => !held.has(id))) {
+    return { problem: { message: `It waits for the merge of ${someOf(parents.map(({ id }) => id))}` } };
   }
   const { head, url, pushes } = parent.record;
   if (!head || !url) return { problem: { message: `It waits for the pull request of ${parent.id}` } };
   const start = pushes.findLast(({ passed }) => passed === parent.commit)?.commit;
-  return { branch: head, parent: { url, start, tip: pushes.at(-1)?.commit } };
+  return { branch: head, parent: { folder: parent.folder, url, start, tip: pushes.at(-1)?.commit } };
 }
 
 /** A dependency that is merged, or changed nothing, stands for what it was built on. */
@@ -56,8 +59,20 @@ function unmergedUnder(home: Home, { dependencies }: Base): Parent[] {
     const under = work.base ? unmergedUnder(home, work.base) : [];
     const mergedBefore = work.commits.slice(0, work.commits.lastIndexOf(record?.merged_before ?? '') + 1);
     const isMerged = record?.state === 'merged' || mergedBefore.includes(commit);
-    return isMerged || (!record && !work.change?.files.length) ? under : [{ id, commit, record, under }];
+    return isMerged || (!record && !work.change?.files.length) ? under : [{ id, folder, commit, record, under }];
   });
+}
+
+/** The tasks whose changes a base was built on, merged or not. */
+function workUnder(home: Home, base: Base | null, found = new Set<string>()): Set<string> {
+  for (const { task_id: id } of [...(base?.dependencies ?? []), ...(base?.landed_dependencies ?? [])]) {
+    const folder = !found.has(id) && findTask(home, id);
+    if (!folder) continue;
+    const { work } = readState(home, folder);
+    if (work.change?.files.length) found.add(id);
+    workUnder(home, work.base, found);
+  }
+  return found;
 }
 
 function idsUnder({ under }: Parent): string[] {

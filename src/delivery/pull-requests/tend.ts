@@ -2,13 +2,15 @@ import { git } from '../../git/git.ts';
 import { treeOf } from '../../git/repo.ts';
 import type { PullRequestStatus } from '../../protocol/pull-request.ts';
 import { commitOf } from '../../protocol/state.ts';
+import { commandLine } from '../../store/home.ts';
 import { readOutcome } from '../../store/outbox/outbox.ts';
+import { readPullRequest, writePullRequest } from '../../store/tasks/pull-requests.ts';
 import { Fault } from '../../system/errors.ts';
 import type { Forge, PullRequest } from '../forges/forge.ts';
 import { bodyOf, titleFrom } from './body.ts';
 import { updateBranch } from './branch.ts';
 import { planFollowUp } from './follow-up.ts';
-import type { Target } from './target.ts';
+import type { Branch, Target } from './target.ts';
 import { readRedactor, save, type Watched } from './watched.ts';
 
 type Problem = PullRequestStatus['problem'];
@@ -25,12 +27,15 @@ export async function tend(watched: Watched, forge: Forge, target: Target, key: 
   if (!found && state.state !== 'done') return null;
 
   if (record.delivered !== key) {
+    if (await hasParentEnded(watched, forge, target)) return null;
     // This comes first, so that even work which no longer applies cannot be merged into a branch that is finished.
     if (found && record.base !== target.branch && found.base !== target.branch) {
       await forge.editPullRequest(found.number, { base: target.branch });
     }
     save(watched, { base: target.branch });
-    const { head, commit, passed } = await updateBranch(watched, forge, target);
+    const pushed = await updateBranch(watched, forge, target);
+    if (!pushed) return noteNothingNew(watched, target);
+    const { head, commit, passed } = pushed;
     if (state.state === 'done') {
       const body = await composeBody(watched, target, commit, passed);
       if (!found) {
@@ -53,16 +58,41 @@ async function findPullRequest(watched: Watched, forge: Forge): Promise<PullRequ
   return found;
 }
 
+/** The parent's own poll may be minutes away. If it has ended it is made due, and this task then gets another target. */
+async function hasParentEnded({ home }: Watched, forge: Forge, { parent }: Branch): Promise<boolean> {
+  const record = parent && readPullRequest(home, parent.folder);
+  if (!parent || !record?.number || (await forge.readPullRequest(record.number)).state === 'open') return false;
+  writePullRequest(home, parent.folder, { ...record, next_poll_at: new Date(0).toISOString() });
+  return true;
+}
+
+/** To the tasks that are built on it, work that the target already has is as good as merged. */
+function noteNothingNew(watched: Watched, { branch }: Branch): Problem {
+  save(watched, { state: 'merged', ended_after: watched.state.lead.replies.length });
+  return { message: `${branch} already has all of its work` };
+}
+
 function noteOpen(watched: Watched, { number, url }: PullRequest): void {
   save(watched, { state: 'open', number, url });
   watched.log.info({ task: watched.state.task_id }, `Its pull request is ${url}`);
 }
 
 function noteEnd(watched: Watched, how: 'merged' | 'closed'): Problem {
-  const { record, state, log } = watched;
+  const { home, record, state, log } = watched;
+  const { replies } = state.lead;
   const isBehind = commitOf(state) !== record.pushes.at(-1)?.passed;
-  const problem = isBehind ? { message: `Its latest work was not in it, and is on ${state.work.branch?.name}` } : null;
-  save(watched, { state: how, ended_after: state.lead.replies.length, problem });
+  // A lead who merges and then retries is quicker than the poll, and that work is for a new pull request.
+  const isLeads = replies.length > 0 && !record.follow_ups.some(({ key }) => key === replies.at(-1));
+  const goesOn = how === 'merged' && isLeads && (isBehind || state.state !== 'done');
+  const retry = commandLine(home, 'retry', state.task_id, '--text "what is left to do"');
+  const problem =
+    isBehind && !goesOn
+      ? {
+          message: `It was ${how} without its latest work, which is on ${state.work.branch?.name}`,
+          ...(how === 'merged' && { cure: `To get that into a new pull request, run: ${retry}` }),
+        }
+      : null;
+  save(watched, { state: how, ended_after: replies.length - (goesOn ? 1 : 0), problem });
   log.info({ task: state.task_id }, `Its pull request was ${how}`);
   return problem;
 }

@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import type { Repo } from '../../git/repo.ts';
 import { type Config, namedVariables } from '../../protocol/config.ts';
 import { deliveryOf, settingsAt } from '../../protocol/settings.ts';
-import type { State } from '../../protocol/state.ts';
+import { commitOf, type State } from '../../protocol/state.ts';
 import type { AcceptedTask } from '../../protocol/task.ts';
 import { type Redact, redactor } from '../../sandbox/redact.ts';
 import type { Home } from '../../store/home.ts';
@@ -53,8 +53,11 @@ export function readRedactor({ config, repo, task, state }: Watched): Redact {
 }
 
 /** A task that its lead has retried since its pull request ended starts a new one. */
-function currentRecord(record: PullRequestRecord, { state, lead }: State): PullRequestRecord {
-  if (!hasEnded(record) || state !== 'done' || lead.replies.length <= (record.ended_after ?? 0)) return record;
+function currentRecord(record: PullRequestRecord, state: State): PullRequestRecord {
+  if (!hasEnded(record) || state.state !== 'done' || state.lead.replies.length <= (record.ended_after ?? 0)) {
+    return record;
+  }
+  if (record.state === 'merged' && commitOf(state) === record.pushes.at(-1)?.passed) return record;
   const merged_before = record.state === 'merged' ? record.pushes.at(-1)?.passed : record.merged_before;
   return { ...newPullRequest(), merged_before };
 }

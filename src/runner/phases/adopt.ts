@@ -1,5 +1,7 @@
 import { git, tryGit } from '../../git/git.ts';
+import { resolveAll } from '../../git/history.ts';
 import { isAncestor } from '../../git/repo.ts';
+import { deliveryOf } from '../../protocol/settings.ts';
 import { type Base, baseOf, commitOf } from '../../protocol/state.ts';
 import { oneLine, someOf } from '../../system/text.ts';
 import type { TaskEvent } from '../../task/events.ts';
@@ -24,10 +26,15 @@ export async function adopt(run: TaskRun, commit: string): Promise<TaskEvent> {
 }
 
 /** After a rebase or a merge, the work stands on another commit of the user's branch, whose changes are not the task's. */
-async function findBase({ repo, state, settings }: TaskRun, commit: string): Promise<Base> {
+async function findBase({ repo, state, settings, task, services }: TaskRun, commit: string): Promise<Base> {
   const base = baseOf(state);
   if (!base.branch || base.resolves) return base;
-  const { stdout } = await tryGit(repo.store, ['merge-base', commit, `refs/heads/${base.branch}`]);
+  const { deliver, remote } = deliveryOf(task.repo, services.config);
+  // Work for a pull request is rebased on the remote's branch, which the local one may be behind.
+  const refs = [`refs/heads/${base.branch}`];
+  if (deliver === 'pull_request') refs.push(`refs/remotes/${remote}/${base.branch}`);
+  const tips = await resolveAll(repo.store, refs);
+  const { stdout } = await tryGit(repo.store, ['merge-base', commit, ...refs.filter((ref) => tips.has(ref))]);
   const fork = stdout.toString().trim();
   const isAsBefore = async (): Promise<boolean> =>
     (await isAncestor(repo, base.commit, commit)) && isAncestor(repo, fork, base.commit);

@@ -21,7 +21,7 @@ import type { TaskEvent } from '../../task/events.ts';
 import { combine, pinBase, type Start, surveyBase } from '../../workspace/base.ts';
 import { hold } from '../../workspace/holds.ts';
 import { provisionForModel } from '../../workspace/install/provision.ts';
-import { readStanding } from '../../workspace/landed.ts';
+import { readStanding, readStandings } from '../../workspace/landed.ts';
 import { findMissingHistory, readLocalInstructions } from '../../workspace/local-files.ts';
 import { openRepo } from '../../workspace/open-repo.ts';
 import { surveyProject } from '../../workspace/project.ts';
@@ -124,7 +124,7 @@ async function findStart(run: TaskRun): Promise<Start> {
   }
   const fetched = await pinRemoteBase(repo, run.task, settings, run.services.config);
   const own = fetched ?? (await pinBase(repo, run.task.accepted.location, settings));
-  const all = settings.workspace === 'in_place' ? [] : await readDependencies(run, own.branch);
+  const all = settings.workspace === 'in_place' ? [] : await readDependencies(run, own.branch, fetched?.commit);
   // What has landed is in the branch already, and may have been changed there since.
   const unlanded = all.filter(({ isLanded }) => !isLanded);
   const listed = (list: Dependency[]): Base['dependencies'] =>
@@ -157,7 +157,7 @@ interface Dependency extends Omit<Start, 'dependencies'> {
 }
 
 /** The passed work of the dependencies in this repository. The others only had to finish first. */
-async function readDependencies(run: TaskRun, onBranch: string | null): Promise<Dependency[]> {
+async function readDependencies(run: TaskRun, onBranch: string | null, remoteTip?: string): Promise<Dependency[]> {
   const { home } = run.services;
   const dependencies: Dependency[] = [];
   for (const name of run.settings.depends_on) {
@@ -174,7 +174,11 @@ async function readDependencies(run: TaskRun, onBranch: string | null): Promise<
     const commit = headOf(state);
     // The forge has the last word on a pull request, which the local branch may not have pulled yet.
     const isMerged = isMergedInto(home, folder, onBranch);
-    const standing = isMerged ? undefined : await readStanding(home, run.repo, folder, state, onBranch);
+    const standing = isMerged
+      ? undefined
+      : remoteTip
+        ? (await readStandings(home, run.repo, remoteTip, new Map([[folder, state]]))).get(folder)
+        : await readStanding(home, run.repo, folder, state, onBranch);
     if (standing?.arrivedAs && standing.landed !== commit) {
       const cure = `Land it again (${commandLine(home, 'land', state.task_id)}) and retry, or drop it from depends_on.`;
       throw new Fault('dependency_conflict', `It depends on ${name}, which was reverted on ${onBranch}`, cure);
