@@ -46,5 +46,6 @@ export function tell(words: string): void {
 
 /** Its state and address, then what holds it up and the cure. */
 export function describePullRequest({ state, url, problem }: PullRequestStatus): string[] {
-  return [url ? `${state}: ${url}` : 'not opened yet', problem?.message, problem?.cure].flatMap((line) => line ?? []);
+  const unopened = state === 'pending' ? 'not opened yet' : 'none is needed';
+  return [url ? `${state}: ${url}` : unopened, problem?.message, problem?.cure].flatMap((line) => line ?? []);
 }

@@ -316,3 +316,24 @@ test('a merge that is not polled yet loses no retry and misleads no dependent', 
   expect(opened().toSorted()).toEqual(['a-2', 'both', 'late'].map((name) => `intray/${name} main`));
   expect(recordOf(quick, 'b')).toMatchObject({ state: 'merged', number: 2 });
 });
+
+test('a parent that only landed locally is built on, and needs no pull request once it is pushed', async ({
+  quick,
+  onTestFinished,
+}) => {
+  const { mock, repo } = await onGitHub(quick, onTestFinished);
+  const config = quick.read('intray.config.json');
+  quick.configure({ ...config, repos: {} });
+  await quick.run('local', simple(repo));
+  await quick.cli(['land', 'local']);
+  quick.configure(config);
+  await quick.run('t', simple(repo, { depends_on: 'local', gates: ['test -f local.txt'] }));
+  expect(mock.lists.pulls[0].body).toContain('the gates have not run on that combination');
+
+  quick.git(repo, 'push', 'origin', 'main');
+  await quick.cli(['retry', 'local', '--text', 'run: echo more > more.txt']);
+  quick.commit(repo, { 'more.txt': 'more\n' });
+  quick.git(repo, 'push', 'origin', 'main');
+  await quick.drain();
+  expect([mock.lists.pulls.length, recordOf(quick, 'local')?.state]).toEqual([1, 'merged']);
+});

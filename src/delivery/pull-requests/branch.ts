@@ -15,7 +15,7 @@ import { readRedactor, save, type Watched } from './watched.ts';
 
 /**
  * Makes the branch on the remote hold the task's last PASS, and differ from its target by nothing else of intray's.
- * Makes no branch, and returns nothing, if the target has all of the work.
+ * Ends the task, and returns nothing, if the target has all of the work.
  */
 export async function updateBranch(
   watched: Watched,
@@ -34,7 +34,8 @@ export async function updateBranch(
     ? await restack(watched, await addFollowUp(watched, { ...last, commit: tip ?? last.commit }), targetTip)
     : await firstCommit(watched, target, targetTip);
   if (push.commit === push.onto && !last) {
-    save(watched, { pushes: [push] });
+    // To the tasks that are built on it, that is as good as a merge.
+    save(watched, { pushes: [push], state: 'merged', ended_after: watched.state.lead.replies.length });
     return undefined;
   }
   if (push.commit !== tip) {
@@ -76,9 +77,12 @@ async function firstCommit(watched: Watched, { parent }: Branch, targetTip: stri
   const from = record.merged_before ? ((await findMovedBase(watched, before)) ?? before) : before;
   const start = parent?.start ?? from;
   const onto = (await isAncestor(repo, start, targetTip)) ? start : targetTip;
+  const atTip = await tryApplying(watched, from, passed, targetTip);
+  if (!('conflicts' in atTip) && atTip.tree === (await treeOf(repo, targetTip))) {
+    return { passed, onto: targetTip, commit: targetTip };
+  }
   const tree = await applyOnto(watched, from, passed, onto);
-  const isEmpty = tree === (await treeOf(repo, onto));
-  return { passed, onto, commit: isEmpty ? onto : await commitLike(watched, passed, tree, [onto]) };
+  return { passed, onto, commit: await commitLike(watched, passed, tree, [onto]) };
 }
 
 /** A later PASS is a commit on top, so that reviewers see what changed and the commits of others stay. */
@@ -123,14 +127,8 @@ async function restack(watched: Watched, push: Push, targetTip: string): Promise
 
 /** The tree of `onto` with what changed between two commits. */
 async function applyOnto(watched: Watched, from: string, to: string, onto: string): Promise<string> {
-  const { home, repo, record, state } = watched;
-  const merged = await applyChange(
-    repo,
-    from,
-    await commitTree(repo, `${to}^{tree}`, [from], 'Change'),
-    onto,
-    baseOf(state).trusted,
-  );
+  const { home, record, state } = watched;
+  const merged = await tryApplying(watched, from, to, onto);
   if (!('conflicts' in merged)) return merged.tree;
   const redo = commandLine(home, 'redo', state.task_id);
   throw new Fault(
@@ -140,6 +138,16 @@ async function applyOnto(watched: Watched, from: string, to: string, onto: strin
       ? `Bring ${record.head} up to date by hand from ${state.work.branch?.name}, or close the pull request and run: ${redo}`
       : `Run: ${redo}`,
   );
+}
+
+async function tryApplying(
+  { repo, state }: Watched,
+  from: string,
+  to: string,
+  onto: string,
+): ReturnType<typeof applyChange> {
+  const change = await commitTree(repo, `${to}^{tree}`, [from], 'Change');
+  return applyChange(repo, from, change, onto, baseOf(state).trusted);
 }
 
 /** A commit with the message of the one that passed, signed if the user signs. */

@@ -66,14 +66,8 @@ export function postFollowUp(watched: Watched): boolean {
     save(watched, { follow_ups: [...record.follow_ups.slice(0, -1), { key, about }] });
     return false;
   }
-  if (last.is_posted) {
-    // The task refused it, and the lead has heard why. The next poll finds the same feedback again.
-    save(watched, { follow_ups: record.follow_ups.slice(0, -1) });
-    return false;
-  }
   if (state !== 'done') return false;
   postReply(watched, key, { action: 'retry', text });
-  save(watched, { follow_ups: [...record.follow_ups.slice(0, -1), { ...last, is_posted: true }] });
   return true;
 }
 

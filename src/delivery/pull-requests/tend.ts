@@ -34,7 +34,7 @@ export async function tend(watched: Watched, forge: Forge, target: Target, key: 
     }
     save(watched, { base: target.branch });
     const pushed = await updateBranch(watched, forge, target);
-    if (!pushed) return noteNothingNew(watched, target);
+    if (!pushed) return { message: `${target.branch} already has all of its work` };
     const { head, commit, passed } = pushed;
     if (state.state === 'done') {
       const body = await composeBody(watched, target, commit, passed);
@@ -64,12 +64,6 @@ async function hasParentEnded({ home }: Watched, forge: Forge, { parent }: Branc
   if (!parent || !record?.number || (await forge.readPullRequest(record.number)).state === 'open') return false;
   writePullRequest(home, parent.folder, { ...record, next_poll_at: new Date(0).toISOString() });
   return true;
-}
-
-/** To the tasks that are built on it, work that the target already has is as good as merged. */
-function noteNothingNew(watched: Watched, { branch }: Branch): Problem {
-  save(watched, { state: 'merged', ended_after: watched.state.lead.replies.length });
-  return { message: `${branch} already has all of its work` };
 }
 
 function noteOpen(watched: Watched, { number, url }: PullRequest): void {

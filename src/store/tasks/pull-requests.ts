@@ -18,7 +18,7 @@ export interface PullRequestRecord extends PullRequestStatus {
   /** A commit of the task that an earlier pull request merged. Only what came after it is in this one. */
   merged_before?: string;
   /** `text` stays until the task has taken it in, as the reply with that `key`. */
-  follow_ups: { key: string; about: string[]; text?: string; is_posted?: true }[];
+  follow_ups: { key: string; about: string[]; text?: string }[];
   /** How many replies the task had when the pull request ended. A PASS after a later one gets a new pull request. */
   ended_after?: number;
   /** Digests of the work and its target: as last tried, and as last brought to the forge. */
