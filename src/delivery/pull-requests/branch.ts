@@ -13,8 +13,15 @@ import { withoutCommands } from './body.ts';
 import type { Branch } from './target.ts';
 import { readRedactor, save, type Watched } from './watched.ts';
 
-/** Makes the branch on the remote hold the task's last PASS, and differ from its target by nothing else of intray's. */
-export async function updateBranch(watched: Watched, forge: Forge, target: Branch): Promise<Push & { head: string }> {
+/**
+ * Makes the branch on the remote hold the task's last PASS, and differ from its target by nothing else of intray's.
+ * Ends the task, and returns nothing, if the target has all of the work.
+ */
+export async function updateBranch(
+  watched: Watched,
+  forge: Forge,
+  target: Branch,
+): Promise<(Push & { head: string }) | undefined> {
   const { repo, remote, record } = watched;
   const tip = await readTip(watched);
   const last = record.pushes.at(-1);
@@ -26,6 +33,11 @@ export async function updateBranch(watched: Watched, forge: Forge, target: Branc
   const push = last
     ? await restack(watched, await addFollowUp(watched, { ...last, commit: tip ?? last.commit }), targetTip)
     : await firstCommit(watched, target, targetTip);
+  if (push.commit === push.onto && !last) {
+    // To the tasks that are built on it, that is as good as a merge.
+    save(watched, { pushes: [push], state: 'merged', ended_after: watched.state.lead.replies.length });
+    return undefined;
+  }
   if (push.commit !== tip) {
     save(watched, { head, pushing: push });
     await pushBranch(repo, remote, head, { commit: push.commit, expected: last && tip });
@@ -60,9 +72,15 @@ async function chooseName({ repo, remote, folder }: Watched, forge: Forge): Prom
 /** The commit stands on one that the remote has, so that no unpushed work of the user's goes with it. */
 async function firstCommit(watched: Watched, { parent }: Branch, targetTip: string): Promise<Push> {
   const { repo, record, state } = watched;
-  const [from, passed] = [record.merged_before ?? baseOf(state).commit, headOf(state)];
+  const passed = headOf(state);
+  const before = record.merged_before ?? baseOf(state).commit;
+  const from = record.merged_before ? ((await findMovedBase(watched, before)) ?? before) : before;
   const start = parent?.start ?? from;
   const onto = (await isAncestor(repo, start, targetTip)) ? start : targetTip;
+  const atTip = await tryApplying(watched, from, passed, targetTip);
+  if (!('conflicts' in atTip) && atTip.tree === (await treeOf(repo, targetTip))) {
+    return { passed, onto: targetTip, commit: targetTip };
+  }
   const tree = await applyOnto(watched, from, passed, onto);
   return { passed, onto, commit: await commitLike(watched, passed, tree, [onto]) };
 }
@@ -72,9 +90,27 @@ async function addFollowUp(watched: Watched, last: Push): Promise<Push> {
   const { repo, state } = watched;
   const passed = headOf(state);
   if (state.state !== 'done' || passed === last.passed) return last;
+  const moved = await findMovedBase(watched, last.passed);
   const tree = await applyOnto(watched, last.passed, passed, last.commit);
+  // Without the merge, the target's own changes would show in the diff.
+  if (moved && !(await isAncestor(repo, moved, last.commit))) {
+    return { passed, onto: moved, commit: await commitLike(watched, passed, tree, [last.commit, moved]) };
+  }
   const isSame = tree === (await treeOf(repo, last.commit));
   return { ...last, passed, commit: isSame ? last.commit : await commitLike(watched, passed, tree, [last.commit]) };
+}
+
+/** The commit that the work was rebased on, or merged with, by hand since `before`. The remote must have it. */
+async function findMovedBase({ repo, remote, state }: Watched, before: string): Promise<string | undefined> {
+  const { commit, branch } = baseOf(state);
+  if (!branch || (await isAncestor(repo, commit, before))) return undefined;
+  const tip = await fetchBranch(repo, remote, branch);
+  if (tip && (await isAncestor(repo, commit, tip))) return commit;
+  throw new Fault(
+    'git_failed',
+    `The work now stands on commits of your ${branch} that ${remote} lacks, so it was not pushed`,
+    `Get those onto ${remote}, or in the task's checkout run: git rebase --onto ${remote}/${branch} ${commit}`,
+  );
 }
 
 /** After a squash or a rebase the target lacks the commit under the work, and the diff would show that commit again. */
@@ -91,14 +127,8 @@ async function restack(watched: Watched, push: Push, targetTip: string): Promise
 
 /** The tree of `onto` with what changed between two commits. */
 async function applyOnto(watched: Watched, from: string, to: string, onto: string): Promise<string> {
-  const { home, repo, record, state } = watched;
-  const merged = await applyChange(
-    repo,
-    from,
-    await commitTree(repo, `${to}^{tree}`, [from], 'Change'),
-    onto,
-    baseOf(state).trusted,
-  );
+  const { home, record, state } = watched;
+  const merged = await tryApplying(watched, from, to, onto);
   if (!('conflicts' in merged)) return merged.tree;
   const redo = commandLine(home, 'redo', state.task_id);
   throw new Fault(
@@ -108,6 +138,16 @@ async function applyOnto(watched: Watched, from: string, to: string, onto: strin
       ? `Bring ${record.head} up to date by hand from ${state.work.branch?.name}, or close the pull request and run: ${redo}`
       : `Run: ${redo}`,
   );
+}
+
+async function tryApplying(
+  { repo, state }: Watched,
+  from: string,
+  to: string,
+  onto: string,
+): ReturnType<typeof applyChange> {
+  const change = await commitTree(repo, `${to}^{tree}`, [from], 'Change');
+  return applyChange(repo, from, change, onto, baseOf(state).trusted);
 }
 
 /** A commit with the message of the one that passed, signed if the user signs. */

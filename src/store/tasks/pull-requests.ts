@@ -24,6 +24,8 @@ export interface PullRequestRecord extends PullRequestStatus {
   /** Digests of the work and its target: as last tried, and as last brought to the forge. */
   tried?: string;
   delivered?: string;
+  /** A digest of the problem that the lead's hook has heard of. */
+  told?: string;
   /** How many polls in a row brought nothing new. */
   quiet_polls: number;
   next_poll_at: string;
