@@ -3,6 +3,8 @@ import { Fault } from '../system/errors.ts';
 import { Clash } from './clash.ts';
 import { FILE_HEADER, Options, word } from './options.ts';
 
+export const MOST_ATTACHMENTS = 20;
+
 /** A task as a lead writes it. */
 export const Task = z.strictObject({
   ...FILE_HEADER,
@@ -12,6 +14,11 @@ export const Task = z.strictObject({
     .describe('What to do'),
   repo: word.describe('A git repository, or a folder inside one'),
   task_id: word.max(1000).optional().describe("An idempotency key. Default: the file's name"),
+  attachments: z
+    .array(word)
+    .max(MOST_ATTACHMENTS, `must name at most ${MOST_ATTACHMENTS} files`)
+    .optional()
+    .describe('Paths of images and documents that every role can read. Copied at acceptance, never committed'),
   ...Options.shape,
   metadata: z.unknown().optional().describe('Anything; returned untouched'),
 });

@@ -50,6 +50,8 @@ export interface Task extends TaskOptions {
   /** A git ref, or `"working-tree"`. */
   base?: string;
   workspace?: 'isolated' | 'in_place';
+  /** Images and documents that every role can read. A relative path counts from the current folder. */
+  attachments?: string[];
   /** Anything that is JSON; returned untouched. */
   metadata?: unknown;
 }
