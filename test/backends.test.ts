@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished } from 'vitest';
+import { PNG } from './support/images.ts';
 import { INSTANT_CODEX, simple, test } from './support/world.ts';
 
 const PASSING = JSON.stringify({ verdict: 'PASS', criteria: [{ id: 'AC1', status: 'PASS', evidence: 'Seen' }] });
@@ -131,6 +132,27 @@ test.for<any>([
 ])('an openai backend does not send its request again after %s', async ([, reply, code], { quick }) => {
   const { calls, outcome } = await reviewThrough(quick, [reply], { reply_timeout_seconds: 2 });
   expect([outcome.reason.code, calls.length]).toEqual([code, 1]);
+});
+
+test('an openai backend is sent the attachments, and told what it has not seen', async ({ quick }) => {
+  const files = {
+    shot: PNG,
+    'spec.pdf': '%PDF-1.4',
+    'notes.txt': Buffer.from('\ufeffMake it blue', 'utf16le'),
+    'long.log': 'x'.repeat(300_000),
+    'data.bin': Buffer.from([1, 0, 2]),
+  };
+  const attachments = Object.entries(files).map(([name, content]) => quick.write(name, content));
+  const { calls } = await reviewThrough(quick, [response(text)], { attachments });
+  expect(calls[0].body.input[0].content).toMatchObject([
+    { text: expect.stringContaining('+done') },
+    { text: 'The attachment shot.png:' },
+    { type: 'input_image', image_url: `data:image/png;base64,${PNG.toString('base64')}` },
+    { type: 'input_file', filename: 'spec.pdf', file_data: 'data:application/pdf;base64,JVBERi0xLjQ=' },
+    { text: 'The attachment notes.txt:\n```\nMake it blue\n```' },
+    { text: expect.stringContaining('IT IS CUT, from 300000 characters') },
+    { text: expect.stringContaining('data.bin is in a format that cannot be sent') },
+  ]);
 });
 
 test('an openai model that takes no effort is asked without one', async ({ quick }) => {

@@ -3,6 +3,7 @@ import type { JsonSchema } from '../protocol/json-schema.ts';
 import type { Settings } from '../protocol/settings.ts';
 import type { Base } from '../protocol/state.ts';
 import type { Redact } from '../sandbox/redact.ts';
+import type { KeptAttachment } from '../store/tasks/attachments.ts';
 import type { FaultCode } from '../system/errors.ts';
 import type { ToRead } from '../workspace/install/provision.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -34,6 +35,10 @@ export interface Resumption {
 export interface Turn {
   role: 'plan' | 'execute' | 'review';
   prompt: string;
+  /** The absolute paths of the images to send with the prompt. Empty in a thread that has had them. */
+  images: string[];
+  /** All of the task's attachments, for a backend that cannot open the paths in the prompt. */
+  attachments: readonly KeptAttachment[];
   /** Of the answer, in OpenAI's strict form. */
   schema: JsonSchema;
   /** What the paths of the turn's files begin with. */

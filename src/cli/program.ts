@@ -62,6 +62,11 @@ export function createProgram(): Command {
     .option('--label <name>', 'queue each open issue with this label, once')
     .option('--repo <dir>', 'the repository (default: this folder)')
     .option('--id <id>', "the task's id")
+    .option(
+      '--attach <file>',
+      'an image or a document for the task; may be repeated',
+      (file: string, files?: string[]) => [...(files ?? []), file],
+    )
     .option(...SET)
     .option('--wait', 'show progress until it stops')
     .option(...TIMEOUT)

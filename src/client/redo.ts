@@ -1,9 +1,10 @@
 import { seriesOf } from '../protocol/names.ts';
 import { commitOf } from '../protocol/state.ts';
 import { invalidTask } from '../protocol/task.ts';
-import type { Home } from '../store/home.ts';
+import { type Home, taskPath } from '../store/home.ts';
 import { landedCommit, readRow, settle } from '../store/indexes/rows.ts';
 import type { Acceptance } from '../store/intake/accept.ts';
+import { pathsOfCopies } from '../store/tasks/attachments.ts';
 import { isMergedInto } from '../store/tasks/pull-requests.ts';
 import { findTask, readState, readTask, requireTask } from '../store/tasks/records.ts';
 import { paragraphs, section } from '../system/text.ts';
@@ -12,7 +13,8 @@ import { submitTasks } from './submit.ts';
 /** Queues a passed task again, as a new task on the tip of its base branch. */
 export async function redoTask(home: Home, id: string): Promise<Acceptance[]> {
   const folder = requireTask(home, id);
-  const { accepted: _, task_id: __, not_before: ___, ...task } = readTask(home, folder);
+  const original = readTask(home, folder);
+  const { accepted: _, task_id: __, not_before: ___, ...task } = original;
   const state = readState(home, folder);
   const commit = commitOf(state);
   if (state.state !== 'done' || !commit || !state.work.base?.branch || state.work.base.in_place) {
@@ -38,6 +40,7 @@ export async function redoTask(home: Home, id: string): Promise<Acceptance[]> {
     ...task,
     ...state.lead.options,
     prompt,
+    attachments: pathsOfCopies(taskPath(home, folder), original),
     depends_on,
     base: `refs/heads/${state.work.base.branch}`,
   });

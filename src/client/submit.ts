@@ -10,6 +10,7 @@ import { type Acceptance, acceptTasks, checkIds } from '../store/intake/accept.t
 import { findDependency } from '../store/intake/series.ts';
 import { validateTasks } from '../store/intake/validate.ts';
 import { readTask } from '../store/tasks/records.ts';
+import { Fault } from '../system/errors.ts';
 import { remove, writeJson } from '../system/files.ts';
 
 export type { Acceptance };
@@ -30,7 +31,13 @@ export async function submitTasks(home: Home, name: string, value: unknown): Pro
     tasks.map(({ task }) => task),
   );
   const accepted: Acceptance[] = [];
-  await acceptTasks(home, tasks, file, { isRetaken: false, onAccepted: (acceptance) => accepted.push(acceptance) });
+  try {
+    await acceptTasks(home, tasks, file, { isRetaken: false, onAccepted: (acceptance) => accepted.push(acceptance) });
+  } catch (error) {
+    // The caller hears of the refusal, so no agent is to take the file over.
+    if (error instanceof Fault && accepted.length === 0) remove(file.path);
+    throw error;
+  }
   remove(file.path);
   return accepted;
 }

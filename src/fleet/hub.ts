@@ -9,6 +9,7 @@ import { requireBudget } from '../runner/ask-model.ts';
 import type { TaskRun } from '../runner/run.ts';
 import { newKey } from '../store/handover.ts';
 import { listMail } from '../store/intake/mailbox.ts';
+import { readAttachment } from '../store/tasks/attachments.ts';
 import { Alarm } from '../system/alarm.ts';
 import { asDiskFault } from '../system/disk.ts';
 import { Fault } from '../system/errors.ts';
@@ -91,6 +92,7 @@ export class Hub implements Fleet {
     if (job) await this.#withdraw(job.id);
     if (run.state.phase !== 'gates') requireBudget(run);
     const conventions = await readConventions(run.repo);
+    const attachments = run.attachments.map((it) => ({ name: it.name, data: readAttachment(it).toString('base64') }));
     // Each offer has a new id, so whatever an earlier worker says late reaches nobody.
     const id = newKey();
     run.record({ type: 'job_offered', id });
@@ -99,6 +101,7 @@ export class Hub implements Fleet {
       state: run.state,
       path: run.path,
       conventions,
+      attachments,
     };
     await this.#queue.add('task', assignment, { jobId: id, removeOnComplete: KEEP, removeOnFail: KEEP });
     return id;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { State } from '../protocol/state.ts';
-import { AcceptedTask } from '../protocol/task.ts';
+import { AcceptedTask, Attachment } from '../protocol/task.ts';
 import { WorkEvent } from '../task/events.ts';
 
 /** What the hub's git goes by: its variables for who commits, and its ignore rules that are in no commit. */
@@ -10,11 +10,18 @@ const Conventions = z.object({
 });
 export type Conventions = z.output<typeof Conventions>;
 
-/** A job's data: the task with every option resolved, and the state to go on from. */
 /** A file of an attempt, or one that it kept in place of a commit. It cannot lead out. */
 const IN_ATTEMPT = /^attempt-\d+\/([^/.][^/]*|(ignored|uncommitted)(\/(?!\.\.?(\/|$))[^/]+)+)$/;
 
-export const Assignment = z.object({ task: AcceptedTask, state: State, path: z.string(), conventions: Conventions });
+/** A job's data: the task with every option resolved, and the state to go on from. */
+export const Assignment = z.object({
+  task: AcceptedTask,
+  state: State,
+  path: z.string(),
+  conventions: Conventions,
+  /** The task's attachments, in base64. */
+  attachments: z.array(z.object({ name: Attachment.shape.name, data: z.string() })).default([]),
+});
 export type Assignment = z.output<typeof Assignment>;
 
 /** Once a job is taken, its data is how the hub speaks to the worker. */

@@ -10,6 +10,7 @@ import { type Services, TaskRun } from '../runner/run.ts';
 import { guarded, takeSteps } from '../runner/step.ts';
 import { newKey } from '../store/handover.ts';
 import { taskPath } from '../store/home.ts';
+import { writeAttachments } from '../store/tasks/attachments.ts';
 import { tryClaim } from '../system/claim.ts';
 import { Fault } from '../system/errors.ts';
 import { remove } from '../system/files.ts';
@@ -31,7 +32,7 @@ export interface WorkerContext {
 /** Takes one job through the ordinary pipeline, up to where it needs the hub: its report, or the lead. */
 export async function work({ name, services, queue, stopping }: WorkerContext, job: Job): Promise<void> {
   const { home, config } = services;
-  const { task, state, path: hubPath, conventions } = Assignment.parse(job.data);
+  const { task, state, path: hubPath, conventions, attachments } = Assignment.parse(job.data);
   const folder = `${JOB_PREFIX}${newKey()}`;
   const claim = await tryClaim(taskPath(home, folder, 'claims'));
   if (!claim) throw new Error('A new folder was already claimed');
@@ -83,6 +84,10 @@ export async function work({ name, services, queue, stopping }: WorkerContext, j
     void keepInTouch();
     await guarded(run, async () => {
       refuseLoosening(task, config);
+      writeAttachments(
+        run.path,
+        attachments.map((it) => ({ ...it, data: Buffer.from(it.data, 'base64') })),
+      );
       const { resolves } = baseOf(run.state);
       const commits = [
         baseOf(run.state).commit,

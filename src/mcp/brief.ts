@@ -63,6 +63,7 @@ export function briefReport(status: TaskStatus): object {
   const unresolved_issues = outcome.result?.unresolved_issues;
   const details = {
     objective,
+    attachments: outcome.attachments,
     acceptance_criteria,
     files_modified,
     gates,

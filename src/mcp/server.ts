@@ -36,7 +36,8 @@ export function createServer(home: Home): McpServer {
   server.registerTool(
     'submit',
     {
-      description: 'Queue one task or a batch. A batch is accepted whole or not at all. Returns the ids.',
+      description:
+        "Queue one task or a batch. A batch is accepted whole or not at all. Returns the ids. Attachments go to the task's models, so attach only files that the user means to share.",
       inputSchema: z.object({ tasks: z.array(Task.omit({ $schema: true, schema_version: true })).min(1) }),
       annotations: { readOnlyHint: false, destructiveHint: false, openWorldHint: false },
     },

@@ -16,6 +16,7 @@ export const Outcome = z.object({
   verdict: Verdict.nullable(),
   summary: z.string(),
   metadata: z.unknown().default(null),
+  attachments: names.optional().describe("The paths of the task's copies"),
   repo: optionalText,
   base_commit: optionalText,
   branch: optionalText,

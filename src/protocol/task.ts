@@ -3,7 +3,7 @@ import { Fault } from '../system/errors.ts';
 import { Clash } from './clash.ts';
 import { FILE_HEADER, Options, word } from './options.ts';
 
-export const MOST_ATTACHMENTS = 20;
+const MOST_ATTACHMENTS = 20;
 
 /** A task as a lead writes it. */
 export const Task = z.strictObject({
@@ -18,7 +18,7 @@ export const Task = z.strictObject({
     .array(word)
     .max(MOST_ATTACHMENTS, `must name at most ${MOST_ATTACHMENTS} files`)
     .optional()
-    .describe('Paths of images and documents that every role can read. Copied at acceptance, never committed'),
+    .describe('Images and documents for every role to read, by full path or from `repo`. Copied at acceptance'),
   ...Options.shape,
   metadata: z.unknown().optional().describe('Anything; returned untouched'),
 });
@@ -36,6 +36,17 @@ export const Location = z.object({
 });
 export type Location = z.output<typeof Location>;
 
+/** A file in the `attachments` folder of a task. */
+export const Attachment = z.object({
+  name: z.string().regex(/^[^./][^/]*$/),
+  /** Where the lead had it. */
+  from: z.string(),
+  /** The media type, if it is an image. */
+  image: z.string().optional(),
+  sha256: z.string(),
+});
+export type Attachment = z.output<typeof Attachment>;
+
 /** `task.json`: the task as accepted. */
 export const AcceptedTask = Task.extend({
   task_id: z.string(),
@@ -46,6 +57,7 @@ export const AcceptedTask = Task.extend({
     /** Names the drop and the place in it, so that taking it in twice makes one task. */
     drop: z.string(),
     location: Location,
+    attachments: z.array(Attachment).optional(),
     /** Only on a task that the agent queued itself. */
     resolves: Clash.optional(),
   }),

@@ -6,9 +6,11 @@ import { tokensOf } from '../protocol/evidence.ts';
 import { backendNamed, needsSandbox } from '../protocol/settings.ts';
 import { baseOf } from '../protocol/state.ts';
 import { nextMidnight, noteSpending, spentToday } from '../store/queue/spending.ts';
+import { readAttachment } from '../store/tasks/attachments.ts';
 import { Fault, QueueFault } from '../system/errors.ts';
 import { digest, plural } from '../system/text.ts';
 import { type Call, judgeFailure, noteAnswer } from './breaker.ts';
+import { imagesFor } from './prompts/parts.ts';
 import { readRedactor, type TaskRun } from './run.ts';
 
 interface Asking extends Pick<
@@ -35,10 +37,13 @@ export async function askModel(run: TaskRun, backend: Backend, question: Asking)
     wasHeard: false,
   };
   requireBudget(run);
+  for (const attachment of run.attachments) readAttachment(attachment);
   writeFileSync(`${question.files}prompt.md`, question.prompt);
   try {
     const answer = await backend.ask({
       ...question,
+      attachments: run.attachments,
+      images: imagesFor(question.prompt, run.attachments),
       settings: run.settings,
       signal: run.signal,
       taskId: run.state.task_id,

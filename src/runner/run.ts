@@ -8,6 +8,7 @@ import type { CodexSandbox } from '../sandbox/codex/sandbox.ts';
 import { type KnownSecret, knownSecrets } from '../sandbox/known-secrets.ts';
 import { type Redact, redactor } from '../sandbox/redact.ts';
 import { type Home, taskPath } from '../store/home.ts';
+import { attachmentsFolder, type KeptAttachment, listAttachments } from '../store/tasks/attachments.ts';
 import { attemptPath } from '../store/tasks/attempts.ts';
 import type { Claim } from '../system/claim.ts';
 import { makeFolder } from '../system/files.ts';
@@ -39,6 +40,7 @@ export class TaskRun {
   readonly folder: string;
   readonly path: string;
   readonly task: AcceptedTask;
+  readonly attachments: KeptAttachment[];
   readonly repo: Repo;
   readonly signal: AbortSignal;
   readonly writer: StateWriter;
@@ -53,6 +55,7 @@ export class TaskRun {
     this.folder = folder;
     this.path = taskPath(services.home, folder);
     this.task = task;
+    this.attachments = listAttachments(this.path, task);
     this.repo = repoAt(task.accepted.location, services.config.workspaces_dir, signal);
     this.signal = signal;
     this.#claim = claim;
@@ -75,7 +78,8 @@ export class TaskRun {
   }
 
   get promptContext(): PromptContext {
-    return { objective: this.task.prompt, folder: this.repo.folder, settings: this.settings, state: this.state };
+    const { task, attachments, settings, state } = this;
+    return { objective: task.prompt, attachments, folder: this.repo.folder, settings, state };
   }
 
   /** What a workspace needs to run this task's commands. */
@@ -87,7 +91,18 @@ export class TaskRun {
       this.record({ type: 'command_started', name, pid: child.pid });
     };
     const { task_id: taskId, work } = this.state;
-    return { home, config, sandbox, settings, repo, taskId, base: work.base, supervisor: { signal, onSpawn } };
+    const attachments = attachmentsFolder(this.path);
+    return {
+      home,
+      config,
+      sandbox,
+      settings,
+      repo,
+      taskId,
+      base: work.base,
+      attachments,
+      supervisor: { signal, onSpawn },
+    };
   }
 
   record(...events: TaskEvent[]): void {

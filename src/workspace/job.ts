@@ -15,6 +15,8 @@ export interface Job {
   repo: Repo;
   /** Where commands see the base's branch. Null until a task's base is pinned. */
   base: Pick<Base, 'branch' | 'commit'> | null;
+  /** The folder of the task's attachments, which only models may read. */
+  attachments?: string;
   sandbox: Sandbox;
   supervisor: Supervisor;
 }

@@ -59,7 +59,7 @@ export function viewFor(job: Job, role: Role, { tree, packages, read, write, pin
       ...pinned,
       ...(isInPlace ? [repo.gitDir] : objectStores(join(repo.gitDir, 'objects'))),
       ...(isSetup ? [...registrySettings(settingsFiles), ...localRegistries()] : []),
-      ...(isModelRole(role) ? skills : []),
+      ...(isModelRole(role) ? [...skills, ...(job.attachments ? [job.attachments] : [])] : []),
       ...(Array.isArray(settings.network) ? [process.execPath, HOST_FILTER] : []),
       ...(servicesOf(settings).length > 0 ? [process.execPath, HOST_FILTER, LAUNCHER] : []),
       ...read,

@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { PASSWORD, startRedis, startWorker } from '../support/fleet.mjs';
+import { imagesIn, PNG } from '../support/images.ts';
 import { Scratch } from '../support/scratch.mjs';
 import { BREAK_ADD, CLI, DONE, INSTANT_CODEX, MATH, MEND_ADD, simple, test } from '../support/world.ts';
 
@@ -31,6 +32,25 @@ function held(worker, shell) {
   worker.script({ execute: [[{ shell }, () => released]] });
   return { release, reached: () => expect.poll(() => worker.requests.length).toBeGreaterThanOrEqual(2) };
 }
+
+test('attachments reach a worker with each job, and leave with it', async ({ world: hub }) => {
+  const { url } = await fleet(hub);
+  const worker = await machine(url, 'one');
+  const copyNotes = ({ prompt }) => ({
+    shell: `cat '${/attachments are in (.*)\.$/m.exec(prompt)?.[1]}/notes.txt' > seen`,
+  });
+  worker.script({ execute: [{ say: { status: 'NEEDS_HUMAN', questions: ['Sure?'] } }, [copyNotes, { say: DONE }]] });
+  const attachments = [hub.write('shot.png', PNG), hub.write('notes.txt', 'Make it blue')];
+  const repo = hub.repo();
+  hub.drop('t', simple(repo, { attachments, review: 'codex' }));
+  await expect.poll(() => hub.outcome('t')?.verdict).toBe('NEEDS_HUMAN');
+  for (const path of attachments) fs.rmSync(path);
+  await hub.cli(['answer', 't', 'Sure']);
+  await expect.poll(() => hub.outcome('t')?.verdict).toBe('PASS');
+  expect(hub.git(repo, 'show', 'intray/t:seen')).toBe('Make it blue');
+  expect([...worker.turns(), ...worker.turns('review')].map((turn) => imagesIn(turn).length)).toEqual([1, 1, 1]);
+  await expect.poll(() => fs.readdirSync(join(worker.home, 'state'))).toEqual(['_agent']);
+});
 
 test('the lead sees the same files and branch, through a repair, a question and a review', async ({ world: hub }) => {
   const { url } = await fleet(hub);

@@ -17,6 +17,7 @@ import { ProviderFault, queueFault } from '../provider-faults.ts';
 import { type CodexSetup, readCodexSetup } from './config.ts';
 import { describeEvent, failedOutput, LONGEST_EVENT, parseEvent, readEvents, Transcript } from './events.ts';
 import { classifyFailure } from './failures.ts';
+import { imageFlags } from './images.ts';
 import { resumeCommand } from './resume.ts';
 import { readSpending, withSubagents } from './spending.ts';
 import { isAtWork } from './stall.ts';
@@ -75,6 +76,7 @@ async function askCodex(backend: CodexConfig, sandbox: CodexSandbox, turn: Turn)
     '--output-schema',
     `${files}schema.json`,
     ...(turn.thread ? ['resume', turn.thread] : []),
+    ...imageFlags(turn.images, access.scratch),
     '-',
   ];
 

@@ -58,6 +58,8 @@ async function askCommand({ command: [name = '', ...args] }: CommandConfig, turn
         PATH,
         INTRAY_TASK_ID: taskId,
         INTRAY_ROLE: turn.role,
+        INTRAY_ATTACHMENTS: turn.attachments.map(({ path }) => path).join('\n'),
+        INTRAY_IMAGES: turn.images.join('\n'),
       },
       input: `${turn.prompt}\n\nYour answer must be one JSON object with this schema:\n${fenced(JSON.stringify(turn.schema), 'json')}\n`,
       log: `${files}stdout.log`,

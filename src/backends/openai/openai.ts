@@ -9,6 +9,7 @@ import type { Answer, Backend, Turn } from '../backend.ts';
 import { oneShot } from '../one-shot.ts';
 import { ProviderFault, queueFault } from '../provider-faults.ts';
 import { fetchWithoutTimeout } from './fetch.ts';
+import { inputOf } from './input.ts';
 
 const RETRIES = 2;
 const LONGEST_WAIT_MS = 20_000;
@@ -22,7 +23,7 @@ const conversations = new Map<string, Semaphore>();
 
 type OpenAiConfig = Extract<BackendConfig, { type: 'openai' }>;
 
-/** The Responses API, with structured output. It sees only the prompt. */
+/** The Responses API, with structured output. It sees only the prompt and the attachments. */
 export function openAiBackend(config: OpenAiConfig): Backend {
   return { ...oneShot((turn) => askOpenAi(config, turn)), async showWork() {} };
 }
@@ -43,7 +44,7 @@ async function askOpenAi(backend: OpenAiConfig, turn: Turn): Promise<Answer> {
     try {
       const request: Request = {
         model,
-        input: turn.prompt,
+        input: inputOf(turn),
         text: { format },
         reasoning: { effort: (backend.reasoning_effort ?? turn.settings.reasoning_effort) as OpenAI.ReasoningEffort },
         stream: true,

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
+import { attachFromHere } from '../../client/attach.ts';
 import { describeBases } from '../../client/bases.ts';
 import { readQueueStatus, findHome } from '../../client/home.ts';
 import { findUnknownDependencies, submitTasks } from '../../client/submit.ts';
@@ -17,6 +18,7 @@ interface Options extends Common {
   repo?: string;
   id?: string;
   label?: string;
+  attach?: string[];
   set?: string[];
   wait?: boolean;
   timeout?: number;
@@ -33,11 +35,14 @@ export async function add(options: Options, given?: string): Promise<void> {
     ...(options.repo && { repo: expandPath(options.repo, '.') }),
   };
   const accepted = issues
-    ? await addIssues(home, issues, flags)
+    ? await addIssues(home, issues, attachFromHere(flags, options.attach))
     : await submitTasks(
         home,
         name,
-        Array.isArray(value) ? value.map((task) => withFlags(task, flags)) : withFlags(value, flags),
+        attachFromHere(
+          Array.isArray(value) ? value.map((task) => withFlags(task, flags)) : withFlags(value, flags),
+          options.attach,
+        ),
       );
 
   for (const { folder } of accepted) {

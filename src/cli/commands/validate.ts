@@ -7,6 +7,7 @@ import { fold, foldKey, isObject, readAs } from '../../protocol/reading/lenient.
 import { loadConfig, readConfig } from '../../store/config.ts';
 import { findHome, type Home } from '../../store/home.ts';
 import { checkIds } from '../../store/intake/accept.ts';
+import { readAttached } from '../../store/intake/attach.ts';
 import { validateTasks } from '../../store/intake/validate.ts';
 import { Fault } from '../../system/errors.ts';
 import { plain, plural } from '../../system/text.ts';
@@ -39,5 +40,9 @@ async function check(home: Home, name: string, value: unknown): Promise<{ words:
   if ('reply' in drop) return { words: 'a reply', ...drop };
   const valid = await validateTasks(home, loadConfig(home), drop.tasks);
   checkIds(home, valid);
+  readAttached(
+    home,
+    valid.map(({ task }) => task),
+  );
   return { words: plural(valid.length, 'task'), tasks: valid.map(({ task }) => task) };
 }

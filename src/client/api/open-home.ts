@@ -3,6 +3,7 @@ import { isObject } from '../../protocol/reading/lenient.ts';
 import type { State } from '../../protocol/state.ts';
 import { Fault, type FaultCode } from '../../system/errors.ts';
 import { expandPath } from '../../system/files.ts';
+import { attachFromHere } from '../attach.ts';
 import { readDiff } from '../diff.ts';
 import { findHome, type Home } from '../home.ts';
 import { landByIds } from '../land.ts';
@@ -44,13 +45,9 @@ export function openHome(dir?: string): Client {
 
 async function submit(home: Home, given: Task | readonly Task[]): Promise<string | string[] | undefined> {
   // A caller without types may pass anything; `submitTasks` says what is wrong with it.
-  const tasks = [given]
-    .flat()
-    .map((task: unknown) =>
-      isObject(task) && typeof task.repo === 'string' && task.repo
-        ? { ...task, repo: expandPath(task.repo, '.') }
-        : task,
-    );
+  const tasks = attachFromHere([given].flat()).map((task: unknown) =>
+    isObject(task) && typeof task.repo === 'string' && task.repo ? { ...task, repo: expandPath(task.repo, '.') } : task,
+  );
   const [first] = tasks;
   const name = nameForPrompt(isObject(first) && typeof first.prompt === 'string' ? first.prompt : '');
   const isList = Array.isArray(given);

@@ -239,6 +239,8 @@ export interface OutcomeFields {
   state: StateName;
   summary: string;
   metadata: unknown;
+  /** The paths of the task's copies of its attachments, if it has any. */
+  attachments?: string[];
   repo: string | null;
   base_commit: string | null;
   /** Null, like `commit`, when nothing changed. */

@@ -17,7 +17,7 @@ import {
 } from '../../store/queue/stacks.ts';
 import { readState } from '../../store/tasks/records.ts';
 import { groupBy } from '../../system/collections.ts';
-import { Fault } from '../../system/errors.ts';
+import { codeOf, Fault, messageOf } from '../../system/errors.ts';
 import { digest } from '../../system/text.ts';
 import { type Candidate, changeOf, readCandidate } from '../candidate.ts';
 import { type Plan, planLanding } from '../plan.ts';
@@ -147,7 +147,13 @@ async function placeMisfit(home: Home, misfit: Misfit, { mustWait }: { mustWait:
   const tokensLeft = limit && limit - states.reduce((sum, state) => sum + tokensUsed(state), 0);
   if (tokensLeft !== undefined && tokensLeft <= 0) return unresolved('Its max_tokens is used up');
   if (mustWait) return placeOf('resolving', outcome, 'Another clash in its files is resolved first');
-  await queueResolution(home, nextId, misfit, tokensLeft);
+  try {
+    await queueResolution(home, nextId, misfit, tokensLeft);
+  } catch (error) {
+    // An attachment's copy may have been deleted, which must not hold up the rest of the stack.
+    if (codeOf(error) === 'invalid_task') return unresolved(messageOf(error));
+    throw error;
+  }
   return { ...placeOf('resolving', outcome), resolution: nextId };
 }
 

@@ -6,6 +6,7 @@ import type { Task } from '../../protocol/task.ts';
 import { newKey } from '../../store/handover.ts';
 import { type Home, taskPath } from '../../store/home.ts';
 import { acceptNamed } from '../../store/intake/accept.ts';
+import { pathsOfCopies } from '../../store/tasks/attachments.ts';
 import { readState, readTask } from '../../store/tasks/records.ts';
 import { clip, fenced, paragraphs, section, someOf } from '../../system/text.ts';
 import { hold } from '../../workspace/holds.ts';
@@ -55,6 +56,7 @@ export async function queueResolution(
     ...readState(home, candidate.folder).lead.options,
     task_id: id,
     prompt: describeClash(home, misfit),
+    attachments: pathsOfCopies(taskPath(home, candidate.folder), { accepted }),
     acceptance_criteria: criteriaFor(misfit),
     gates: sides.some(({ settings }) => settings.gates) ? distinctGates(sides).map(specOf) : undefined,
     // Mending a joint failure may take an edit to the other side's files.

@@ -5,6 +5,7 @@ import { Outcome } from '../../protocol/outcome.ts';
 import type { Settings } from '../../protocol/settings.ts';
 import { attemptsMade, commitOf, evidenceOf, secondsRun, type State } from '../../protocol/state.ts';
 import { cureForHidden } from '../../sandbox/hidden-paths.ts';
+import { pathsOfCopies } from '../../store/tasks/attachments.ts';
 import { paragraphs, plural } from '../../system/text.ts';
 import { criteriaInForce } from '../../task/contract.ts';
 import { findingsOf, findingsWeighing } from '../../task/doubts.ts';
@@ -32,6 +33,7 @@ export function outcomeOf(run: TaskRun, final: State, question: Question | undef
         ? paragraphs(reason.message, 'cure' in reason && reason.cure, describeUnsaved(run))
         : state.evidence?.result?.summary) || 'Passed',
     metadata: task.metadata,
+    attachments: pathsOfCopies(run.path, task),
     repo: task.repo,
     base_commit: state.work.base?.commit,
     branch: state.work.branch?.commit === commit ? state.work.branch.name : null,

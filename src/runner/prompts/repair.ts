@@ -7,7 +7,7 @@ import { clipBytes, describeExit, fenced, paragraphs, someOf } from '../../syste
 import { droppedWork, repairBudget, strayFiles, unmetCriteria } from '../../task/contract.ts';
 import { findingsWeighing } from '../../task/doubts.ts';
 import { handoffPrompt } from './handoff.ts';
-import { evidence, type PromptContext } from './parts.ts';
+import { attachmentsReminder, evidence, type PromptContext } from './parts.ts';
 
 /** What the executor is told. A thread that goes on gets only what is new; a new one gets the whole context. */
 export function executorPrompt(
@@ -19,7 +19,7 @@ export function executorPrompt(
   const isHandoff = instruction.kind === 'handoff';
   const hasWork = state.work.commits.length > 0;
   return paragraphs(
-    (isHandoff || !hasThread) && handoffPrompt(context),
+    isHandoff || !hasThread ? handoffPrompt(context) : attachmentsReminder(context),
     (wasInterrupted || (hasWork && (isHandoff || !hasThread))) &&
       `Work on this has already begun${wasInterrupted ? ', and was interrupted' : ''}. The edits so far are in your working directory; go on from them.`,
     state.evidence?.by_hand &&

@@ -3,12 +3,14 @@ import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { SCHEMA_VERSION } from '../../protocol/format.ts';
 import { foldersFor, numbered } from '../../protocol/names.ts';
-import { type AcceptedTask, invalidTask, type Task } from '../../protocol/task.ts';
+import { type AcceptedTask, Attachment, invalidTask, type Task } from '../../protocol/task.ts';
 import { flush, makeFolder, parseOwn, readCache, remove, tryRename, writeJson } from '../../system/files.ts';
 import { placeFor, type Taken } from '../handover.ts';
 import { type Home, taskPath } from '../home.ts';
 import { markOpen } from '../indexes/open-tasks.ts';
+import { type AttachedFile, writeAttachments } from '../tasks/attachments.ts';
 import { appendHistory, findTask, initialState, writeState } from '../tasks/records.ts';
+import { readAttached } from './attach.ts';
 import { moveRejectionAside } from './reject.ts';
 import { isNameTaken, lastInSeries, noteLastInSeries, noteSpelling } from './series.ts';
 import type { ValidTask } from './validate.ts';
@@ -19,6 +21,9 @@ export interface Acceptance {
   /** The same task had been accepted before. */
   repeated: boolean;
 }
+
+/** A task with the files that it attaches. */
+type Loaded = ValidTask & { files: AttachedFile[] };
 
 export function draftsPath(home: Home): string {
   return join(home.agent, 'drafts');
@@ -46,17 +51,31 @@ export async function acceptTasks(
 ): Promise<void> {
   checkIds(home, tasks);
   const earlier = isRetaken ? dropsInSeries(home, drop.name) : new Map<string, string>();
+  const dropIdAt = (index: number): string => `${drop.key}-${String(index).padStart(4, '0')}`;
+  // What this very drop has made needs its originals no more, whatever has become of them.
+  const isMade = ({ task_id: id }: Task, index: number): boolean => {
+    const folder = isRetaken && id && findTask(home, id);
+    return folder ? readStored(home, folder)?.accepted?.drop === dropIdAt(index) : earlier.has(dropIdAt(index));
+  };
+  const files = readAttached(
+    home,
+    tasks.map(({ task }, index) => (isMade(task, index) ? undefined : task)),
+  );
   for (const [index, valid] of tasks.entries()) {
-    const dropId = `${drop.key}-${String(index).padStart(4, '0')}`;
+    const [dropId, loaded] = [dropIdAt(index), { ...valid, files: files[index] ?? [] }];
     const folder = earlier.get(dropId);
     const { task_id: id } = valid.task;
     if (folder) onAccepted({ task_id: folder, folder, repeated: true });
-    else onAccepted(id ? acceptNamed(home, valid, id, dropId) : acceptInSeries(home, valid, drop.name, dropId));
+    else onAccepted(id ? acceptUnder(home, loaded, id, dropId) : acceptInSeries(home, loaded, drop.name, dropId));
     await yieldTurn();
   }
 }
 
 export function acceptNamed(home: Home, valid: ValidTask, id: string, drop: string): Acceptance {
+  return acceptUnder(home, { ...valid, files: readAttached(home, [valid.task]).flat() }, id, drop);
+}
+
+function acceptUnder(home: Home, valid: Loaded, id: string, drop: string): Acceptance {
   for (const folder of foldersFor(id)) {
     const same = findSame(home, valid.task, id);
     if (same) return { task_id: id, folder: same, repeated: true };
@@ -67,7 +86,7 @@ export function acceptNamed(home: Home, valid: ValidTask, id: string, drop: stri
   return { task_id: id, folder, repeated: true };
 }
 
-function acceptInSeries(home: Home, valid: ValidTask, series: string, drop: string): Acceptance {
+function acceptInSeries(home: Home, valid: Loaded, series: string, drop: string): Acceptance {
   for (let number = lastInSeries(home, series) + 1; ; number++) {
     const id = numbered(series, number);
     if (!create(home, id, valid, { id, series, drop })) continue;
@@ -80,19 +99,21 @@ function acceptInSeries(home: Home, valid: ValidTask, series: string, drop: stri
 function create(
   home: Home,
   folder: string,
-  { task, location, resolves }: ValidTask,
+  { task, location, resolves, files }: Loaded,
   names: { id: string; series: string; drop: string },
 ): boolean {
   if (isNameTaken(home, folder)) return false;
   const at = new Date().toISOString();
+  const attachments = files.length > 0 ? files.map((file) => Attachment.parse(file)) : undefined;
   const record: AcceptedTask = {
     schema_version: SCHEMA_VERSION,
     task_id: names.id,
     ...task,
-    accepted: { at, series: names.series, drop: names.drop, location, resolves },
+    accepted: { at, series: names.series, drop: names.drop, location, attachments, resolves },
   };
   const draft = makeFolder(placeFor(draftsPath(home), 'task').path);
   try {
+    writeAttachments(draft, files);
     writeJson(join(draft, 'task.json'), record, { flushFolder: false });
     const state = initialState(names.id, at, describeWait(task));
     appendHistory(draft, state, 'accepted');

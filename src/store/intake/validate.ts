@@ -3,11 +3,12 @@ import type { Config } from '../../protocol/config.ts';
 import { checkSettings, settingsOf } from '../../protocol/settings.ts';
 import { invalidTask, type Location, type Task } from '../../protocol/task.ts';
 import { Fault, QueueFault } from '../../system/errors.ts';
+import { expandPath } from '../../system/files.ts';
 import type { Home } from '../home.ts';
 import { findFolder, locate } from './locate.ts';
 
 export interface ValidTask {
-  /** With its `repo` made absolute. */
+  /** With its `repo` and `attachments` made absolute. */
   task: Task;
   location: Location;
   resolves?: Clash;
@@ -39,6 +40,7 @@ async function validateTask(home: Home, config: Config, given: Task, known: Loca
   const { $schema: _, schema_version: __, ...fields } = given;
   const task: Task = { ...fields, repo: findFolder(given.repo, home.root) };
   if (task.task_id) task.task_id = task.task_id.normalize('NFC');
+  if (task.attachments) task.attachments = [...new Set(task.attachments.map((path) => expandPath(path, task.repo)))];
   const location = known.get(task.repo) ?? (await locate(task.repo));
   known.set(task.repo, location);
 
