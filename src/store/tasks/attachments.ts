@@ -33,7 +33,7 @@ export function writeAttachments(taskFolder: string, files: readonly Pick<Attach
   flush(folder);
 }
 
-/** The bytes of a copy. Codex goes on in silence without an image that is missing, so a task must stop here. */
+/** The bytes of a copy. Codex would go on without an image that is missing, so a task must stop here. */
 export function readAttachment({ path, from, sha256 }: KeptAttachment): Buffer {
   const data = statOf(path)?.isFile() ? readFileSync(path) : undefined;
   if (data && hashOf(data) === sha256) return data;
