@@ -3,9 +3,10 @@ import { findBranch } from '../git/history.ts';
 import { commitOf } from '../protocol/state.ts';
 import { invalidTask } from '../protocol/task.ts';
 import { loadConfig } from '../store/config.ts';
-import type { Home } from '../store/home.ts';
+import { type Home, taskPath } from '../store/home.ts';
 import { settle } from '../store/indexes/rows.ts';
 import type { Acceptance } from '../store/intake/accept.ts';
+import { pathsOfCopies } from '../store/tasks/attachments.ts';
 import { readNotes } from '../store/tasks/landing-notes.ts';
 import { isMergedInto } from '../store/tasks/pull-requests.ts';
 import { findTask, readState, readTask, requireTask } from '../store/tasks/records.ts';
@@ -18,7 +19,8 @@ import { submitTasks } from './submit.ts';
 /** Queues a passed task again, as a new task on the tip of its base branch. */
 export async function redoTask(home: Home, id: string): Promise<Acceptance[]> {
   const folder = requireTask(home, id);
-  const { accepted, task_id: __, not_before: ___, ...task } = readTask(home, folder);
+  const original = readTask(home, folder);
+  const { accepted, task_id: __, not_before: ___, ...task } = original;
   const state = readState(home, folder);
   const commit = commitOf(state);
   const [{ base }, notes] = [state.work, readNotes(home, folder)];
@@ -53,6 +55,7 @@ export async function redoTask(home: Home, id: string): Promise<Acceptance[]> {
     ...task,
     ...state.lead.options,
     prompt,
+    attachments: pathsOfCopies(taskPath(home, folder), original),
     depends_on,
     base: `refs/heads/${branch}`,
     repo: join(location.root, location.folder),

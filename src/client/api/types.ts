@@ -56,6 +56,8 @@ export interface Task extends TaskOptions {
   /** A git ref, or `"working-tree"`. */
   base?: string;
   workspace?: 'isolated' | 'in_place';
+  /** Images and documents that every role can read. A relative path counts from the current folder. */
+  attachments?: string[];
   /** Anything that is JSON; returned untouched. */
   metadata?: unknown;
 }
@@ -243,6 +245,8 @@ export interface OutcomeFields {
   state: StateName;
   summary: string;
   metadata: unknown;
+  /** The paths of the task's copies of its attachments, if it has any. */
+  attachments?: string[];
   repo: string | null;
   base_commit: string | null;
   /** Null, like `commit`, when nothing changed. */
