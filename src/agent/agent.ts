@@ -9,6 +9,7 @@ import { Semaphore } from '../system/semaphore.ts';
 import { isFact } from '../task/facts.ts';
 import { retryHandMade } from './adoption.ts';
 import { Dispatcher } from './dispatcher.ts';
+import { type Digester, Drained } from './drained.ts';
 import { Hooks } from './hooks.ts';
 import { keepHouseIfDue, spaceKeeper } from './housekeeping.ts';
 import { IntakeLoop } from './intake.ts';
@@ -23,6 +24,7 @@ export interface AgentOptions {
   /** Do what can be done now, and return. */
   once: boolean;
   fleet?: Fleet;
+  digester: Digester;
 }
 
 /** Has others do the tasks' work, and says how many they can take at once. */
@@ -48,6 +50,7 @@ export class Agent {
   readonly #integrator: Integrator;
   readonly #pullRequests: PullRequests;
   readonly #hooks: Hooks;
+  readonly #drained: Drained;
   readonly #progress: ProgressPosts;
   readonly #keepSpace: ReturnType<typeof spaceKeeper>;
   readonly #alarm = new Alarm();
@@ -64,6 +67,7 @@ export class Agent {
     this.#options = options;
     this.#live = live;
     this.#hooks = new Hooks(home, log, config);
+    this.#drained = new Drained(home, options.digester);
     this.#progress = new ProgressPosts(log);
     this.#keepSpace = spaceKeeper(home, log);
     this.#dispatcher = new Dispatcher({
@@ -125,7 +129,10 @@ export class Agent {
       const began = performance.now();
       await this.#pass();
       const isDelivering = this.#integrator.working ?? this.#pullRequests.working;
-      if (once && this.#dispatcher.isIdle && !isDelivering && !this.#intake.sweeping) {
+      const isSettled = this.#dispatcher.isIdle && !isDelivering && !this.#intake.isBusy;
+      // A paused queue is idle too, but has no room.
+      if (isSettled && hasLooked && this.#dispatcher.hasRoom) await this.#announceDrained();
+      if (once && isSettled) {
         if (hasLooked) break;
         this.#intake.sweep();
       }
@@ -172,6 +179,16 @@ export class Agent {
     }
   }
 
+  async #announceDrained(): Promise<void> {
+    if (!this.#live.config.hooks.drained || this.#stop.signal.aborted) return;
+    try {
+      await this.#drained.announce();
+      this.#hooks.pump();
+    } catch (error) {
+      this.#log.warn({ err: error }, 'Cannot write the digest');
+    }
+  }
+
   #services(): Omit<Services, 'onModelHeard'> {
     const { config, sandbox } = this.#live;
     return {
@@ -192,6 +209,7 @@ export class Agent {
   #doChores(): void {
     try {
       announceAgent(this.#home);
+      if (this.#live.config.hooks.drained) this.#drained.since();
     } catch (error) {
       this.#log.warn({ err: error }, 'Cannot record that this agent is running');
     }

@@ -52,13 +52,13 @@ export class Hooks {
   }
 
   async #send(file: Taken, notice: Notice): Promise<void> {
-    const task = notice.outcome.task_id;
+    const task = 'outcome' in notice ? notice.outcome.task_id : undefined;
     try {
       const failures = (await this.#run(notice)) ? 0 : notice.failures + 1;
       if (failures > 0) {
         this.#log.warn(
           { task },
-          `The ${kindOf(notice.outcome)} hook failed (try ${failures} of ${MOST_TRIES}); see hooks.log`,
+          `The ${eventOf(notice)} hook failed (try ${failures} of ${MOST_TRIES}); see hooks.log`,
         );
       }
       if (failures === 0 || failures >= MOST_TRIES) remove(file.path);
@@ -71,27 +71,32 @@ export class Hooks {
     }
   }
 
-  async #run({ outcome, path }: Notice): Promise<boolean> {
-    const kind = kindOf(outcome);
+  async #run(notice: Notice): Promise<boolean> {
+    const kind = eventOf(notice);
+    const outcome = 'outcome' in notice ? notice.outcome : undefined;
     const hook = this.#config().hooks[kind];
     if (!hook) return true;
     const env = {
       ...process.env,
       INTRAY_HOME: this.#home.root,
       INTRAY_EVENT: kind,
-      INTRAY_FILE: path,
-      INTRAY_TASK_ID: outcome.task_id,
-      INTRAY_VERDICT: outcome.verdict ?? '',
+      INTRAY_FILE: notice.path,
+      INTRAY_TASK_ID: outcome?.task_id ?? '',
+      INTRAY_VERDICT: outcome?.verdict ?? '',
     };
     const argv = typeof hook === 'string' ? ['/bin/sh', '-c', hook] : hook;
     const command = {
       argv,
       cwd: this.#home.root,
       env,
-      input: toJson(outcome),
+      input: toJson('digest' in notice ? notice.digest : outcome),
       log: join(this.#home.agent, 'hooks.log'),
       timeoutSeconds: TIMEOUT_SECONDS,
     };
     return (await supervise('hook', command, { signal: this.#stop.signal, onSpawn() {} })).exitCode === 0;
   }
+}
+
+function eventOf(notice: Notice): keyof Config['hooks'] {
+  return 'outcome' in notice ? kindOf(notice.outcome) : 'drained';
 }

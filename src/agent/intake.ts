@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import type { Home } from '../store/home.ts';
-import { sweepInbox, type Unfinished } from '../store/intake/inbox.ts';
+import { type Seen, sweepInbox } from '../store/intake/inbox.ts';
 import { messageOf } from '../system/errors.ts';
 import type { LiveConfig } from './live-config.ts';
 
@@ -18,7 +18,7 @@ export class IntakeLoop {
   /** The sweep that is under way, if one is. */
   sweeping: Promise<void> | undefined;
   readonly #parts: Parts;
-  readonly #unfinished: Unfinished = new Map();
+  readonly #seen: Seen = { unfinished: new Map(), foreign: new Map(), isSettling: false };
   readonly #mentioned = new Set<string>();
   #isAskedAgain = false;
   #lastProblem = '';
@@ -29,6 +29,11 @@ export class IntakeLoop {
 
   get hasFailed(): boolean {
     return this.#lastProblem !== '';
+  }
+
+  /** Whether a task is being taken in, or is about to be. */
+  get isBusy(): boolean {
+    return this.sweeping !== undefined || this.#seen.isSettling;
   }
 
   /** Any number of calls during a sweep make one more. */
@@ -61,7 +66,7 @@ export class IntakeLoop {
           },
           onRejected: (folder, { message }) => log.warn({ task: folder }, `Rejected: ${message}`),
         },
-        this.#unfinished,
+        this.#seen,
         signal,
       );
       this.#lastProblem = '';
@@ -71,8 +76,8 @@ export class IntakeLoop {
       this.#lastProblem = messageOf(error).split(',')[0] ?? '';
       this.#isAskedAgain = false;
     }
-    for (const name of this.#mentioned) if (!this.#unfinished.has(name)) this.#mentioned.delete(name);
-    for (const name of this.#unfinished.keys()) {
+    for (const name of this.#mentioned) if (!this.#seen.unfinished.has(name)) this.#mentioned.delete(name);
+    for (const name of this.#seen.unfinished.keys()) {
       if (!this.#mentioned.has(name)) log.info(`${name} does not parse yet, so it is left for its writer to finish`);
       this.#mentioned.add(name);
     }

@@ -1,7 +1,11 @@
 import { readFile } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { readAs } from '../protocol/reading/lenient.ts';
+import { readJsonc } from '../protocol/reading/jsonc.ts';
+import { isObject, readAs } from '../protocol/reading/lenient.ts';
+import { glance, readMarkdown } from '../protocol/reading/markdown.ts';
 import { Task } from '../protocol/task.ts';
+import { markdownTask, withPathsFrom } from '../store/intake/paths.ts';
 import { codeOf, Fault, messageOf } from '../system/errors.ts';
 
 /** The bytes of a file, or of stdin for `-`. */
@@ -11,6 +15,21 @@ export async function readInput(path: string): Promise<Buffer> {
   } catch (error) {
     throw new Fault('usage', `Cannot read ${path} (${codeOf(error)})`);
   }
+}
+
+/** The folder from which the relative paths in a file count. */
+export function folderOf(path: string): string {
+  return path === '-' ? process.cwd() : dirname(resolve(path));
+}
+
+/** What a file or stdin holds, as JSON or as a Markdown task. Where the name does not tell which, the start does. */
+export async function parseInput(path: string, bytes: Buffer): Promise<unknown> {
+  const startsAsJson = /^\s*(\{|\[\s*([[{\]"/]|$)|\/[/*]|$)/.test(glance(bytes.subarray(0, 4096)));
+  const isJson = /\.jsonc?$/i.test(path) || (startsAsJson && !/\.(md|markdown)$/i.test(path));
+  if (!isJson) return markdownTask(await readMarkdown(bytes), folderOf(path));
+  const value = readJsonc(bytes);
+  const place = (task: unknown): unknown => (isObject(task) ? withPathsFrom(folderOf(path), task, ['attachments']) : task);
+  return Array.isArray(value) ? value.map(place) : place(value);
 }
 
 /** Task options from `--set key=value`. A value that starts with [ or { is JSON; a key given twice makes a list. */

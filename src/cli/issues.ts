@@ -8,7 +8,7 @@ import { warn } from './output.ts';
 /** The issues that the arguments of `add` ask for. An address among other words is part of a prompt. */
 export function issuesIn(given: string | undefined, label: string | undefined): Wanted | undefined {
   if (label === undefined) {
-    if (given === undefined) throw new Fault('usage', "Give a prompt, a .json file, an issue's URL or --label");
+    if (given === undefined) throw new Fault('usage', "Give a prompt, a .md or .json file, an issue's URL or --label");
     return /^https?:\/\/\S+\/issues\/\d+\/?([?#]\S*)?$/.test(given.trim()) ? { url: given.trim() } : undefined;
   }
   if (given !== undefined) throw new Fault('usage', 'Give a task or --label, not both');

@@ -57,8 +57,9 @@ export function createProgram(): Command {
   command('worker', "do a fleet's tasks on this machine", () => import('./commands/worker.ts'))
     .option(...FLEET)
     .option('--name <name>', "the worker's name in reports (default: the host's)");
-  command('add', "queue a prompt, a .json file, an issue's URL, or - for stdin", () => import('./commands/add.ts'))
+  command('add', "queue a prompt, a .md or .json file, an issue's URL, or - for stdin", () => import('./commands/add.ts'))
     .argument('[task]')
+    .option('--each', 'queue each unchecked item of a Markdown file, once')
     .option('--label <name>', 'queue each open issue with this label, once')
     .option('--repo <dir>', 'the repository (default: this folder)')
     .option('--id <id>', "the task's id")
@@ -71,6 +72,9 @@ export function createProgram(): Command {
   command('status', 'list the tasks by the decision to make', () => import('./commands/status.ts'))
     .option('--all', 'list every task')
     .option('--watch', 'keep it up to date, until Ctrl-C');
+  command('digest', 'the night on one screen', () => import('./commands/digest.ts'))
+    .option('--since <time>', 'such as 12h, 3d, 18:00 or an ISO time (default: 24h)')
+    .option('--markdown', 'print it as Markdown');
   command('show', "a task's outcome, or where it stands", () => import('./commands/show.ts')).argument('<id>');
   command('logs', "a task's logs", () => import('./commands/logs.ts'))
     .argument('<id>')

@@ -3,7 +3,8 @@ import { safeName } from '../protocol/names.ts';
 import type { PullRequestStatus } from '../protocol/pull-request.ts';
 import { isActive, type State } from '../protocol/state.ts';
 import { TAKEN_PREFIX } from '../store/handover.ts';
-import { DROPPED, type Home } from '../store/home.ts';
+import type { Home } from '../store/home.ts';
+import { listWaiting } from '../store/intake/markdown-drops.ts';
 import { isStaged, readOutbox, readOutcome, type StoredOutcome } from '../store/outbox/outbox.ts';
 import { pullRequestField } from '../store/tasks/pull-requests.ts';
 import { findTask, readState, unknownTask } from '../store/tasks/records.ts';
@@ -52,7 +53,7 @@ export async function waitFor(
     const isComing =
       !signal.aborted &&
       !findTask(home, id) &&
-      listFolder(home.inbox).some((name) => DROPPED.test(name) || name.startsWith(TAKEN_PREFIX));
+      ((await listWaiting(home)).length > 0 || listFolder(home.inbox).some((name) => name.startsWith(TAKEN_PREFIX)));
     if (!isComing) {
       const status = lookUp(home, id);
       if (status.state) onState(status.state);

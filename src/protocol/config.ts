@@ -69,7 +69,7 @@ export const Config = z.strictObject({
   setup_env: z.array(word).default([]),
   pass_env: z.array(word).default([]),
   backends: z.record(z.string(), BackendConfig).default({}),
-  hooks: z.strictObject({ report: Hook, escalation: Hook, request: Hook }).default({}),
+  hooks: z.strictObject({ report: Hook, escalation: Hook, request: Hook, drained: Hook }).default({}),
   progress_url: z.url({ protocol: /^https?$/ }).optional(),
   daily_max_tokens: z.int().positive().optional(),
   retention_days: z.number().min(0).default(30),

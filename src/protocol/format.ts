@@ -4,6 +4,7 @@ export const SCHEMA_VERSION = 1;
 
 export const LIMITS = {
   fileBytes: 16 * 1024 * 1024,
+  frontMatterBytes: 64 * 1024,
   tasks: 10_000,
   values: 250_000,
   depth: 64,

@@ -35,7 +35,7 @@ export function numbered(series: string, number: number): string {
 
 /** The series that a file's tasks join, short enough to stay safe with a number after it. */
 export function seriesOf(fileName: string): string {
-  return safeName(clipBytes(safeName(fileName.replace(/\.json$/i, '')), LONGEST_BYTES - 20));
+  return safeName(clipBytes(safeName(fileName.replace(/\.(json|md|markdown)$/i, '')), LONGEST_BYTES - 20));
 }
 
 /** A name for a task that came without a file: the first words of its prompt. */

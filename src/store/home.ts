@@ -16,6 +16,8 @@ export interface Home {
 
 /** The names in the inbox that are intray's to take. */
 export const DROPPED = /^(?!\.).*\.json$/is;
+/** These are too, if their front matter names a `repo`. */
+export const DROPPED_MARKDOWN = /^(?!\.).*\.(md|markdown)$/is;
 
 export function defaultHome(): string {
   return join(homedir(), '.intray');

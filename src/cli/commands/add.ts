@@ -1,21 +1,25 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { describeBases } from '../../client/bases.ts';
-import { readQueueStatus, findHome } from '../../client/home.ts';
-import { findUnknownDependencies, submitTasks } from '../../client/submit.ts';
+import { findHome, type Home, readQueueStatus } from '../../client/home.ts';
+import { type Acceptance, findUnknownDependencies, submitTasks } from '../../client/submit.ts';
 import { nameForPrompt } from '../../protocol/names.ts';
-import { readJsonc } from '../../protocol/reading/jsonc.ts';
 import { foldKey, isObject } from '../../protocol/reading/lenient.ts';
+import { readMarkdown } from '../../protocol/reading/markdown.ts';
+import { withPathsFrom } from '../../store/intake/paths.ts';
 import { Fault } from '../../system/errors.ts';
 import { expandPath } from '../../system/files.ts';
-import { oneLine } from '../../system/text.ts';
-import { parseSettings, readInput } from '../input.ts';
+import { oneLine, plural } from '../../system/text.ts';
+import { folderOf, parseInput, parseSettings, readInput } from '../input.ts';
 import { addIssues, issuesIn } from '../issues.ts';
 import { type Common, NO_AGENT, present, warn } from '../output.ts';
+
+type Fields = Record<string, unknown>;
 
 interface Options extends Common {
   repo?: string;
   id?: string;
+  each?: boolean;
   label?: string;
   set?: string[];
   wait?: boolean;
@@ -24,21 +28,12 @@ interface Options extends Common {
 
 export async function add(options: Options, given?: string): Promise<void> {
   const home = findHome(options.home);
-  const issues = issuesIn(given, options.label);
-  const { name, value } = issues ? { name: '', value: {} } : await readGiven(given ?? '');
-  if (options.id && Array.isArray(value)) throw new Fault('usage', '--id names one task, and this is a list');
   const flags = {
-    ...parseSettings(options.set),
+    ...withPathsFrom(process.cwd(), parseSettings(options.set), ['attachments']),
     ...(options.id && { task_id: options.id }),
     ...(options.repo && { repo: expandPath(options.repo, '.') }),
   };
-  const accepted = issues
-    ? await addIssues(home, issues, flags)
-    : await submitTasks(
-        home,
-        name,
-        Array.isArray(value) ? value.map((task) => withFlags(task, flags)) : withFlags(value, flags),
-      );
+  const { accepted, isList } = await submit(home, options, given, flags);
 
   for (const { folder } of accepted) {
     const unknown = findUnknownDependencies(home, folder);
@@ -55,28 +50,58 @@ export async function add(options: Options, given?: string): Promise<void> {
       accepted.map(({ task_id }) => task_id),
     );
   }
-  present(options, Array.isArray(value) || options.label ? accepted : accepted[0], () =>
+  if (accepted.length === 0 && !options.json) return;
+  present(options, isList ? accepted : accepted[0], () =>
     accepted.map(({ task_id }) => oneLine(task_id, 1000)).join('\n'),
   );
   if (!readQueueStatus(home).agent_running) warn(NO_AGENT);
 }
 
+async function submit(
+  home: Home,
+  { each, label, id }: Options,
+  given: string | undefined,
+  flags: Fields,
+): Promise<{ accepted: Acceptance[]; isList: boolean }> {
+  if (each) {
+    if (given === undefined || label !== undefined) throw new Fault('usage', '--each takes a Markdown file, or -');
+    return { accepted: await addEach(home, given, flags), isList: true };
+  }
+  const issues = issuesIn(given, label);
+  if (issues) return { accepted: await addIssues(home, issues, flags), isList: label !== undefined };
+  const { name, value } = await readGiven(given ?? '');
+  const isList = Array.isArray(value);
+  if (id && isList) throw new Fault('usage', '--id names one task, and this is a list');
+  const fill = (task: unknown): unknown => (isObject(task) ? withFlags(task, flags) : task);
+  return { accepted: await submitTasks(home, name, isList ? value.map(fill) : fill(value)), isList };
+}
+
+async function addEach(home: Home, path: string, flags: Fields): Promise<Acceptance[]> {
+  const { fields, body } = await readMarkdown(await readInput(path));
+  const shared = withFlags(withPathsFrom(folderOf(path), fields, ['repo', 'attachments']), flags);
+  const items = await (await import('../../client/checklist.ts')).submitChecklist(home, body, shared, folderOf(path));
+  for (const { task_id } of items.filter(({ edited }) => edited)) {
+    warn(`${task_id} has changed since it was queued, and its task has not. A new title makes a new task.`);
+  }
+  const added = items.filter(({ repeated }) => !repeated);
+  warn(`${plural(added.length, 'new item')}, and ${items.length - added.length} queued before.`);
+  return added.map(({ task_id, folder, repeated }) => ({ task_id, folder, repeated }));
+}
+
 async function readGiven(given: string): Promise<{ name: string; value: unknown }> {
-  // "Fix the typo in package.json" is a prompt; a path with spaces is a file only if it is there.
-  const isFile = /\.jsonc?$/i.test(given) && (!/\s/.test(given) || existsSync(given));
+  // "Fix the typo in README.md" is a prompt; a name with spaces is a file only if it is there, or starts as a path.
+  const isFile = /\.(jsonc?|md|markdown|txt)$/i.test(given) && (!/\s/.test(given) || /^\.{1,2}\//.test(given) || existsSync(given));
   if (given !== '-' && !isFile) return { name: nameForPrompt(given), value: { prompt: given } };
-  const value = readJsonc(await readInput(given));
+  const value = await parseInput(given, await readInput(given));
   const prompt = isObject(value) ? (value.prompt ?? value.objective) : undefined;
   return {
-    name: isFile ? basename(given).replace(/c$/i, '') : nameForPrompt(typeof prompt === 'string' ? prompt : ''),
+    name: isFile ? basename(given).replace(/\.(jsonc|txt)$/i, '') : nameForPrompt(typeof prompt === 'string' ? prompt : ''),
     value,
   };
 }
 
 /** A flag replaces the file's field however that is spelt. A task that names no repository means this folder. */
-function withFlags(task: unknown, flags: Record<string, unknown>): unknown {
-  if (!isObject(task)) return task;
-
+function withFlags(task: Fields, flags: Fields): Fields {
   const replaced = Object.keys(flags).map(foldKey);
   const fields = {
     ...Object.fromEntries(Object.entries(task).filter(([key]) => !replaced.includes(foldKey(key)))),

@@ -2,7 +2,6 @@ import { basename } from 'node:path';
 import { Config } from '../../protocol/config.ts';
 import { ProjectFile } from '../../protocol/options.ts';
 import { readDrop } from '../../protocol/reading/drop.ts';
-import { readJsonc } from '../../protocol/reading/jsonc.ts';
 import { fold, foldKey, isObject, readAs } from '../../protocol/reading/lenient.ts';
 import { loadConfig, readConfig } from '../../store/config.ts';
 import { findHome, type Home } from '../../store/home.ts';
@@ -10,13 +9,13 @@ import { checkIds } from '../../store/intake/accept.ts';
 import { validateTasks } from '../../store/intake/validate.ts';
 import { Fault } from '../../system/errors.ts';
 import { plain, plural } from '../../system/text.ts';
-import { readInput } from '../input.ts';
+import { parseInput, readInput } from '../input.ts';
 import { type Common, present } from '../output.ts';
 
 export async function validate(options: Common, file: string): Promise<void> {
   const bytes = await readInput(file);
   try {
-    const { words, ...read } = await check(findHome(options.home), basename(file), readJsonc(bytes));
+    const { words, ...read } = await check(findHome(options.home), basename(file), await parseInput(file, bytes));
     present(options, { valid: true, ...read }, () => `Valid: ${words}`);
   } catch (error) {
     if (!(error instanceof Fault)) throw error;

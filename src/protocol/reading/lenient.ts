@@ -14,6 +14,8 @@ const ALIASES = new Map([
   ['id', 'task_id'],
 ]);
 
+const FLAGS = new Map(Object.entries({ true: true, yes: true, on: true, false: false, no: false, off: false }));
+
 /**
  * Checks a value that a person or a model typed. Letter case, camelCase, null for absent, "3" for 3 and one item for
  * a list are read as meant; anything else wrong is a fault that names the field.
@@ -67,7 +69,7 @@ function tidy(schema: z.core.$ZodType, value: unknown, path: Path): unknown {
   if (schema instanceof z.ZodString) return typeof value === 'number' ? String(value) : value;
   if (typeof value !== 'string') return value;
   if (schema instanceof z.ZodEnum) return schema.options.find((name) => fold(String(name)) === fold(value)) ?? value;
-  if (schema instanceof z.ZodBoolean && ['true', 'false'].includes(fold(value))) return fold(value) === 'true';
+  if (schema instanceof z.ZodBoolean ) return FLAGS.get(fold(value)) ?? value;
   // "1.000" is a thousand to some people and one to others, so it stays a string and is refused.
   if (schema instanceof z.ZodNumber && /^\s*[+-]?\d+(\.\d{1,2})?\s*$/.test(value)) return Number(value);
   return value;

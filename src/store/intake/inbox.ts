@@ -6,7 +6,8 @@ import { asDiskFault } from '../../system/disk.ts';
 import { codeOf, Fault, succeeds } from '../../system/errors.ts';
 import { makeFolder } from '../../system/files.ts';
 import { placeFor, takeLeftovers } from '../handover.ts';
-import { DROPPED } from '../home.ts';
+import { DROPPED, DROPPED_MARKDOWN, type Home } from '../home.ts';
+import { findBeingWritten, isFresh, isMarkdownTask } from './markdown-drops.ts';
 import { type Intake, readDropped, settlesAt, takeIn } from './take-in.ts';
 
 interface Dropped {
@@ -16,16 +17,28 @@ interface Dropped {
   mtimeMs: number;
 }
 
-/** Files that do not parse yet, with the version that was tried. */
-export type Unfinished = Map<string, string>;
+/** What a sweep leaves for the next, so that a file is read again only when it has changed. */
+export interface Seen {
+  /** Files that do not parse yet, with the version that was tried. */
+  unfinished: Map<string, string>;
+  /** Markdown that is no task, with the version that was looked at. */
+  foreign: Map<string, string>;
+  /** Whether a Markdown task was too fresh to take. */
+  isSettling: boolean;
+}
 
 /** Takes in everything that is ready in the inbox, oldest first, until `signal` aborts. */
-export async function sweepInbox(intake: Intake, unfinished: Unfinished, signal: AbortSignal): Promise<void> {
+export async function sweepInbox(intake: Intake, seen: Seen, signal: AbortSignal): Promise<void> {
   const { inbox } = intake.home;
   const entries = fs.readdirSync(makeFolder(inbox), 'buffer');
   const names = entries.map(String);
   const present = new Set(names);
-  for (const name of unfinished.keys()) if (!present.has(name)) unfinished.delete(name);
+  for (const versions of [seen.unfinished, seen.foreign]) {
+    for (const name of versions.keys()) if (!present.has(name)) versions.delete(name);
+  }
+  seen.isSettling = false;
+  let written: Set<number> | undefined;
+  const isBeingWritten = ({ ino }: fs.Stats): boolean => (written ??= findBeingWritten(inbox)).has(ino);
   // One file that cannot be taken in must not keep out those behind it. It stays, and is tried again.
   const errors: unknown[] = [];
   const attempt = async (work: () => Promise<void>): Promise<void> => {
@@ -37,7 +50,7 @@ export async function sweepInbox(intake: Intake, unfinished: Unfinished, signal:
   for (const file of listDropped(inbox, entries)) {
     if (signal.aborted) return;
     await attempt(async () => {
-      const kind = peek(file, unfinished);
+      const kind = await peek(intake.home, file, seen, isBeingWritten);
       // A reply may have been dropped together with the task that it names.
       if (kind === 'reply') replies.push(file);
       else if (kind === 'other') await take(intake, file);
@@ -50,7 +63,7 @@ export async function sweepInbox(intake: Intake, unfinished: Unfinished, signal:
 function listDropped(inbox: string, entries: Buffer[]): Dropped[] {
   const files = entries.flatMap((entry) => {
     const name = entry.toString();
-    if (!DROPPED.test(name)) return [];
+    if (!DROPPED.test(name) && !DROPPED_MARKDOWN.test(name)) return [];
     const path = Buffer.concat([Buffer.from(`${inbox}/`), entry]);
     const stats = fs.lstatSync(path, { throwIfNoEntry: false });
     return stats && !stats.isDirectory() ? [{ name, path, mtimeMs: stats.mtimeMs }] : [];
@@ -59,14 +72,25 @@ function listDropped(inbox: string, entries: Buffer[]): Dropped[] {
 }
 
 /** Looks before taking, since a slow writer may open the file again by its name. */
-function peek({ name, path }: Dropped, unfinished: Unfinished): 'reply' | 'other' | 'not yet' {
+async function peek(home: Home, { name, path }: Dropped, seen: Seen, isBeingWritten: (stats: fs.Stats) => boolean): Promise<'reply' | 'other' | 'not yet'> {
+  const { unfinished, foreign } = seen;
   const stats = fs.lstatSync(path, { throwIfNoEntry: false });
   if (!stats) return 'not yet';
   const version = `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
   const isYoung = Date.now() < settlesAt(stats);
   if (isYoung && unfinished.get(name) === version) return 'not yet';
+  if (DROPPED_MARKDOWN.test(name)) {
+    if (foreign.get(name) === version) return 'not yet';
+    if (!(await isMarkdownTask(path))) {
+      foreign.set(name, version);
+      return 'not yet';
+    }
+    const isTooFresh = isFresh(stats);
+    seen.isSettling ||= isTooFresh;
+    if (isTooFresh || isBeingWritten(stats)) return 'not yet';
+  }
   try {
-    return isReply(readDropped(path)) ? 'reply' : 'other';
+    return isReply(await readDropped(home, path)) ? 'reply' : 'other';
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return 'not yet';
     if (!(error instanceof Fault)) throw error;

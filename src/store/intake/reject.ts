@@ -4,8 +4,9 @@ import type { Reason } from '../../protocol/evidence.ts';
 import { SCHEMA_VERSION } from '../../protocol/format.ts';
 import { numbered } from '../../protocol/names.ts';
 import { Outcome } from '../../protocol/outcome.ts';
-import { succeeds } from '../../system/errors.ts';
-import { flush, makeFolder, moveFile, remove, statOf, tryRename, writeAtomic, writeJson } from '../../system/files.ts';
+import { hasFrontMatter } from '../../protocol/reading/markdown.ts';
+import { succeeds, tolerating } from '../../system/errors.ts';
+import { flush, makeFolder, moveFile, readSlice, remove, statOf, tryRename, writeAtomic, writeJson } from '../../system/files.ts';
 import { fenced, paragraphs } from '../../system/text.ts';
 import type { Taken } from '../handover.ts';
 import { commandLine, type Home, taskPath } from '../home.ts';
@@ -20,6 +21,7 @@ const ORIGINAL = 'original.txt';
 export function reject(home: Home, file: Taken, reason: Reason, metadata?: unknown): string {
   const at = new Date().toISOString();
   const draft = join(home.outbox, `.rejected-${file.key}`);
+  const extension = isMarkdown(file.path) ? 'md' : 'json';
   const tryFolder = (folder: string): boolean => {
     const target = join(home.outbox, folder);
     // A process that died may have come this far already.
@@ -30,7 +32,7 @@ export function reject(home: Home, file: Taken, reason: Reason, metadata?: unkno
       task_id: folder,
       state: 'error',
       verdict: 'BLOCKED',
-      summary: `${file.name}.json was rejected: ${reason.message}`,
+      summary: `${file.name}.${extension} was rejected: ${reason.message}`,
       metadata,
       finished_at: at,
       reason,
@@ -65,6 +67,11 @@ function firstName(name: string, serves: (folder: string) => boolean): string {
   let folder = name;
   for (let number = 1; !serves(folder); number++) folder = numbered(`${name}-rejected`, number);
   return folder;
+}
+
+function isMarkdown(path: string): boolean {
+  const start = statOf(path)?.isFile() && tolerating(['EACCES'], () => readSlice(path, 0, 4096));
+  return Boolean(start && hasFrontMatter(start));
 }
 
 function isFree(home: Home, folder: string): boolean {

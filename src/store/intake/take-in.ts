@@ -4,12 +4,14 @@ import type { Reason } from '../../protocol/evidence.ts';
 import { isReply, readDrop } from '../../protocol/reading/drop.ts';
 import { checkSize, readJsonc, UNREADABLE } from '../../protocol/reading/jsonc.ts';
 import { isObject } from '../../protocol/reading/lenient.ts';
+import { hasFrontMatter, readMarkdown } from '../../protocol/reading/markdown.ts';
 import { codeOf, Fault, QueueFault } from '../../system/errors.ts';
 import type { Taken } from '../handover.ts';
 import type { Home } from '../home.ts';
 import { findTask } from '../tasks/records.ts';
 import { type Acceptance, acceptTasks } from './accept.ts';
 import { postMail } from './mailbox.ts';
+import { markdownTask } from './paths.ts';
 import { reject } from './reject.ts';
 import { type Locations, validateTasks } from './validate.ts';
 
@@ -24,8 +26,14 @@ export interface Intake {
 const SETTLE_MS = 10_000;
 const SETTLE_EMPTY_MS = 600_000;
 
-/** Reads a dropped file without following a link or waiting on a pipe. */
-export function readDropped(path: fs.PathLike): unknown {
+/** A file that was taken has lost its extension, so its content says whether it is Markdown. */
+export async function readDropped(home: Home, path: fs.PathLike): Promise<unknown> {
+  const bytes = readBytes(path);
+  return hasFrontMatter(bytes) ? markdownTask(await readMarkdown(bytes), home.inbox) : readJsonc(bytes);
+}
+
+/** Follows no link, and waits on no pipe. */
+function readBytes(path: fs.PathLike): Buffer {
   const stats = fs.lstatSync(path);
   if (stats.isSymbolicLink()) {
     throw new Fault('invalid', `It is a link to ${fs.readlinkSync(path)}. Drop a copy of the file instead`);
@@ -36,7 +44,7 @@ export function readDropped(path: fs.PathLike): unknown {
     const flag = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
     const descriptor = fs.openSync(path, flag);
     try {
-      return readJsonc(fs.readFileSync(descriptor));
+      return fs.readFileSync(descriptor);
     } finally {
       fs.closeSync(descriptor);
     }
@@ -51,12 +59,12 @@ export function settlesAt({ size, mtimeMs, ctimeMs }: fs.Stats): number {
   return Math.min(mtimeMs, ctimeMs) + (size === 0 ? SETTLE_EMPTY_MS : SETTLE_MS);
 }
 
-/** Semaphore a file that this process holds into tasks, a posted reply or a rejection. */
+/** Turns a file that this process holds into tasks, a posted reply or a rejection. */
 export async function takeIn(intake: Intake, file: Taken, isRetaken: boolean): Promise<void> {
   const { home, config, locations, onAccepted } = intake;
   let value: unknown;
   try {
-    value = readDropped(file.path);
+    value = await readDropped(home, file.path);
     const drop = readDrop(value);
     if ('reply' in drop) {
       const folder = findTask(home, drop.reply.reply_to);

@@ -6,17 +6,16 @@ import { loadConfig } from '../config.ts';
 import { freePlaceFor, type Taken, takeLeftovers } from '../handover.ts';
 import type { Home } from '../home.ts';
 
-/** An outcome that a hook has yet to hear of. It carries its own copy, since the lead may delete the outbox's. */
-export interface Notice {
-  path: string;
-  outcome: Outcome;
-  failures: number;
-  not_before: number;
-}
+/** What a hook has yet to hear of. It carries its own copy, since the lead may delete the outbox's. */
+export type Notice = { path: string; failures: number; not_before: number } & ({ outcome: Outcome } | { digest: object });
 
 export function queueNotice(home: Home, outcome: Outcome, path: string): void {
   if (!mayHaveHook(home, outcome)) return;
   saveNotice(freePlaceFor(makeFolder(noticesPath(home)), 'notice'), { path, outcome, failures: 0, not_before: 0 });
+}
+
+export function queueDigest(home: Home, digest: object, path: string): void {
+  saveNotice(freePlaceFor(makeFolder(noticesPath(home)), 'notice'), { path, digest, failures: 0, not_before: 0 });
 }
 
 export function saveNotice(file: Taken, notice: Notice): void {

@@ -1,0 +1,41 @@
+import { unescape } from 'node:querystring';
+import { foldKey } from '../../protocol/reading/lenient.ts';
+import { type Markdown, taskOf } from '../../protocol/reading/markdown.ts';
+import { expandPath, statOf } from '../../system/files.ts';
+
+type Fields = Record<string, unknown>;
+
+/** The task of a Markdown file that lies in `folder`, with absolute paths and its images attached. */
+export async function markdownTask(markdown: Markdown, folder: string): Promise<Fields> {
+  const task = withPathsFrom(folder, taskOf(markdown), ['repo', 'attachments']);
+  if (!/!\[|<img\s/i.test(markdown.body)) return task;
+  const { findImages } = await import('../../protocol/reading/markdown-tree.ts');
+  return withImages(task, findImages(markdown.body), folder);
+}
+
+/** Makes the relative paths in these fields count from `folder`. What is not a path is left for the schema to refuse. */
+export function withPathsFrom(folder: string, task: Fields, fields: string[]): Fields {
+  const expand = (path: unknown): unknown => {
+    if (Array.isArray(path)) return path.map(expand);
+    const text = typeof path === 'string' || typeof path === 'number' ? String(path).trim() : '';
+    return text ? expandPath(text, folder) : path;
+  };
+  return Object.fromEntries(
+    Object.entries(task).map(([key, value]) => [key, fields.includes(foldKey(key)) ? expand(value) : value]),
+  );
+}
+
+/** Attaches the images that are local files. Only an image's name counts, so that a pasted text cannot attach a key. */
+export function withImages(task: Fields, addresses: string[], folder: string): Fields {
+  const paths = addresses
+    .map((address) => address.replace(/^file:\/\/(?=\/)/i, ''))
+    .filter((address) => !/^([a-z][a-z\d+.-]+:|\/\/)/i.test(address))
+    .map((address) => {
+      const literal = expandPath(address, folder);
+      return statOf(literal) ? literal : expandPath(unescape(address.replace(/[?#].*/, '')).replaceAll('\\', '/'), folder);
+    })
+    .filter((path) => /\.(png|jpe?g|gif|webp|svg)$/i.test(path));
+  if (paths.length === 0) return task;
+  const key = Object.keys(task).find((name) => foldKey(name) === 'attachments') ?? 'attachments';
+  return { ...task, [key]: [...new Set([task[key] || [], paths].flat())] };
+}
