@@ -28,7 +28,8 @@ export async function parseInput(path: string, bytes: Buffer): Promise<unknown> 
   const isJson = /\.jsonc?$/i.test(path) || (startsAsJson && !/\.(md|markdown)$/i.test(path));
   if (!isJson) return markdownTask(await readMarkdown(bytes), folderOf(path));
   const value = readJsonc(bytes);
-  const place = (task: unknown): unknown => (isObject(task) ? withPathsFrom(folderOf(path), task, ['attachments']) : task);
+  const place = (task: unknown): unknown =>
+    isObject(task) ? withPathsFrom(folderOf(path), task, ['attachments']) : task;
   return Array.isArray(value) ? value.map(place) : place(value);
 }
 

@@ -57,7 +57,11 @@ export function createProgram(): Command {
   command('worker', "do a fleet's tasks on this machine", () => import('./commands/worker.ts'))
     .option(...FLEET)
     .option('--name <name>', "the worker's name in reports (default: the host's)");
-  command('add', "queue a prompt, a .md or .json file, an issue's URL, or - for stdin", () => import('./commands/add.ts'))
+  command(
+    'add',
+    "queue a prompt, a .md or .json file, an issue's URL, or - for stdin",
+    () => import('./commands/add.ts'),
+  )
     .argument('[task]')
     .option('--each', 'queue each unchecked item of a Markdown file, once')
     .option('--label <name>', 'queue each open issue with this label, once')

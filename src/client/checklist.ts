@@ -39,7 +39,9 @@ export async function submitChecklist(
 
   const queued = new Map<Item, Queued>();
   const newIds = new Map<Item, string>();
-  for (const [title, alike] of groupBy(items, (item) => item.title.normalize('NFC').toLowerCase().replace(/\s+/g, ' '))) {
+  for (const [title, alike] of groupBy(items, (item) =>
+    item.title.normalize('NFC').toLowerCase().replace(/\s+/g, ' '),
+  )) {
     // The same title in another repository is another task.
     const idAt = (index: number): string => `${nameForPrompt(title)}-${digest([repo, title, index], 6)}`;
     const [earlier, free]: [Queued[], string[]] = [[], []];
@@ -58,7 +60,7 @@ export async function submitChecklist(
     .filter((item) => newIds.has(item))
     .map((item) => withImages({ ...fields, task_id: newIds.get(item), prompt: promptOf(item) }, item.images, folder));
   const accepted = tasks.length > 0 ? await submitTasks(home, 'checklist', tasks) : [];
-  return open.flatMap((item) => {
+  return open.flatMap((item): ItemAcceptance | ItemAcceptance[] => {
     const task = queued.get(item);
     if (!task) return accepted.splice(0, 1).map((acceptance) => ({ ...acceptance, edited: false }));
     return { task_id: task.task_id, folder: task.folder, repeated: true, edited: !isUnchanged(item, task) };

@@ -24,7 +24,13 @@ export function digestMarkdown(digest: Digest): string {
     return paragraphs(`## ${title} (${count.toLocaleString('en')})`, tasks.map(entry).join('\n'), rest);
   });
   const next = digest.next.length > 0 && `Next: ${digest.next.map(code).join(', ')}`;
-  return paragraphs('# intray digest', escape(headlineOf(digest)), ...sections, queueNotes(digest).map(escape).join(' '), next);
+  return paragraphs(
+    '# intray digest',
+    escape(headlineOf(digest)),
+    ...sections,
+    queueNotes(digest).map(escape).join(' '),
+    next,
+  );
 }
 
 export function headlineOf({ since, totals: { tasks, passed, seconds, tokens } }: Digest): string {

@@ -80,11 +80,15 @@ export async function readDigest(home: Home, from = new Date(Date.now() - DAY_MS
   const land = (row: Row): string[] => {
     const state = row.stack?.state ?? 'stacked';
     if (row.pull_request || state === 'resolving') return show(row);
-    return [commandLine(home, state === 'clash' ? 'redo' : 'land', row.task_id, /needs|held/.test(state) ? '--preview' : '')];
+    return [
+      commandLine(home, state === 'clash' ? 'redo' : 'land', row.task_id, /needs|held/.test(state) ? '--preview' : ''),
+    ];
   };
 
   const failed = groups.failed.filter(isRecent);
-  const stopped = [groups.answer, groups.land, groups.pull_request, groups.failed, groups.closed].flat().filter(isRecent);
+  const stopped = [groups.answer, groups.land, groups.pull_request, groups.failed, groups.closed]
+    .flat()
+    .filter(isRecent);
   const sum = (field: 'seconds' | 'tokens'): number => stopped.reduce((total, row) => total + row[field], 0);
   const isPassed = ({ verdict }: Row): boolean => verdict === 'PASS';
   return {
@@ -101,7 +105,12 @@ export async function readDigest(home: Home, from = new Date(Date.now() - DAY_MS
     earlier_failures: groups.failed.length - failed.length,
     running: groups.running.length,
     queued: groups.queued.length,
-    totals: { tasks: stopped.length, passed: stopped.filter(isPassed).length, seconds: sum('seconds'), tokens: sum('tokens') },
+    totals: {
+      tasks: stopped.length,
+      passed: stopped.filter(isPassed).length,
+      seconds: sum('seconds'),
+      tokens: sum('tokens'),
+    },
     next: [
       held && commandLine(home, 'resume'),
       !agent_running && groups.queued.length + groups.running.length > 0 && commandLine(home, 'run'),

@@ -3,13 +3,14 @@ import type { CommandContext } from '../gates/standalone.ts';
 import { seriesOf } from '../protocol/names.ts';
 import type { Options } from '../protocol/options.ts';
 import { readDrop } from '../protocol/reading/drop.ts';
-import { DROPPED, taskPath } from '../store/home.ts';
+import { taskPath } from '../store/home.ts';
 import { listOpen } from '../store/indexes/open-tasks.ts';
+import { listWaiting } from '../store/intake/markdown-drops.ts';
 import { findDependency } from '../store/intake/series.ts';
 import { readDropped } from '../store/intake/take-in.ts';
 import { type Locations, validateTasks, type ValidTask } from '../store/intake/validate.ts';
 import { readState, readTask } from '../store/tasks/records.ts';
-import { listFolder, statOf } from '../system/files.ts';
+import { statOf } from '../system/files.ts';
 import { type Check, checking, warning } from './check.ts';
 
 export interface Planned extends ValidTask {
@@ -41,11 +42,9 @@ export async function listTonight(
         : [];
     });
   }
-  for (const file of listFolder(home.inbox).filter(
-    (name) => DROPPED.test(name) && statOf(join(home.inbox, name))?.isFile(),
-  )) {
+  for (const file of (await listWaiting(home)).filter((name) => statOf(join(home.inbox, name))?.isFile())) {
     await gather(`inbox/${file}`, async () => {
-      const drop = readDrop(readDropped(join(home.inbox, file)));
+      const drop = readDrop(await readDropped(home, join(home.inbox, file)));
       const valid = 'tasks' in drop ? await validateTasks(home, config, drop.tasks, locations) : [];
       return valid.map((it) => ({ ...it, name: it.task.task_id ?? seriesOf(file) }));
     });

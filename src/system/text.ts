@@ -30,7 +30,13 @@ export function oneLine(text: string, length = 200): string {
 
 /** The first line of a text, without the marks of a Markdown heading. */
 export function titleOf(text: string, length: number): string {
-  return oneLine(text.trimStart().split('\n', 1)[0]?.replace(/^#{1,6} +/, '') ?? '', length);
+  return oneLine(
+    text
+      .trimStart()
+      .split('\n', 1)[0]
+      ?.replace(/^#{1,6} +/, '') ?? '',
+    length,
+  );
 }
 
 export function shellQuote(word: string): string {

@@ -90,12 +90,15 @@ async function addEach(home: Home, path: string, flags: Fields): Promise<Accepta
 
 async function readGiven(given: string): Promise<{ name: string; value: unknown }> {
   // "Fix the typo in README.md" is a prompt; a name with spaces is a file only if it is there, or starts as a path.
-  const isFile = /\.(jsonc?|md|markdown|txt)$/i.test(given) && (!/\s/.test(given) || /^\.{1,2}\//.test(given) || existsSync(given));
+  const isFile =
+    /\.(jsonc?|md|markdown|txt)$/i.test(given) && (!/\s/.test(given) || /^\.{1,2}\//.test(given) || existsSync(given));
   if (given !== '-' && !isFile) return { name: nameForPrompt(given), value: { prompt: given } };
   const value = await parseInput(given, await readInput(given));
   const prompt = isObject(value) ? (value.prompt ?? value.objective) : undefined;
   return {
-    name: isFile ? basename(given).replace(/\.(jsonc|txt)$/i, '') : nameForPrompt(typeof prompt === 'string' ? prompt : ''),
+    name: isFile
+      ? basename(given).replace(/\.(jsonc|txt)$/i, '')
+      : nameForPrompt(typeof prompt === 'string' ? prompt : ''),
     value,
   };
 }

@@ -46,7 +46,8 @@ function page(read: Digest, most: number, width: number): string {
   };
   const sections = SECTIONS.filter(([key]) => read[key].count > 0).map(([key, title]) => {
     const { count, tasks } = read[key];
-    const rest = count > most ? [paint('dim', `  and ${(count - most).toLocaleString('en')} more (intray status --all)`)] : [];
+    const rest =
+      count > most ? [paint('dim', `  and ${(count - most).toLocaleString('en')} more (intray status --all)`)] : [];
     const heading = paint(STYLES[key], `${title} (${count.toLocaleString('en')})`);
     return [heading, ...tasks.slice(0, most).flatMap(entry), ...rest].join('\n');
   });

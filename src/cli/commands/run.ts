@@ -1,6 +1,7 @@
 import { Agent } from '../../agent/agent.ts';
+import type { Digester } from '../../agent/drained.ts';
 import { createLog } from '../../agent/log.ts';
-import { createHome, findHome } from '../../store/home.ts';
+import { createHome, findHome, type Home } from '../../store/home.ts';
 import { keepHeapSmall } from '../../system/process/heap.ts';
 import type { Common } from '../output.ts';
 import { exitSoon, onStopSignal } from '../signals.ts';
@@ -12,7 +13,11 @@ export async function run(options: Common & { once?: boolean; fleet?: string | t
   const redis = options.fleet && (await (await import('../../fleet/connect.ts')).connect(options.fleet));
   try {
     const fleet = redis ? new (await import('../../fleet/hub.ts')).Hub(redis, log) : undefined;
-    const agent = new Agent(home, log, { once: options.once ?? false, fleet });
+    const agent = new Agent(home, log, {
+      once: options.once ?? false,
+      fleet,
+      digester: (since) => writeDigest(home, since),
+    });
     onStopSignal((name) => {
       log.info(`Stopping on ${name}; unfinished tasks go on at the next start`);
       agent.stop();
@@ -21,4 +26,9 @@ export async function run(options: Common & { once?: boolean; fleet?: string | t
   } finally {
     exitSoon();
   }
+}
+
+async function writeDigest(home: Home, since: Date): ReturnType<Digester> {
+  const digest = await (await import('../../client/digest.ts')).readDigest(home, since);
+  return { digest, markdown: (await import('../../client/digest-words.ts')).digestMarkdown(digest) };
 }

@@ -69,7 +69,7 @@ function tidy(schema: z.core.$ZodType, value: unknown, path: Path): unknown {
   if (schema instanceof z.ZodString) return typeof value === 'number' ? String(value) : value;
   if (typeof value !== 'string') return value;
   if (schema instanceof z.ZodEnum) return schema.options.find((name) => fold(String(name)) === fold(value)) ?? value;
-  if (schema instanceof z.ZodBoolean ) return FLAGS.get(fold(value)) ?? value;
+  if (schema instanceof z.ZodBoolean) return FLAGS.get(fold(value)) ?? value;
   // "1.000" is a thousand to some people and one to others, so it stays a string and is refused.
   if (schema instanceof z.ZodNumber && /^\s*[+-]?\d+(\.\d{1,2})?\s*$/.test(value)) return Number(value);
   return value;

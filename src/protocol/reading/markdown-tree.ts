@@ -19,7 +19,8 @@ const BOX = /^\[([ xX])\](?:\s+|$)/;
 export function findItems(body: string): Item[] {
   const root = fromMarkdown(body);
   const definitions = definitionsIn(root);
-  const sourceOf = (node?: Node): string => body.slice(node?.position?.start.offset ?? 0, node?.position?.end.offset ?? 0);
+  const sourceOf = (node?: Node): string =>
+    body.slice(node?.position?.start.offset ?? 0, node?.position?.end.offset ?? 0);
   const itemsIn = (node: Node, under: string[]): Item[] => {
     if (node.type === 'list') return node.children.flatMap((child) => itemsIn(child, under));
     if (node.type !== 'listItem') return [];

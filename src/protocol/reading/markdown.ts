@@ -19,7 +19,9 @@ export async function readMarkdown(bytes: Uint8Array): Promise<Markdown> {
   if (text.includes('\0')) throw new Fault(UNREADABLE, 'The file holds NUL bytes. Save it as UTF-8 text');
   const { yaml, body } = split(text);
   if (body === undefined) throw new Fault(UNREADABLE, 'The front matter does not end. Close it with a line of ---');
-  if (body.length > LIMITS.characters) throw new Fault('over_limit', 'The text is over the limit of 900,000 characters');
+  if (body.length > LIMITS.characters) {
+    throw new Fault('over_limit', 'The text is over the limit of 900,000 characters');
+  }
   return { fields: yaml ? (await import('./front-matter.ts')).parseFrontMatter(yaml) : {}, body };
 }
 

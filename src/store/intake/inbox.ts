@@ -72,7 +72,12 @@ function listDropped(inbox: string, entries: Buffer[]): Dropped[] {
 }
 
 /** Looks before taking, since a slow writer may open the file again by its name. */
-async function peek(home: Home, { name, path }: Dropped, seen: Seen, isBeingWritten: (stats: fs.Stats) => boolean): Promise<'reply' | 'other' | 'not yet'> {
+async function peek(
+  home: Home,
+  { name, path }: Dropped,
+  seen: Seen,
+  isBeingWritten: (stats: fs.Stats) => boolean,
+): Promise<'reply' | 'other' | 'not yet'> {
   const { unfinished, foreign } = seen;
   const stats = fs.lstatSync(path, { throwIfNoEntry: false });
   if (!stats) return 'not yet';

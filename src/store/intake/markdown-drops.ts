@@ -51,7 +51,9 @@ export function findBeingWritten(folder: string): Set<number> {
 export async function listWaiting({ inbox }: Home): Promise<string[]> {
   const waiting: string[] = [];
   for (const name of listFolder(inbox)) {
-    if (DROPPED.test(name) || (DROPPED_MARKDOWN.test(name) && (await isMarkdownTask(join(inbox, name))))) waiting.push(name);
+    if (DROPPED.test(name) || (DROPPED_MARKDOWN.test(name) && (await isMarkdownTask(join(inbox, name))))) {
+      waiting.push(name);
+    }
   }
   return waiting;
 }

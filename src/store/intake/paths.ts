@@ -32,7 +32,9 @@ export function withImages(task: Fields, addresses: string[], folder: string): F
     .filter((address) => !/^([a-z][a-z\d+.-]+:|\/\/)/i.test(address))
     .map((address) => {
       const literal = expandPath(address, folder);
-      return statOf(literal) ? literal : expandPath(unescape(address.replace(/[?#].*/, '')).replaceAll('\\', '/'), folder);
+      return statOf(literal)
+        ? literal
+        : expandPath(unescape(address.replace(/[?#].*/, '')).replaceAll('\\', '/'), folder);
     })
     .filter((path) => /\.(png|jpe?g|gif|webp|svg)$/i.test(path));
   if (paths.length === 0) return task;

@@ -6,7 +6,17 @@ import { numbered } from '../../protocol/names.ts';
 import { Outcome } from '../../protocol/outcome.ts';
 import { hasFrontMatter } from '../../protocol/reading/markdown.ts';
 import { succeeds, tolerating } from '../../system/errors.ts';
-import { flush, makeFolder, moveFile, readSlice, remove, statOf, tryRename, writeAtomic, writeJson } from '../../system/files.ts';
+import {
+  flush,
+  makeFolder,
+  moveFile,
+  readSlice,
+  remove,
+  statOf,
+  tryRename,
+  writeAtomic,
+  writeJson,
+} from '../../system/files.ts';
 import { fenced, paragraphs } from '../../system/text.ts';
 import type { Taken } from '../handover.ts';
 import { commandLine, type Home, taskPath } from '../home.ts';

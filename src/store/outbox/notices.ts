@@ -7,7 +7,10 @@ import { freePlaceFor, type Taken, takeLeftovers } from '../handover.ts';
 import type { Home } from '../home.ts';
 
 /** What a hook has yet to hear of. It carries its own copy, since the lead may delete the outbox's. */
-export type Notice = { path: string; failures: number; not_before: number } & ({ outcome: Outcome } | { digest: object });
+export type Notice = { path: string; failures: number; not_before: number } & (
+  | { outcome: Outcome }
+  | { digest: object }
+);
 
 export function queueNotice(home: Home, outcome: Outcome, path: string): void {
   if (!mayHaveHook(home, outcome)) return;
