@@ -87,6 +87,8 @@ test('add takes a file, text on stdin, and each new item of a checklist', async 
   const repo = quick.repo();
   const stored = (id: string) => JSON.parse(readFileSync(join(quick.home, 'state', id, 'task.json'), 'utf8'));
   const spec = quick.write('notes/spec.md', '---\nrepo: ../repo\n---\n# Fix it\n');
+  const deep = quick.write('deep.md', `${'- '.repeat(6000)}[ ] x`);
+  expect((await quick.cli(['add', '--each', deep])).stderr).toContain('There is no checklist');
   expect(stored((await quick.json(['add', spec])).task_id)).toMatchObject({
     task_id: 'spec',
     repo,

@@ -1,7 +1,12 @@
-import { fromMarkdown } from 'mdast-util-from-markdown';
+import MarkdownIt from 'markdown-it';
 
-type Root = ReturnType<typeof fromMarkdown>;
-type Node = Root | Root['children'][number];
+// This parser bounds nesting and takes linear time, so no text can hold up the agent. Nothing is rendered, so an
+// address may stay as it was written.
+const parser = new MarkdownIt('commonmark', { maxNesting: 128 });
+parser.validateLink = () => true;
+parser.normalizeLink = (address) => address;
+
+type Token = ReturnType<typeof parser.parse>[number];
 
 /** An item of a checklist, with everything that is indented under it. */
 export interface Item {
@@ -17,61 +22,55 @@ const BOX = /^\[([ xX])\](?:\s+|$)/;
 
 /** The items that are not inside another. One in a quotation, a comment or a code block is only an example. */
 export function findItems(body: string): Item[] {
-  const root = fromMarkdown(body);
-  const definitions = definitionsIn(root);
-  const sourceOf = (node?: Node): string =>
-    body.slice(node?.position?.start.offset ?? 0, node?.position?.end.offset ?? 0);
-  const itemsIn = (node: Node, under: string[]): Item[] => {
-    if (node.type === 'list') return node.children.flatMap((child) => itemsIn(child, under));
-    if (node.type !== 'listItem') return [];
-    const [first] = node.children;
-    const lead = first?.type === 'paragraph' || first?.type === 'heading' ? sourceOf(first) : '';
+  const [tokens, lines] = [parser.parse(body, {}), body.split('\n')];
+  const items: Item[] = [];
+  const [headings, parents]: [string[], string[]] = [[], []];
+  let skipTo = 0;
+  for (const [index, { type, tag, level, map }] of tokens.entries()) {
+    if (index < skipTo) continue;
+    if (type === 'blockquote_open') skipTo = endOf(tokens, index);
+    if (type === 'list_item_close') parents.pop();
+    if (type === 'heading_open' && level === 0) {
+      headings.length = Number(tag.slice(1)) - 1;
+      headings.push(tokens[index + 1]?.content ?? '');
+    }
+    if (type !== 'list_item_open') continue;
+    const lead = /^(paragraph|heading)_open$/.test(tokens[index + 1]?.type ?? '') ? (tokens[index + 2]?.content ?? '') : '';
     const box = BOX.exec(lead);
-    if (!box) return node.children.flatMap((child) => itemsIn(child, [...under, firstLine(lead)]));
-    const indent = new RegExp(`^(?:\t| {1,${(first?.position?.start.column ?? 2) - 1}})`, 'gm');
-    const source = body.slice((first?.position?.start.offset ?? 0) + box[0].length, node.position?.end.offset);
-    const text = source.replace(indent, '').trim();
-    const item = { title: firstLine(text), text, isTicked: box[1] !== ' ', under: under.filter(Boolean) };
-    return text ? [{ ...item, images: imagesIn(node, definitions) }] : [];
-  };
-  let headings: string[] = [];
-  return root.children.flatMap((node) => {
-    if (node.type !== 'heading') return itemsIn(node, headings);
-    headings = Array.from({ length: node.depth - 1 }, (_, level) => headings[level] ?? '');
-    headings.push(node.children.map(sourceOf).join(''));
-    return [];
-  });
+    if (!box) {
+      parents.push(firstLine(lead));
+      continue;
+    }
+    skipTo = endOf(tokens, index) + 1;
+    const source = lines.slice(tokens[index + 1]?.map?.[0], map?.[1]).join('\n');
+    const column = source.indexOf('[');
+    const indent = new RegExp(`^(?:\t| {1,${Math.max(1, column)}})`, 'gm');
+    const text = source.slice(column + 3).replace(indent, '').trim();
+    const [under, images] = [[...headings, ...parents].filter(Boolean), imagesIn(tokens.slice(index, skipTo))];
+    if (text) items.push({ title: firstLine(text), text, isTicked: box[1] !== ' ', under, images });
+  }
+  return items;
 }
 
 /** The addresses of the images that a text shows. */
 export function findImages(body: string): string[] {
-  const root = fromMarkdown(body);
-  return imagesIn(root, definitionsIn(root));
+  return imagesIn(parser.parse(body, {}));
 }
 
-function imagesIn(parent: Node, definitions: Map<string, string>): string[] {
-  return nodesOf(parent).flatMap((node) => {
-    if (node.type === 'image') return node.url;
-    if (node.type === 'imageReference') return definitions.get(node.identifier) ?? [];
-    if (node.type !== 'html' || node.value.startsWith('<!--')) return [];
-    return [...node.value.matchAll(/<img\s[^<>]*?\bsrc=(["'])(.*?)\1/gi)].flatMap((match) => match[2] ?? []);
+function imagesIn(tokens: Token[]): string[] {
+  return tokens.flatMap((token) => {
+    if (token.type === 'inline') return imagesIn(token.children ?? []);
+    if (token.type === 'image') return String(token.attrGet('src') ?? '');
+    if (!token.type.startsWith('html_') || token.content.trimStart().startsWith('<!--')) return [];
+    return [...token.content.matchAll(/<img\s[^<>]*?\bsrc=(["'])([^<>]*?)\1/gi)].flatMap((match) => match[2] ?? []);
   });
 }
 
-/** Of two definitions with one name, the first counts. */
-function definitionsIn(root: Root): Map<string, string> {
-  const definitions = nodesOf(root).filter((node) => node.type === 'definition');
-  return new Map(definitions.toReversed().map(({ identifier, url }) => [identifier, url]));
-}
-
-/** In the order of the text, and without recursion, since a text can nest to any depth. */
-function nodesOf(parent: Node): Node[] {
-  const nodes: Node[] = [];
-  for (let stack = [parent], node; (node = stack.pop());) {
-    nodes.push(node);
-    if ('children' in node) for (const child of node.children.toReversed()) stack.push(child);
-  }
-  return nodes;
+/** The index of the token that closes the one at `start`. */
+function endOf(tokens: Token[], start: number): number {
+  let end = start + 1;
+  while ((tokens[end]?.level ?? -1) > (tokens[start]?.level ?? 0)) end++;
+  return end;
 }
 
 function firstLine(text: string): string {

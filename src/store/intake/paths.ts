@@ -1,9 +1,12 @@
+import { existsSync } from 'node:fs';
 import { unescape } from 'node:querystring';
 import { foldKey } from '../../protocol/reading/lenient.ts';
 import { type Markdown, taskOf } from '../../protocol/reading/markdown.ts';
-import { expandPath, statOf } from '../../system/files.ts';
+import { expandPath } from '../../system/files.ts';
 
 type Fields = Record<string, unknown>;
+
+const IMAGE = /\.(png|jpe?g|gif|webp|svg)$/i;
 
 /** The task of a Markdown file that lies in `folder`, with absolute paths and its images attached. */
 export async function markdownTask(markdown: Markdown, folder: string): Promise<Fields> {
@@ -30,13 +33,14 @@ export function withImages(task: Fields, addresses: string[], folder: string): F
   const paths = addresses
     .map((address) => address.replace(/^file:\/\/(?=\/)/i, ''))
     .filter((address) => !/^([a-z][a-z\d+.-]+:|\/\/)/i.test(address))
+    .filter((address) => IMAGE.test(address.replace(/[?#].*/, '')))
     .map((address) => {
       const literal = expandPath(address, folder);
-      return statOf(literal)
+      return existsSync(literal)
         ? literal
         : expandPath(unescape(address.replace(/[?#].*/, '')).replaceAll('\\', '/'), folder);
     })
-    .filter((path) => /\.(png|jpe?g|gif|webp|svg)$/i.test(path));
+    .filter((path) => IMAGE.test(path));
   if (paths.length === 0) return task;
   const key = Object.keys(task).find((name) => foldKey(name) === 'attachments') ?? 'attachments';
   return { ...task, [key]: [...new Set([task[key] || [], paths].flat())] };
