@@ -86,13 +86,15 @@ test('the inbox takes whole Markdown tasks, rejects broken ones, and leaves the 
 test('add takes a file, text on stdin, and each new item of a checklist', async ({ quick }) => {
   const repo = quick.repo();
   const stored = (id: string) => JSON.parse(readFileSync(join(quick.home, 'state', id, 'task.json'), 'utf8'));
-  const spec = quick.write('notes/spec.md', '---\nrepo: ../repo\n---\n# Fix it\n');
+  const spec = quick.write('notes/spec.md', '---\nrepo: ../repo\n---\n# Fix it\n![](a.svg)');
+  quick.write('notes/a.svg', '<svg/>');
   const deep = quick.write('deep.md', `${'- '.repeat(6000)}[ ] x`);
   expect((await quick.cli(['add', '--each', deep])).stderr).toContain('There is no checklist');
   expect(stored((await quick.json(['add', spec])).task_id)).toMatchObject({
     task_id: 'spec',
     repo,
-    prompt: '# Fix it',
+    prompt: '# Fix it\n![](a.svg)',
+ accepted: { attachments: [{ name: 'a.svg' }] },
   });
   expect(await quick.json(['add', '-'], { input: '[bug] Fix it\n', cwd: repo })).toMatchObject({
     task_id: 'bug-fix-it',

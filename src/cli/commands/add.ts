@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
+import { attachFromHere } from '../../client/attach.ts';
 import { describeBases } from '../../client/bases.ts';
 import { findHome, type Home, readQueueStatus } from '../../client/home.ts';
 import { type Acceptance, findUnknownDependencies, submitTasks } from '../../client/submit.ts';
@@ -19,6 +20,7 @@ type Fields = Record<string, unknown>;
 interface Options extends Common {
   repo?: string;
   id?: string;
+  attach?: string[];
   each?: boolean;
   label?: string;
   set?: string[];
@@ -29,7 +31,7 @@ interface Options extends Common {
 export async function add(options: Options, given?: string): Promise<void> {
   const home = findHome(options.home);
   const flags = {
-    ...withPathsFrom(process.cwd(), parseSettings(options.set), ['attachments']),
+    ...parseSettings(options.set),
     ...(options.id && { task_id: options.id }),
     ...(options.repo && { repo: expandPath(options.repo, '.') }),
   };
@@ -59,26 +61,26 @@ export async function add(options: Options, given?: string): Promise<void> {
 
 async function submit(
   home: Home,
-  { each, label, id }: Options,
+  { attach, each, label, id }: Options,
   given: string | undefined,
   flags: Fields,
 ): Promise<{ accepted: Acceptance[]; isList: boolean }> {
   if (each) {
     if (given === undefined || label !== undefined) throw new Fault('usage', '--each takes a Markdown file, or -');
-    return { accepted: await addEach(home, given, flags), isList: true };
+    return { accepted: await addEach(home, given, flags, attach), isList: true };
   }
   const issues = issuesIn(given, label);
-  if (issues) return { accepted: await addIssues(home, issues, flags), isList: label !== undefined };
+  if (issues) return { accepted: await addIssues(home, issues, attachFromHere(flags, attach)), isList: label !== undefined };
   const { name, value } = await readGiven(given ?? '');
   const isList = Array.isArray(value);
   if (id && isList) throw new Fault('usage', '--id names one task, and this is a list');
   const fill = (task: unknown): unknown => (isObject(task) ? withFlags(task, flags) : task);
-  return { accepted: await submitTasks(home, name, isList ? value.map(fill) : fill(value)), isList };
+  return { accepted: await submitTasks(home, name, attachFromHere(isList ? value.map(fill) : fill(value), attach)), isList };
 }
 
-async function addEach(home: Home, path: string, flags: Fields): Promise<Acceptance[]> {
+async function addEach(home: Home, path: string, flags: Fields, attach?: string[]): Promise<Acceptance[]> {
   const { fields, body } = await readMarkdown(await readInput(path));
-  const shared = withFlags(withPathsFrom(folderOf(path), fields, ['repo', 'attachments']), flags);
+  const shared = attachFromHere(withFlags(withPathsFrom(folderOf(path), fields, ['repo', 'attachments']), flags), attach);
   const items = await (await import('../../client/checklist.ts')).submitChecklist(home, body, shared, folderOf(path));
   for (const { task_id } of items.filter(({ edited }) => edited)) {
     warn(`${task_id} has changed since it was queued, and its task has not. A new title makes a new task.`);
