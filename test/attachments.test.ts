@@ -38,7 +38,10 @@ test('every role of Codex gets the images once and reads the copies, and the gat
   await agent.stop();
   await world.drain();
 
-  expect(world.outcome('t'), world.outcome('t').summary).toMatchObject({ verdict: 'PASS', files_modified: ['first', 'second'] });
+  expect(world.outcome('t'), world.outcome('t').summary).toMatchObject({
+    verdict: 'PASS',
+    files_modified: ['first', 'second'],
+  });
   // A resumed handoff brings the image again, and a repair finds it in the thread.
   const counts = ['plan', 'execute', 'review'].map((role) => world.turns(role).map((it) => imagesIn(it).length));
   expect(counts).toEqual([[1], [1, 2, 2], [1]]);

@@ -94,7 +94,7 @@ test('add takes a file, text on stdin, and each new item of a checklist', async 
     task_id: 'spec',
     repo,
     prompt: '# Fix it\n![](a.svg)',
- accepted: { attachments: [{ name: 'a.svg' }] },
+    accepted: { attachments: [{ name: 'a.svg' }] },
   });
   expect(await quick.json(['add', '-'], { input: '[bug] Fix it\n', cwd: repo })).toMatchObject({
     task_id: 'bug-fix-it',

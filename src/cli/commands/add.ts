@@ -70,17 +70,25 @@ async function submit(
     return { accepted: await addEach(home, given, flags, attach), isList: true };
   }
   const issues = issuesIn(given, label);
-  if (issues) return { accepted: await addIssues(home, issues, attachFromHere(flags, attach)), isList: label !== undefined };
+  if (issues) {
+    return { accepted: await addIssues(home, issues, attachFromHere(flags, attach)), isList: label !== undefined };
+  }
   const { name, value } = await readGiven(given ?? '');
   const isList = Array.isArray(value);
   if (id && isList) throw new Fault('usage', '--id names one task, and this is a list');
   const fill = (task: unknown): unknown => (isObject(task) ? withFlags(task, flags) : task);
-  return { accepted: await submitTasks(home, name, attachFromHere(isList ? value.map(fill) : fill(value), attach)), isList };
+  return {
+    accepted: await submitTasks(home, name, attachFromHere(isList ? value.map(fill) : fill(value), attach)),
+    isList,
+  };
 }
 
 async function addEach(home: Home, path: string, flags: Fields, attach?: string[]): Promise<Acceptance[]> {
   const { fields, body } = await readMarkdown(await readInput(path));
-  const shared = attachFromHere(withFlags(withPathsFrom(folderOf(path), fields, ['repo', 'attachments']), flags), attach);
+  const shared = attachFromHere(
+    withFlags(withPathsFrom(folderOf(path), fields, ['repo', 'attachments']), flags),
+    attach,
+  );
   const items = await (await import('../../client/checklist.ts')).submitChecklist(home, body, shared, folderOf(path));
   for (const { task_id } of items.filter(({ edited }) => edited)) {
     warn(`${task_id} has changed since it was queued, and its task has not. A new title makes a new task.`);

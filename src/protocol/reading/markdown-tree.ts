@@ -35,7 +35,9 @@ export function findItems(body: string): Item[] {
       headings.push(tokens[index + 1]?.content ?? '');
     }
     if (type !== 'list_item_open') continue;
-    const lead = /^(paragraph|heading)_open$/.test(tokens[index + 1]?.type ?? '') ? (tokens[index + 2]?.content ?? '') : '';
+    const lead = /^(paragraph|heading)_open$/.test(tokens[index + 1]?.type ?? '')
+      ? (tokens[index + 2]?.content ?? '')
+      : '';
     const box = BOX.exec(lead);
     if (!box) {
       parents.push(firstLine(lead));
@@ -45,7 +47,10 @@ export function findItems(body: string): Item[] {
     const source = lines.slice(tokens[index + 1]?.map?.[0], map?.[1]).join('\n');
     const column = source.indexOf('[');
     const indent = new RegExp(`^(?:\t| {1,${Math.max(1, column)}})`, 'gm');
-    const text = source.slice(column + 3).replace(indent, '').trim();
+    const text = source
+      .slice(column + 3)
+      .replace(indent, '')
+      .trim();
     const [under, images] = [[...headings, ...parents].filter(Boolean), imagesIn(tokens.slice(index, skipTo))];
     if (text) items.push({ title: firstLine(text), text, isTicked: box[1] !== ' ', under, images });
   }
