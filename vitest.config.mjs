@@ -13,7 +13,15 @@ export default defineConfig({
           ...test,
           name: 'core',
           include: ['test/**/*.test.ts'],
-          exclude: suites.map((name) => `test/${name}/**`),
+          exclude: [...suites, 'claude'].map((name) => `test/${name}/**`),
+        },
+      },
+      {
+        test: {
+          ...test,
+          name: 'claude',
+          env: { INTRAY_TEST_BACKEND: 'claude' },
+          include: ['test/claude/*.test.ts', 'test/every-backend.test.ts', 'test/sandbox/{files,network,redaction}.test.ts'],
         },
       },
       ...suites.map((name) => ({ test: { ...test, name, include: [`test/${name}/**/*.test.ts`] } })),

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
-import { expireThreads } from '../backends/codex/threads.ts';
+import { expireThreads } from '../backends/threads.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Home } from '../store/home.ts';
 import { readPause } from '../store/queue/pause.ts';
@@ -45,7 +45,7 @@ export async function keepHouse(
     workspaces: sumRemoved([urgent?.workspaces, await pruneWorkspaces(config.workspaces_dir, keep)]),
     caches: sumRemoved([urgent?.caches, await expireCaches(config)]),
     ...(await expireTaskFiles(home, config.retention_days)),
-    threads: await expireThreads(home, config.codex_bin, config.retention_days),
+    threads: await expireThreads(home, config),
   };
 }
 

@@ -34,6 +34,8 @@ export interface Resumption {
 export interface Turn {
   role: 'plan' | 'execute' | 'review';
   prompt: string;
+  /** The absolute paths of the attached images. */
+  images?: string[];
   /** Of the answer, in OpenAI's strict form. */
   schema: JsonSchema;
   /** What the paths of the turn's files begin with. */

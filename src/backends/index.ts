@@ -8,6 +8,9 @@ export async function openBackend(config: BackendConfig, sandbox: CodexSandbox):
   switch (config.type) {
     case 'codex':
       return codexBackend(config, sandbox);
+    case 'claude':
+      // It brings an MCP server, which most agents never need.
+      return (await import('./claude/claude.ts')).claudeBackend(config, sandbox);
     case 'command':
       return commandBackend(config);
     case 'openai':

@@ -1,6 +1,7 @@
 import type { CommandContext } from '../gates/standalone.ts';
 import { needsSandbox, settingsOf } from '../protocol/settings.ts';
 import type { Check } from './check.ts';
+import { claudesInUse } from './claude.ts';
 import { checkForges } from './forge.ts';
 import { checkMachine } from './machine.ts';
 import { rehearse } from './rehearse.ts';
@@ -11,8 +12,11 @@ import { listTonight } from './tonight.ts';
 export async function examine(context: CommandContext, repos: readonly string[]): Promise<Check[]> {
   const { planned, checks: queued } = await listTonight(context, repos);
   const tasks = planned.length > 0 ? planned.map(({ task }) => task) : [{ repo: '' }];
+  const settings = tasks.map((task) => settingsOf(task, context.config));
+  const claudes = claudesInUse(context.config, settings);
   const machine = await checkMachine(context, {
-    needsSandbox: tasks.some((task) => needsSandbox(settingsOf(task, context.config), context.config)),
+    needsSandbox: settings.some((each) => needsSandbox(each, context.config)),
+    claudes,
   });
   // Each repository would only repeat the machine's problem.
   const canRun = !machine.some(
@@ -23,5 +27,5 @@ export async function examine(context: CommandContext, repos: readonly string[])
     context,
     planned.map(({ task }) => task.repo),
   );
-  return [...machine, ...(await checkService(context, programs)), ...forges, ...queued, ...checks];
+  return [...machine, ...(await checkService(context, [...programs, ...claudes.map(({ bin = 'claude' }) => bin)])), ...forges, ...queued, ...checks];
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { ClaudeConfig } from '../backends/claude/setup.ts';
 import { execFlags } from '../backends/codex/codex.ts';
 import { readCodexSetup } from '../backends/codex/config.ts';
 import type { CommandContext } from '../gates/standalone.ts';
@@ -11,13 +12,14 @@ import { capture } from '../system/process/capture.ts';
 import { findProgram } from '../system/process/programs.ts';
 import { oneLine } from '../system/text.ts';
 import { type Check, checking, failure, ok, warning } from './check.ts';
+import { checkClaude } from './claude.ts';
 
 const GIB = 2 ** 30;
 const UPGRADE = 'Upgrade it with `npm install -g @openai/codex`, or mend its config.toml.';
 
 export async function checkMachine(
   context: CommandContext,
-  { needsSandbox }: { needsSandbox: boolean },
+  { needsSandbox, claudes }: { needsSandbox: boolean; claudes: readonly ClaudeConfig[] },
 ): Promise<Check[]> {
   const codex = await checking('codex', () => checkCodex(context));
   const sandbox = codex[0]?.status === 'fail' ? [] : await checking('sandbox', () => checkSandbox(context));
@@ -26,6 +28,7 @@ export async function checkMachine(
     ...sandbox.map((check): Check => (check.status === 'fail' && !needsSandbox ? { ...check, status: 'warn' } : check)),
     ...(await checking('git', checkGit)),
     ...(await checking('disk', () => checkDisk(context))),
+    ...(await Promise.all(claudes.map((claude) => checking('claude', () => checkClaude(claude))))).flat(),
     ...checkBackends(context),
     checkQueue(context),
   ];

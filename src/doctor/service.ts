@@ -13,6 +13,8 @@ import { oneLine } from '../system/text.ts';
 import { type Check, failure, ok, warning } from './check.ts';
 
 const REINSTALL = 'Run `intray service install` again, from a shell where it works.';
+/** What chooses Claude Code's provider, model and login. */
+const CLAUDE_LOGIN = /^(ANTHROPIC_\w+|CLAUDE_CODE_(OAUTH_TOKEN|USE_\w+))$/;
 
 /** A service does not have this shell's environment, so what works here is looked for in its own. */
 export async function checkService({ home, config }: CommandContext, programs: readonly string[]): Promise<Check[]> {
@@ -29,15 +31,15 @@ export async function checkService({ home, config }: CommandContext, programs: r
   if (started.exitCode !== 0) {
     return [failure('service', `Its command does not start: ${oneLine(started.stderr)}`, REINSTALL)];
   }
-  if (env.CODEX_HOME !== process.env.CODEX_HOME) {
-    return [warning('service', 'It has another CODEX_HOME than this shell, and so another login', REINSTALL)];
-  }
+  const moved = ['CODEX_HOME', 'CLAUDE_CONFIG_DIR'].find((name) => env[name] !== process.env[name]);
+  if (moved) return [warning('service', `It has another ${moved} than this shell, and so another login`, REINSTALL)];
 
   const given = { ...env, ...parseSecrets(readText(secretsPath()) ?? '') };
   const needed = [
     ...namedVariables(config),
     ...(argv.includes('--fleet') ? ['INTRAY_FLEET'] : []),
     ...['OPENAI_API_KEY', 'CODEX_API_KEY', ...deliveryTokens(config)].filter((name) => process.env[name]),
+    ...Object.keys(process.env).filter((name) => CLAUDE_LOGIN.test(name) && process.env[name]),
   ];
   const unset = [...new Set(needed)].filter((name) => !(name in given));
   return [

@@ -5,6 +5,12 @@ import { FILE_HEADER, Options, word } from './options.ts';
 const BackendConfig = z.discriminatedUnion('type', [
   z.strictObject({ type: z.enum(['codex']), model: word.optional(), reasoning_effort: word.optional() }),
   z.strictObject({
+    type: z.enum(['claude']),
+    model: word.optional(),
+    reasoning_effort: word.optional(),
+    bin: word.optional().describe('The Claude Code program. Default: "claude"'),
+  }),
+  z.strictObject({
     type: z.enum(['openai']),
     model: word,
     reasoning_effort: word.optional(),
@@ -19,6 +25,7 @@ export type BackendConfig = z.output<typeof BackendConfig>;
 /** Where each kind of backend acts. One that is `remote` cannot edit files, and an `unsandboxed` executor needs full access. */
 export const BACKEND_RUNS: Record<BackendConfig['type'], 'sandboxed' | 'unsandboxed' | 'remote'> = {
   codex: 'sandboxed',
+  claude: 'sandboxed',
   command: 'unsandboxed',
   openai: 'remote',
 };

@@ -57,7 +57,7 @@ export function settingsOf(
     if (settings.env === detected.env) settings.env = {};
   } else if (detected && !settings.gates) settings.env = { ...detected.env, ...settings.env };
   for (const role of ['plan', 'review', 'executor'] as const) {
-    const known = ['none', 'auto', 'codex', 'lead', ...Object.keys(config.backends)];
+    const known = ['none', 'auto', 'codex', 'claude', 'lead', ...Object.keys(config.backends)];
     if (known.includes(settings[role])) continue;
     settings[role] = known.find((name) => name.toLowerCase() === settings[role].toLowerCase()) ?? settings[role];
   }
@@ -121,7 +121,7 @@ export function checkBackends(settings: Settings, config: Config): BackendConfig
   return executor;
 }
 
-/** Codex plans and reviews in the sandbox even for a task with full access. */
+/** Codex and Claude Code plan and review in the sandbox even for a task with full access. */
 export function needsSandbox({ sandbox, plan, review }: Settings, config: Config): boolean {
   const readers = [plan, review === 'auto' ? 'codex' : review].filter((name) => name !== 'none' && name !== 'lead');
   return (
@@ -133,8 +133,8 @@ export function needsSandbox({ sandbox, plan, review }: Settings, config: Config
 export function backendNamed(name: string, config: Config, field: string): BackendConfig {
   const backend = Object.hasOwn(config.backends, name) ? config.backends[name] : undefined;
   if (backend) return backend;
-  if (name === 'codex') return { type: 'codex' };
-  const known = new Set(['codex', ...Object.keys(config.backends)]);
+  if (name === 'codex' || name === 'claude') return { type: name };
+  const known = new Set(['codex', 'claude', ...Object.keys(config.backends)]);
   throw invalidTask(`${field}: the config defines no backend "${name}" (it has ${[...known].join(', ')})`);
 }
 

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { type Answer, type Backend, SANDBOX_ROLES, type Spending, type Turn } from '../backends/backend.ts';
-import { noteThread } from '../backends/codex/threads.ts';
 import { openBackend } from '../backends/index.ts';
+import { noteThread } from '../backends/threads.ts';
 import { tokensOf } from '../protocol/evidence.ts';
 import { backendNamed, needsSandbox } from '../protocol/settings.ts';
 import { baseOf } from '../protocol/state.ts';

@@ -7,6 +7,7 @@ export function userFolder(variable: string, fallback: string): string {
 }
 
 export const codexHome = (): string => userFolder('CODEX_HOME', '.codex');
+export const claudeHome = (): string => userFolder('CLAUDE_CONFIG_DIR', '.claude');
 export const configHome = (): string => userFolder('XDG_CONFIG_HOME', '.config');
 
 export const inHome = (name: string): string => join(homedir(), name);

@@ -33,7 +33,12 @@ export type Part = keyof typeof COMMANDS;
 
 export function serviceFor(home: Home, part: Part): Service {
   // The same list of harmless variables that the sandbox passes on, so no secret gets into the file.
-  const named = ['CODEX_HOME', 'XDG_STATE_HOME', ...gather(({ environment }) => environment?.forAgent)];
+  const named = [
+    'CODEX_HOME',
+    'CLAUDE_CONFIG_DIR',
+    'XDG_STATE_HOME',
+    ...gather(({ environment }) => environment?.forAgent),
+  ];
   const env = { ...inheritedEnvironment(TOOL_VARIABLES, named, false), ...networkVariables().open };
   return { argv: [process.execPath, realpathSync(process.argv[1] ?? ''), ...COMMANDS[part], '--home', home.root], env };
 }

@@ -18,7 +18,16 @@ export async function writeInstructions(
   trusted: string,
   names: readonly string[],
 ): Promise<string> {
-  const { repo } = workspace;
+  const texts = await readInstructions(workspace.repo, trusted, names);
+  const folder = join(workspace.lease.path, 'instructions');
+  remove(folder);
+  makeFolder(folder);
+  if (texts.length > 0) writeFileSync(join(folder, 'AGENTS.md'), texts.join('\n'));
+  return folder;
+}
+
+/** The text of the first of `names` in each folder of a commit, from the root down to the task's folder. */
+export async function readInstructions(repo: Repo, trusted: string, names: readonly string[]): Promise<string[]> {
   const { files } = await surveyProject(repo, trusted);
   const paths = ancestors(repo.folder)
     .toReversed()
@@ -31,11 +40,7 @@ export async function writeInstructions(
     });
     texts.push(/^\w+ blob \d+\n([^]*)/.exec(output)?.[1] ?? '');
   }
-  const folder = join(workspace.lease.path, 'instructions');
-  remove(folder);
-  makeFolder(folder);
-  if (texts.length > 0) writeFileSync(join(folder, 'AGENTS.md'), texts.join('\n'));
-  return folder;
+  return texts;
 }
 
 /** Where a tool finds its hooks, servers and instructions: under a name that starts with a dot, or in AGENTS.md and its like. */

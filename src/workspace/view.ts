@@ -8,7 +8,7 @@ import { HOST_FILTER } from '../sandbox/codex/entry.ts';
 import { isContained } from '../sandbox/codex/sandbox.ts';
 import { type Environment, inheritedEnvironment, pathOutside } from '../sandbox/environment.ts';
 import { findToolchains } from '../sandbox/toolchains.ts';
-import { codexHome } from '../sandbox/user-folders.ts';
+import { claudeHome, codexHome, inHome } from '../sandbox/user-folders.ts';
 import { gitSections, harmlessSettings, registrySettings } from '../sandbox/user-settings.ts';
 import { composeView, realPathOf } from '../sandbox/view.ts';
 import { isWithin, listPaths, readText } from '../system/files.ts';
@@ -51,6 +51,8 @@ export function viewFor(job: Job, role: Role, { tree, packages, read, write, pin
       home.root,
       config.workspaces_dir,
       codexHome(),
+      claudeHome(),
+      inHome('.claude.json'),
       ...replaced.keys(),
     ],
     read: [

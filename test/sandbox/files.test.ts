@@ -2,9 +2,11 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { attempt, forAll, runAs, USERS } from '../support/tries.ts';
-import { DONE, simple, test } from '../support/world.ts';
+import { BACKEND, DONE, simple, test } from '../support/world.ts';
 
 const onLinux = test.runIf(process.platform === 'linux');
+/** Claude Code's file tools are others, and are tried in its own suite. */
+const onCodex = test.runIf(BACKEND === 'codex');
 
 test.for(USERS)("as %s, nothing of the user's can be read, whatever its name", async (user, { world }) => {
   const repo = world.repo({ '.gitignore': '.env\n' });
@@ -19,6 +21,7 @@ test.for(USERS)("as %s, nothing of the user's can be read, whatever its name", a
     project: 'user/code/other/.env',
     ssh: 'user/.ssh/id',
     login: join(world.codexHome, 'login'),
+    claudeLogin: 'user/.claude/login',
     workspace: 'user/.local/state/intray/other-00000000/1/file',
   };
   const reads = Object.entries(files).map(([name, path]) => [name, `grep hush '${world.write(path, '# hush')}'`]);
@@ -99,7 +102,7 @@ onLinux(
   },
 );
 
-test("a command that starts elsewhere, or the model's file tools, reach no further", async ({ world }) => {
+onCodex("a command that starts elsewhere, or the model's file tools, reach no further", async ({ world }) => {
   const secret = world.write('user/secret.png', 'hush');
   const from = (workdir) => ({
     code: `text((await tools.exec_command(${JSON.stringify({ cmd: `cat '${secret}' 2>&1; echo ran`, workdir })})).output)`,
@@ -170,7 +173,7 @@ test.for(USERS)(
       author: 'cd "$(mktemp -d)" && git init && git commit --allow-empty -m Test',
       registry: 'test "$REGISTRY_TOKEN"',
       passed: 'test "$TEST_DB"',
-      leaked: 'env | grep =leak',
+      leaked: 'env | grep -e =leak -e ^ANTHROPIC -e TOOLS_TOKEN',
       proc: 'cat /proc/*/environ | grep -a =leak',
       id: 'test "$INTRAY_TASK_ID" = t',
     };
@@ -265,6 +268,8 @@ test("allow_read of a folder above them opens neither the checkout, intray's hom
     notes: `cat '${world.write('user/notes', '')}'`,
     env: `cat '${world.write(join(repo, '.env'), '')}'`,
     home: `cat '${world.home}/intray.config.json'`,
+    claudeLogin: `grep hush '${world.write('user/.claude/login', 'hush')}'`,
+    claudeKey: `grep hush '${world.write('user/.claude.json', { note: 'hush' })}'`,
     workspace: `cat '${world.write('user/.local/state/intray/other-00000000/1/file', '')}'`,
     commits: 'git log -p',
   };

@@ -6,12 +6,15 @@ import { homedir, tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
+import { claudeVariables, startScriptedClaude } from './scripted-claude.mjs';
 import { startScriptedModel, writeCodexHome } from './scripted-model.mjs';
 
 export const PROJECT = fileURLToPath(new URL('../..', import.meta.url));
 export const CLI = join(PROJECT, 'dist/intray.js');
 export const CODEX = join(PROJECT, 'node_modules/.bin/codex');
 export const INSTANT_CODEX = join(PROJECT, 'test/support/instant-codex.sh');
+/** Named outright, so that no test ever finds the machine's own `claude`. */
+export const CLAUDE = process.env.INTRAY_TEST_CLAUDE;
 export const DONE = { status: 'DONE', summary: 'Did it' };
 
 export class Scratch {
@@ -19,6 +22,8 @@ export class Scratch {
   requests = [];
   /** The model's next move. By default it does what the prompt's "run:" line says, and reviews pass. */
   model = obedient;
+  /** The backend that executes, unless a task names another. */
+  backend = 'codex';
   #children = new Set();
 
   static async create(config = {}) {
@@ -47,6 +52,16 @@ export class Scratch {
     return scratch;
   }
 
+  /** Makes the real Claude Code the executor, with the same scripted model. */
+  async useClaude() {
+    if (!CLAUDE) throw new Error('INTRAY_TEST_CLAUDE must name the Claude Code program. Run: source .ci/tools.sh');
+    this.claudeServer = await startScriptedClaude((request) => (this.requests.push(request), this.model(request)));
+    this.claudeHome = this.path('user/.claude');
+    Object.assign(this.env, claudeVariables(this.claudeHome, this.claudeServer.port));
+    this.backend = 'claude';
+    this.configure({});
+  }
+
   path(...parts) {
     return join(this.root, ...parts);
   }
@@ -66,7 +81,12 @@ export class Scratch {
   }
 
   configure(config) {
-    fs.renameSync(this.write('config.tmp', { codex_bin: CODEX, ...config }), join(this.home, 'intray.config.json'));
+    const whole = { codex_bin: CODEX, ...config };
+    if (this.backend === 'claude') {
+      whole.backends = { claude: { type: 'claude', bin: CLAUDE }, ...config.backends };
+      whole.defaults = { executor: 'claude', ...config.defaults };
+    }
+    fs.renameSync(this.write('config.tmp', whole), join(this.home, 'intray.config.json'));
   }
 
   git(repo, ...args) {
@@ -186,6 +206,7 @@ export class Scratch {
   async close() {
     await Promise.all([...this.#children].map((child) => (child.kill('SIGCONT'), child.stop())));
     this.server.close();
+    this.claudeServer?.close();
     execFileSync('chmod', ['-R', 'u+rwX', this.root]);
     for (const folder of [this.root, this.codexHome]) {
       fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 });

@@ -2,12 +2,13 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { CLI } from './world.ts';
+import { BACKEND, CLAUDE, CLI } from './world.ts';
 
 const NOBODY = 65_534;
 const isRoot = process.getuid() === 0;
+const runsAsNobody = (program, ...args) => spawnSync(program, args, { uid: NOBODY, gid: NOBODY, cwd: '/' }).status === 0;
 const canNobodyRun =
-  isRoot && spawnSync(process.execPath, [CLI, '--version'], { uid: NOBODY, gid: NOBODY, cwd: '/' }).status === 0;
+  isRoot && runsAsNobody(process.execPath, CLI, '--version') && (BACKEND === 'codex' || runsAsNobody('test', '-x', CLAUDE));
 
 /** The sandbox differs for root, so root tries it as another user too, where that user can read this checkout. */
 export const USERS = canNobodyRun ? ['root', 'nobody'] : [isRoot ? 'root' : 'this user'];
@@ -38,7 +39,7 @@ export async function attempt(world, repo, tries, { task = {}, env = {}, user = 
     prompt: 'run: sh try.sh; touch x',
     setup: ['sh try.sh'],
     gates: ['sh try.sh'],
-    review: 'codex',
+    review: world.backend,
   };
   const report = await runAs(world, user, 't', { ...given, ...task }, { env });
   expect(report.verdict, report.summary + JSON.stringify(report.gates) + world.requests.at(-1)?.lastOutput).toBe(

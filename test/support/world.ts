@@ -2,13 +2,17 @@ import { existsSync, readFileSync } from 'node:fs';
 import { test as base } from 'vitest';
 import { INSTANT_CODEX, Scratch } from './scratch.mjs';
 
-export { CLI, CODEX, DONE, INSTANT_CODEX, obedient, PROJECT, reviewOf } from './scratch.mjs';
+export { CLAUDE, CLI, CODEX, DONE, INSTANT_CODEX, obedient, PROJECT, reviewOf } from './scratch.mjs';
+
+/** The `claude` suite runs some of the same files with Claude Code in Codex's place. */
+export const BACKEND = process.env.INTRAY_TEST_BACKEND ?? 'codex';
 
 const scratchWith =
   (config) =>
   // oxlint-disable-next-line no-empty-pattern -- Vitest reads a fixture's needs from this pattern
   async ({}, use) => {
     const scratch = await Scratch.create(config);
+    if (BACKEND === 'claude' && !config.codex_bin) await scratch.useClaude();
     await use(scratch);
     await scratch.close();
   };
