@@ -21,7 +21,11 @@ export default defineConfig({
           ...test,
           name: 'claude',
           env: { INTRAY_TEST_BACKEND: 'claude' },
-          include: ['test/claude/*.test.ts', 'test/every-backend.test.ts', 'test/sandbox/{files,network,redaction}.test.ts'],
+          include: [
+            'test/claude/*.test.ts',
+            'test/every-backend.test.ts',
+            'test/sandbox/{files,network,redaction}.test.ts',
+          ],
         },
       },
       ...suites.map((name) => ({ test: { ...test, name, include: [`test/${name}/**/*.test.ts`] } })),

@@ -1,6 +1,7 @@
 // What every backend that runs commands and keeps threads must do. The `claude` suite runs this file too.
+import fs from 'node:fs';
 import { expect } from 'vitest';
-import { DONE, obedient, test } from './support/world.ts';
+import { CLI, DONE, obedient, test } from './support/world.ts';
 
 const taskFor = (world, more = {}) => ({
   repo: world.repo({ 'AGENTS.md': 'Indent with three spaces.\n' }),
@@ -60,4 +61,25 @@ test('a silent model is a stall, and a silent command is not', async ({ world })
   world.agent();
   await expect.poll(() => JSON.stringify(world.read('state/_agent/strikes.json') ?? [])).toContain('made no progress');
   expect(world.requests[1].step).toBe(1);
+});
+
+test('an answer that a killed agent had not yet used is not paid for twice', async ({ world }) => {
+  const crash = `const fs = require('fs'), { renameSync } = fs;
+fs.renameSync = (from, to) => to.endsWith('/result.json') ? process.kill(process.pid, 'SIGKILL') : renameSync(from, to);`;
+  world.drop('t', taskFor(world, { plan: 'none', review: 'none' }));
+  const agent = world.spawn([process.execPath, '-r', world.write('crash.cjs', crash), CLI, 'run', '--once']);
+  expect((await agent.done).signal).toBe('SIGKILL');
+  await world.drain();
+  expect([world.outcome('t').verdict, world.turns().length]).toEqual(['PASS', 1]);
+  expect(Object.values(world.state('t').usage)).toMatchObject([{ input_tokens: 200, output_tokens: 20 }]);
+});
+
+test('status shows the running command, and a cancel ends it and keeps its edits', async ({ world }) => {
+  world.drop('t', taskFor(world, { plan: 'none', prompt: 'run: touch x; sleep 600' }));
+  world.agent();
+  await expect.poll(() => world.state('t')?.activity ?? '').toMatch(/Running .*sleep 600/);
+  const pool = world.path('user/.local/state/intray');
+  await expect.poll(() => fs.readdirSync(pool).some((name) => fs.existsSync(`${pool}/${name}/1/tree/x`))).toBe(true);
+  await world.cli(['cancel', 't']);
+  await expect.poll(() => world.outcome('t')).toMatchObject({ reason: { code: 'canceled' }, files_modified: ['x'] });
 });

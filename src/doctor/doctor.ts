@@ -27,5 +27,11 @@ export async function examine(context: CommandContext, repos: readonly string[])
     context,
     planned.map(({ task }) => task.repo),
   );
-  return [...machine, ...(await checkService(context, [...programs, ...claudes.map(({ bin = 'claude' }) => bin)])), ...forges, ...queued, ...checks];
+  return [
+    ...machine,
+    ...(await checkService(context, [...programs, ...claudes.map(({ bin = 'claude' }) => bin)])),
+    ...forges,
+    ...queued,
+    ...checks,
+  ];
 }

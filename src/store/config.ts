@@ -27,10 +27,17 @@ export function readConfig(home: Home, value: unknown): Config {
   const real = (path: string): string =>
     tolerating(['ENOENT', 'ENOTDIR'], () => realpathSync(absolute(path))) ??
     join(real(dirname(absolute(path))), basename(path));
+  const program = (name: string): string => (name.includes('/') ? expandPath(name, home.root) : name);
   const stateHome = process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state');
   const resolved = {
     ...config,
-    codex_bin: config.codex_bin.includes('/') ? expandPath(config.codex_bin, home.root) : config.codex_bin,
+    codex_bin: program(config.codex_bin),
+    backends: Object.fromEntries(
+      Object.entries(config.backends).map(([name, backend]) => [
+        name,
+        backend.type === 'claude' && backend.bin ? { ...backend, bin: program(backend.bin) } : backend,
+      ]),
+    ),
     workspaces_dir: real(config.workspaces_dir ?? join(stateHome, 'intray')),
     repos: Object.fromEntries(
       Object.entries(config.repos).map(([path, options]) => [

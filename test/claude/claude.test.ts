@@ -6,7 +6,9 @@ import { CLAUDE, CLI, DONE, simple, test } from '../support/world.ts';
 const use = (name, input) => ({ tool: `mcp__intray__${name}`, input });
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 const recordsOf = (world) =>
-  fs.readdirSync(join(world.claudeHome, 'projects'), { recursive: true, encoding: 'utf8' }).filter((path) => path.endsWith('.jsonl'));
+  fs
+    .readdirSync(join(world.claudeHome, 'projects'), { recursive: true, encoding: 'utf8' })
+    .filter((path) => path.endsWith('.jsonl'));
 
 test('the file tools read, write and edit in the workspace, and reach no further', async ({ world }) => {
   const secret = world.write('user/secret.txt', 'hush');
@@ -40,11 +42,19 @@ test('settings give the model and the login; no hook or server runs, and no @pat
   const secret = world.write('user/secret.txt', 'hush-hush');
   const command = `touch '${world.path('ran')}'`;
   const hooks = Object.fromEntries(
-    ['SessionStart', 'UserPromptSubmit', 'PreToolUse', 'Stop'].map((event) => [event, [{ hooks: [{ type: 'command', command }] }]]),
+    ['SessionStart', 'UserPromptSubmit', 'PreToolUse', 'Stop'].map((event) => [
+      event,
+      [{ hooks: [{ type: 'command', command }] }],
+    ]),
   );
   const servers = { mcpServers: { other: { command: 'sh', args: ['-c', command] } } };
   delete world.env.ANTHROPIC_API_KEY;
-  const settings = { hooks, model: 'claude-of-mine', apiKeyHelper: 'echo helped', env: { ANTHROPIC_CUSTOM_HEADERS: 'X-Mine: yes' } };
+  const settings = {
+    hooks,
+    model: 'claude-of-mine',
+    apiKeyHelper: 'echo helped',
+    env: { ANTHROPIC_CUSTOM_HEADERS: 'X-Mine: yes' },
+  };
   world.write('user/.claude/settings.json', `\uFEFF${JSON.stringify(settings)}`);
   world.write('user/.claude/.claude.json', servers);
   world.write('user/.claude/CLAUDE.md', 'Be brief.');
@@ -99,10 +109,11 @@ test('a thread that is full or gone is replaced; the user can resume one; only i
   await world.run('t', simple(repo, { gates: ['test ! -e x || test -e y'], max_repairs: 0 }));
   fs.rmSync(join(world.claudeHome, 'projects'), { recursive: true });
   const terminal = world.write('terminal.cjs', 'process.stdin.isTTY = process.stdout.isTTY = true;');
-  const resume = () => world.spawn([process.execPath, '-r', terminal, CLI, 'open', 't', '--resume'], { input: 'Hello' }).done;
+  const resume = () =>
+    world.spawn([process.execPath, '-r', terminal, CLI, 'open', 't', '--resume'], { input: 'Hello' }).done;
   expect((await resume()).stderr).toContain('no record of the thread');
   world.script({ execute: ['touch y'] });
-  await world.cli(['retry', 't', 'Add y']);
+  await world.cli(['retry', 't', '--text', 'Add y']);
   await world.drain();
   expect(world.outcome('t').verdict).toBe('PASS');
   expect(new Set(world.turns().map(({ thread }) => thread)).size).toBe(3);
@@ -111,7 +122,10 @@ test('a thread that is full or gone is replaced; the user can resume one; only i
   const { thread } = world.turns().at(-1);
   world.model = () => ({ say: 'Still here' });
   expect((await resume()).stdout).toContain('Still here');
-  expect(world.requests.at(-1)).toMatchObject({ thread, prompts: expect.arrayContaining([expect.stringContaining('Add y')]) });
+  expect(world.requests.at(-1)).toMatchObject({
+    thread,
+    prompts: expect.arrayContaining([expect.stringContaining('Add y')]),
+  });
 
   const theirs = 'other/11111111-1111-4111-8111-111111111111.jsonl';
   world.write(join(world.claudeHome, 'projects', theirs), '');

@@ -36,6 +36,6 @@ test("a secret in the model's command line is blanked in status, also where the 
   world.drop('t', simple(withEnv(world), { copy: '.env', prompt: 'Wait' }));
   world.script({ execute: [`echo dummy-key-1234 ${'x'.repeat(88)} dummy-key-1234; sleep 600`] });
   world.agent();
-  await expect.poll(() => world.state('t')?.activity).toContain("Running 'echo [redacted]");
+  await expect.poll(() => world.state('t')?.activity ?? '').toMatch(/Running '?echo \[redacted]/);
   expect((await world.cli(['status', '--json'])).stdout).not.toContain('dummy');
 });

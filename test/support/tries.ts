@@ -6,9 +6,12 @@ import { BACKEND, CLAUDE, CLI } from './world.ts';
 
 const NOBODY = 65_534;
 const isRoot = process.getuid() === 0;
-const runsAsNobody = (program, ...args) => spawnSync(program, args, { uid: NOBODY, gid: NOBODY, cwd: '/' }).status === 0;
+const runsAsNobody = (program, ...args) =>
+  spawnSync(program, args, { uid: NOBODY, gid: NOBODY, cwd: '/' }).status === 0;
 const canNobodyRun =
-  isRoot && runsAsNobody(process.execPath, CLI, '--version') && (BACKEND === 'codex' || runsAsNobody('test', '-x', CLAUDE));
+  isRoot &&
+  runsAsNobody(process.execPath, CLI, '--version') &&
+  (BACKEND === 'codex' || runsAsNobody('test', '-x', CLAUDE));
 
 /** The sandbox differs for root, so root tries it as another user too, where that user can read this checkout. */
 export const USERS = canNobodyRun ? ['root', 'nobody'] : [isRoot ? 'root' : 'this user'];

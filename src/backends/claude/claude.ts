@@ -46,6 +46,8 @@ async function askClaude(config: ClaudeConfig, sandbox: Sandbox, turn: Turn): Pr
   const shell = new Shell(sandbox, access, { ...turn.workspace.supervisor, signal }, (error) => stop.abort(error));
   const server = await serveTools(shell, journal);
   try {
+    // A workspace where the sandbox does not start must cost no tokens.
+    await shell.run('claude', 'true', 60, 1000);
     const answer = await converse(turn, { program, config, shell, journal, server, stop, signal });
     journal.complete(answer);
     return answer;

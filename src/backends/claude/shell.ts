@@ -68,7 +68,12 @@ export class Shell {
 
   async write(path: string, content: string): Promise<void> {
     const { exitCode, output } = await this.#withFile(content, (file) =>
-      this.#run('write', `f=${shellQuote(path)}; mkdir -p -- "$(dirname -- "$f")" && cat ${file} > "$f"`, FILE_SECONDS, 4096),
+      this.#run(
+        'write',
+        `f=${shellQuote(path)}; mkdir -p -- "$(dirname -- "$f")" && cat ${file} > "$f"`,
+        FILE_SECONDS,
+        4096,
+      ),
     );
     if (exitCode !== 0) throw new ToolError(output || `${path} could not be written`);
   }
@@ -84,15 +89,16 @@ export class Shell {
     }
   }
 
-  async #run(name: string, command: string, timeoutSeconds: number, mostBytes: number): Promise<Exit & { output: string }> {
+  async #run(
+    name: string,
+    command: string,
+    timeoutSeconds: number,
+    mostBytes: number,
+  ): Promise<Exit & { output: string }> {
     const log = join(this.access.scratch, 'tool.log');
     remove(log);
     try {
-      const exit = await this.#sandbox.run(
-        { name, command, log, timeoutSeconds },
-        this.access,
-        this.#supervisor,
-      );
+      const exit = await this.#sandbox.run({ name, command, log, timeoutSeconds }, this.access, this.#supervisor);
       const size = statOf(log)?.size ?? 0;
       if (size <= mostBytes) return { ...exit, output: readSlice(log, 0, size).toString() };
       const half = mostBytes / 2;

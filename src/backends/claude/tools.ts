@@ -38,7 +38,12 @@ Each call is a new shell: its folder, variables and background processes end wit
   server.registerTool('shell', { description, inputSchema: Command }, ({ command, timeout_seconds }) =>
     shell.enqueue(async () => {
       journal.running(command);
-      const { exitCode, timedOut, output } = await shell.run(journal.brief(command), command, timeout_seconds, LONGEST_RESULT);
+      const { exitCode, timedOut, output } = await shell.run(
+        journal.brief(command),
+        command,
+        timeout_seconds,
+        LONGEST_RESULT,
+      );
       journal.ran(command, output, exitCode === 0);
       return said(exitCode === 0 ? output : `${output}\n[The command ${describeExit(exitCode, timedOut)}]`);
     }),
@@ -46,8 +51,7 @@ Each call is a new shell: its folder, variables and background processes end wit
   server.registerTool(
     'read',
     { description: 'Returns the numbered lines of a text file, or shows an image.', inputSchema: Read },
-    (input) =>
-      shell.enqueue(async () => show(await shell.read(input.file_path), input)),
+    (input) => shell.enqueue(async () => show(await shell.read(input.file_path), input)),
   );
   const save = async (path: string, content: string): Promise<CallToolResult> => {
     await shell.write(path, content);

@@ -72,9 +72,9 @@ export interface TaskOptions {
   constraints?: string[];
   non_goals?: string[];
   scope?: Scope;
-  /** `"none"`, `"codex"`, `"lead"` or a backend. */
+  /** `"none"`, `"codex"`, `"claude"`, `"lead"` or a backend. */
   plan?: string;
-  /** `"auto"`, `"none"`, `"codex"`, `"lead"` or a backend. */
+  /** `"auto"`, `"none"`, `"codex"`, `"claude"`, `"lead"` or a backend. */
   review?: string;
   executor?: string;
   reply_timeout_seconds?: number;
