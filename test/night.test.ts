@@ -60,7 +60,7 @@ test(
     await first.stop('SIGKILL');
     isLimited = true;
     await world.drain();
-    expect((await world.cli(['status'])).stdout).toContain('The queue is paused (usage_limit)');
+    expect((await world.cli(['status'])).stdout).toContain('The backend codex is paused (usage_limit)');
     isLimited = false;
     await world.cli(['resume']);
     await world.drain();

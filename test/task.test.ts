@@ -104,7 +104,7 @@ class Play {
   }
 
   execute() {
-    this.apply({ type: 'attempt_begun' });
+    this.apply({ type: 'attempt_begun', backend: 'codex' });
     if (!this.oneIn(3)) {
       this.truth.files = this.roll(['a'], ['a'], ['a'], ['a'], ['secret'], []);
       this.truth.kind = this.roll(null, null, null, null, 'test_removed', 'assertion_edited', 'secret');

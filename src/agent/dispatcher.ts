@@ -31,8 +31,14 @@ interface Driving {
   driver: Driver;
   /** Absent for bookkeeping, which takes no slot. */
   task: OpenTask | undefined;
-  isProbe: boolean;
+  probe: Probe;
   done: Promise<void>;
+}
+
+/** The pauses that a task's run tries out. */
+interface Probe {
+  queue?: boolean;
+  backend?: string;
 }
 
 const BOOKKEEPING_AT_ONCE = 8;
@@ -56,6 +62,7 @@ export class Dispatcher {
   readonly #setAside = new Set<string>();
   readonly #wakeLock = new WakeLock();
   #isStopped = false;
+  #knownConfig: Config | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -81,10 +88,17 @@ export class Dispatcher {
 
   /** Starts the bookkeeping that is due, and as many tasks as `slots` and any pause allow. */
   dispatch(slots: number): void {
+    const paused = this.#throttle.pausedBackends();
+    if (paused.size > 0) this.#followConfig();
     const { bookkeeping, ready: due } = this.#scheduler.agenda((folder) => this.#isBusy(folder));
     const running = [...this.#driving.values()].flatMap(({ task }) => task ?? []);
-    const others = due.filter(({ folder }) => !this.#setAside.has(folder));
-    const ready = others.length + running.length > 0 ? others : due;
+    const probed = new Set([...this.#driving.values()].map(({ probe }) => probe.backend));
+    const isUsable = (name: string): boolean =>
+      !paused.has(name) || (paused.get(name) === 'probing' && !probed.has(name));
+    const canGo = ({ backends }: OpenTask): boolean => backends.length === 0 || backends.some(isUsable);
+    const able = due.filter(canGo);
+    const others = able.filter(({ folder }) => !this.#setAside.has(folder));
+    let ready = others.length + running.length > 0 ? others : able;
     this.#wakeLock.set(running.length > 0 || (due.length > 0 && this.#throttle.isWorthWaking()));
     const room = Math.max(0, BOOKKEEPING_AT_ONCE - (this.#driving.size - running.length));
     for (const order of bookkeeping.slice(0, room)) this.#start(order);
@@ -92,14 +106,22 @@ export class Dispatcher {
     this.hasRoom = false;
     const mode = this.#throttle.mode();
     const isProbe = mode === 'probing';
-    if (mode === 'closed' || (isProbe && [...this.#driving.values()].some((it) => it.isProbe))) return;
+    if (mode === 'closed' || (isProbe && [...this.#driving.values()].some((it) => it.probe.queue))) return;
     if (isProbe && ready.length === 0) this.#throttle.lift();
+    const probing = [...paused.keys()].filter(isUsable);
+    for (const name of probing) {
+      if (!due.some(({ backends }) => backends.includes(name))) this.#throttle.liftBackend(name);
+    }
     for (let free = Math.min(slots - running.length, isProbe ? 1 : Infinity); free > 0; free--) {
-      const task = this.#scheduler.pick(ready, running, { isProbe });
+      const task = this.#scheduler.pick(ready, running, { isProbe: isProbe || probing.length > 0 });
       this.hasRoom = !task;
       if (!task) return;
       running.push(task);
-      this.#start({ folder: task.folder, hasSlot: true, generation: task.generation }, task, isProbe);
+      const first = task.backends.find(isUsable);
+      const probe = { queue: isProbe, backend: probing.find((name) => name === first) };
+      this.#start({ folder: task.folder, hasSlot: true, generation: task.generation }, task, probe);
+      probed.add(probe.backend);
+      if (probe.backend) ready = ready.filter(canGo);
     }
   }
 
@@ -113,30 +135,41 @@ export class Dispatcher {
     this.#wakeLock.set(false);
   }
 
+  /** A fallback that is added to the config during a pause must reach the tasks that wait. */
+  #followConfig(): void {
+    const config = this.#parts.config();
+    if (config === this.#knownConfig) return;
+    this.#knownConfig = config;
+    for (const task of Array.from(this.openTasks.tasks.values())) this.openTasks.update(task);
+  }
+
   #isBusy(folder: string): boolean {
     if ((this.#resting.get(folder) ?? Infinity) <= Date.now()) this.#resting.delete(folder);
     return this.#driving.has(folder) || this.#resting.has(folder);
   }
 
-  #start(order: DriveOrder, task?: OpenTask, isProbe = false): void {
+  #start(order: DriveOrder, task?: OpenTask, probe: Probe = {}): void {
     if (this.#isStopped) return;
     const { folder } = order;
-    const driver = new Driver({ ...this.#parts.services(), onModelHeard: this.#throttle.lift }, order);
-    const done = this.#drive(driver, isProbe).then(() => {
+    const driver = new Driver({ ...this.#parts.services(), onModelHeard: this.#throttle.onModelHeard }, order);
+    const done = this.#drive(driver, probe).then(() => {
       this.#driving.delete(folder);
       if (task) this.openTasks.update(task);
       else this.openTasks.forget(folder);
       this.#parts.onFinished(!task || listMail(this.#parts.home).length > 0);
     });
-    this.#driving.set(folder, { driver, task, isProbe, done });
+    this.#driving.set(folder, { driver, task, probe, done });
   }
 
-  async #drive(driver: Driver, isProbe: boolean): Promise<void> {
+  async #drive(driver: Driver, probe: Probe): Promise<void> {
     const { folder, hasSlot } = driver.order;
     const rest = (ms: number): unknown => this.#resting.set(folder, Date.now() + ms);
     try {
       if (!(await driver.drive())) rest(WHILE_HELD_MS);
-      else if (isProbe && !this.#isStopped) this.#throttle.lift();
+      else if (!this.#isStopped) {
+        if (probe.queue) this.#throttle.lift();
+        if (probe.backend) this.#throttle.liftBackend(probe.backend);
+      }
       if (hasSlot) this.#setAside.clear();
     } catch (caught) {
       const error = asDiskFault(caught) ?? caught;

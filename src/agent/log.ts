@@ -41,6 +41,8 @@ export function logTransition(log: Logger, state: State, event: TaskEvent['type'
       { ...facts, verdict, reason: state.reason?.code },
       words,
     );
+  } else if (event === 'handed_over') {
+    log.info(facts, `Handed over to ${state.executor.backend}`);
   } else if (event !== 'committed' && phase !== 'report') {
     log.info(
       facts,

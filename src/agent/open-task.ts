@@ -9,6 +9,7 @@ import { isStaged } from '../store/outbox/outbox.ts';
 import { readState, readTask } from '../store/tasks/records.ts';
 import { Fault } from '../system/errors.ts';
 import { statOf } from '../system/files.ts';
+import { backendsAwaited } from '../task/fallback.ts';
 
 /** The little that the scheduler remembers of an open task. */
 export interface OpenTask extends Marker {
@@ -21,6 +22,8 @@ export interface OpenTask extends Marker {
   place: string;
   isInPlace: boolean;
   hasBegun: boolean;
+  /** Any one of these can take its next turn. With none, it needs no model to go on. */
+  backends: string[];
   priority: number;
   /** Sorts by age. */
   drop: string;
@@ -41,6 +44,7 @@ export function readOpenTask(home: Home, config: Config, marker: Marker): OpenTa
     place: '',
     isInPlace: false,
     hasBegun: false,
+    backends: [],
     priority: 0,
     drop: '',
     dependsOn: [],
@@ -61,6 +65,7 @@ export function readOpenTask(home: Home, config: Config, marker: Marker): OpenTa
       place: task.repo,
       isInPlace: settings.workspace === 'in_place',
       hasBegun: state.work.base !== null,
+      backends: backendsAwaited(settings, state),
       priority: settings.priority,
       updatedAt: state.started_at ? Date.parse(state.updated_at) : 0,
       drop: task.accepted.drop,

@@ -63,7 +63,7 @@ export class Scheduler {
     const load = new Map<string, number>();
     for (const { repo } of running) load.set(repo, (load.get(repo) ?? 0) + 1);
     const compare = (a: OpenTask, b: OpenTask): number =>
-      // Probes take turns, since a fault may come from a backend that only one task uses.
+      // Probes take turns, since a fault may strike only one task.
       (isProbe ? a.updatedAt - b.updatedAt : 0) ||
       Number(b.hasBegun) - Number(a.hasBegun) ||
       b.priority - a.priority ||

@@ -1,3 +1,4 @@
+import { subjectOf } from '../client/home.ts';
 import type { Overview, Row } from '../client/overview.ts';
 import { groupBy } from '../system/collections.ts';
 import { cachedNote, compact, duration } from '../system/figures.ts';
@@ -95,7 +96,7 @@ function banners({ agent_running, held, pause }: Omit<Overview, 'groups'>, width
     ...(held ? ['The queue is paused by hand. Go on with `intray resume`.'] : []),
     ...(pause
       ? [
-          `The queue is paused (${pause.code}) until ${new Date(pause.resume_at).toString().slice(0, 21)}.`,
+          `${subjectOf(pause)} is paused (${pause.code}) until ${new Date(pause.resume_at).toString().slice(0, 21)}.`,
           pause.message,
           pause.cure,
         ]

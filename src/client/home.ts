@@ -3,6 +3,7 @@ import { isHeld, type Pause, readPause } from '../store/queue/pause.ts';
 import { isAgentRunning } from '../store/queue/presence.ts';
 
 export { findHome, type Home } from '../store/home.ts';
+export { subjectOf } from '../store/queue/pause.ts';
 
 /** Whether queued tasks can start. */
 export interface QueueStatus {

@@ -42,7 +42,9 @@ function whyWaiting(home: Home, folder: string, task: AcceptedTask, state: State
   });
   if (awaited.length > 0) return `Waits for ${someOf(awaited, 3)}`;
   if (not_before && parseTime(not_before) > Date.now()) return `Not before ${not_before}`;
-  if (queue.held || queue.pause) return 'Waits for the queue, which is paused';
+  const backend = queue.pause?.backend;
+  if (queue.held || (queue.pause && !backend)) return 'Waits for the queue, which is paused';
   if (state.waiting_for === THE_REMOTE) return `Waits for ${THE_REMOTE}`;
+  if (backend) return `Waits for a slot and a backend; ${backend} is paused`;
   return queue.agent_running ? 'Waits for a free slot' : 'Waits for an agent';
 }

@@ -91,7 +91,10 @@ export async function findResumeCommand(home: Home, id: string): Promise<(folder
     const cure = `Wait for it, or run: ${commandLine(home, 'cancel', state.task_id)}`;
     throw new Fault('usage', `${state.task_id} ${describeProgress(state)}, so its thread is in use`, cure);
   }
-  const { resume } = await openBackend(backendNamed(settings.executor, config, 'executor'), new CodexSandbox(config));
+  const { resume } = await openBackend(
+    backendNamed(state.executor.backend ?? settings.executor, config, 'executor'),
+    new CodexSandbox(config),
+  );
   const thread = state.executor.thread_id;
   if (!resume || !thread) {
     throw new Fault('thread_lost', `The executor of ${state.task_id} has left no thread`, 'Leave out --resume.');

@@ -108,7 +108,13 @@ function checkBackends({ config }: CommandContext): Check[] {
 function checkQueue({ home }: CommandContext): Check {
   const pause = readPause(home);
   if (isHeld(home)) return failure('queue', 'It is paused by hand', 'Run `intray resume`.');
-  if (pause) return warning('queue', `It is paused until ${pause.resume_at}: ${pause.message}`, pause.cure);
+  if (pause) {
+    return warning(
+      'queue',
+      `${pause.backend ?? 'It'} is paused until ${pause.resume_at}: ${pause.message}`,
+      pause.cure,
+    );
+  }
   return isAgentRunning(home)
     ? ok('queue', 'An agent is running')
     : warning('queue', 'No agent is running', 'Start `intray run` or `intray service install`, unless cron does.');

@@ -6,6 +6,7 @@ import type { Fleet } from '../agent/agent.ts';
 import { baseOf } from '../protocol/state.ts';
 import { invalidTask } from '../protocol/task.ts';
 import { requireBudget } from '../runner/ask-model.ts';
+import { SetAside } from '../runner/breaker.ts';
 import type { TaskRun } from '../runner/run.ts';
 import { newKey } from '../store/handover.ts';
 import { listMail } from '../store/intake/mailbox.ts';
@@ -17,7 +18,7 @@ import { surveyProject } from '../workspace/project.ts';
 import { applyUpdate } from './apply-update.ts';
 import { troubleLogger, unlessAborted } from './connect.ts';
 import { readConventions, refuseFilters } from './conventions.ts';
-import { type Assignment, type Orders, Update } from './messages.ts';
+import { type Assignment, DECLINED, type Orders, Update } from './messages.ts';
 import { packCommits } from './packs.ts';
 import { announceVersion, QUEUE } from './version.ts';
 
@@ -61,6 +62,11 @@ export class Hub implements Fleet {
     let isLeftRunning = false;
     try {
       const ending = await this.#follow(run, id, alarm, run.signal);
+      const ended = ending === 'completed' && (await this.#persistently(run.signal, () => this.#queue.getJob(id)));
+      // The task gives up its slot to those that can use another backend.
+      if (ended && ended.returnvalue === DECLINED) {
+        throw new SetAside('provider_failure', "The task's backends are paused at a worker", 'See its outbox.');
+      }
       // As when an agent dies, so that a task which kills its workers is escalated in the end.
       return ending === 'failed' && run.state.owner && run.state.phase !== 'report'
         ? { type: 'started', owner: run.state.owner }

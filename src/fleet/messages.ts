@@ -35,3 +35,6 @@ export const Update = z.object({
   files: z.array(z.object({ path: z.string().regex(IN_ATTEMPT), data: z.string(), append: z.boolean() })).default([]),
 });
 export type Update = z.output<typeof Update>;
+
+/** A job's result when every backend that could take its next turn is paused at the worker. */
+export const DECLINED = 'declined';

@@ -88,7 +88,7 @@ export async function work({ name, services, queue, stopping }: WorkerContext, j
         baseOf(run.state).commit,
         baseOf(run.state).trusted,
         commitOf(state) ?? baseOf(run.state).commit,
-        ...(state.work.adopted ? [state.work.adopted] : []),
+        ...[state.work.adopted, state.work.kept].filter((commit) => commit !== undefined),
         // A resolution is compared with both sides, and with git's merge of them.
         ...(resolves ? [resolves.from, resolves.to, ...state.work.commits.slice(0, 1)] : []),
       ];

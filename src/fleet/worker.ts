@@ -6,6 +6,9 @@ import { keepHouseIfDue, spaceKeeper } from '../agent/housekeeping.ts';
 import { LiveConfig } from '../agent/live-config.ts';
 import { logTransition } from '../agent/log.ts';
 import { Throttle } from '../agent/throttle.ts';
+import type { Config } from '../protocol/config.ts';
+import { settingsAt } from '../protocol/settings.ts';
+import { standingPause } from '../runner/paused.ts';
 import type { Services } from '../runner/run.ts';
 import { type Home, taskPath } from '../store/home.ts';
 import { ensureIndexes } from '../store/indexes/open-tasks.ts';
@@ -15,7 +18,9 @@ import { QueueFault } from '../system/errors.ts';
 import { listFolder, remove } from '../system/files.ts';
 import { Semaphore } from '../system/semaphore.ts';
 import { isFact } from '../task/facts.ts';
+import { backendsAwaited } from '../task/fallback.ts';
 import { troubleLogger } from './connect.ts';
+import { Assignment, DECLINED } from './messages.ts';
 import { expireMirrors, JOB_PREFIX } from './mirror.ts';
 import { QUEUE, watchHubVersion } from './version.ts';
 import { work } from './work.ts';
@@ -23,6 +28,8 @@ import { work } from './work.ts';
 /** A lost worker's job fails within the sum of these, and the hub then hands the task out again. */
 const LEASE = { lockDuration: 20_000, stalledInterval: 5000, maxStalledCount: 0 };
 const FAREWELL_MS = 15_000;
+/** Leaves a declined job to other workers, and keeps it from going round in a busy loop. */
+const AFTER_DECLINING_MS = 5000;
 
 /** Works for a hub until `stopping` aborts. */
 export async function runWorker(
@@ -41,17 +48,24 @@ export async function runWorker(
   const gateSlots = new Semaphore(() => live.config.gate_concurrency);
   const queue = new Queue(QUEUE, { connection: redis });
 
-  const take = async (job: Job): Promise<void> => {
+  let restsUntil = 0;
+
+  const take = async (job: Job): Promise<typeof DECLINED | void> => {
     // A job that ends with nothing said goes to another worker.
     if (throttle.mode() === 'closed') return adjust();
     const { config, sandbox } = live;
+    if (lacksBackend(job, home, config)) {
+      restsUntil = Date.now() + AFTER_DECLINING_MS;
+      await adjust();
+      return DECLINED;
+    }
     const services: Services = {
       home,
       config,
       sandbox,
       log,
       gateSlots,
-      onModelHeard: throttle.lift,
+      onModelHeard: throttle.onModelHeard,
       onEvent(event, state) {
         if (!isFact(event)) logTransition(log, state, event.type);
       },
@@ -68,7 +82,7 @@ export async function runWorker(
   };
   const worker = new Worker(QUEUE, take, { connection: redis, concurrency: live.config.concurrency, ...LEASE });
   const adjust = async (): Promise<void> => {
-    const mode = throttle.mode();
+    const mode = Date.now() < restsUntil ? 'closed' : throttle.mode();
     worker.concurrency = mode === 'open' ? live.config.concurrency : 1;
     if (mode === 'closed') await worker.pause(true);
     else if (worker.isPaused() && !stopping.aborted) await worker.resume();
@@ -92,6 +106,12 @@ export async function runWorker(
     await sleep(1000, null, { signal: stopping }).catch(() => {});
   }
   await Promise.race([worker.close(), sleep(FAREWELL_MS, null, { ref: false })]);
+}
+
+function lacksBackend(job: Job, home: Home, config: Config): boolean {
+  const { task, state } = Assignment.parse(job.data);
+  const backends = backendsAwaited(settingsAt(task, config, state), state);
+  return backends.length > 0 && backends.every((backend) => standingPause(home, backend));
 }
 
 /** Claiming a dead process's job ends its commands; removing it frees its workspace. */

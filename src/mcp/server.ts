@@ -2,7 +2,7 @@ import { type CallToolResult, McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
 import { readDiffSlice } from '../client/diff.ts';
-import { type Home, readQueueStatus } from '../client/home.ts';
+import { type Home, readQueueStatus, subjectOf } from '../client/home.ts';
 import { lookUp, type TaskStatus, waitFor } from '../client/lookup.ts';
 import { GROUPS, readOverview } from '../client/overview.ts';
 import { sendReply } from '../client/reply.ts';
@@ -168,6 +168,6 @@ function noticeOf(home: Home): string | undefined {
   return held
     ? 'The user has paused the queue.'
     : pause
-      ? `The queue is paused until ${pause.resume_at}: ${pause.message}`
+      ? `${subjectOf(pause)} is paused until ${pause.resume_at}: ${pause.message}`
       : undefined;
 }

@@ -125,3 +125,6 @@ export function tokensOf(parts: Iterable<Usage>): number {
   const { input_tokens, cached_input_tokens, output_tokens } = sumUsage(parts);
   return input_tokens - cached_input_tokens + Math.round(cached_input_tokens / 10) + output_tokens;
 }
+
+/** The executor's work has passed to another backend. `commit` is where the first one left it. */
+export const Handover = z.object({ from: z.string(), to: z.string(), reason: Reason, commit: z.string().nullable() });

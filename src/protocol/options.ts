@@ -103,8 +103,11 @@ export const Options = z
     non_goals: z.array(text),
     scope: Scope.describe("Globs from the repository's root, enforced on the diff"),
     plan: word.describe('"none" (default), "codex", "lead" or a backend'),
-    review: word.describe('"auto" (default; Codex reviews every change), "none", "codex", "lead" or a backend'),
+    review: word.describe(
+      '"auto" (default; the executor\'s backend reviews every change), "none", "codex", "lead" or a backend',
+    ),
     executor: word.describe('"codex" (default) or a backend'),
+    fallback: z.array(word).describe('Backends to try in turn, when one is paused or has run out of repairs'),
     reply_timeout_seconds: seconds.describe('How long a plan or review may take. Default: 600; none for the lead'),
     require_approval: z.array(z.enum(['start', 'plan', 'result'])),
     allow: z.array(z.enum(['no_changes', 'check_changes', 'preexisting_failures'])).describe('Rules of a PASS to lift'),

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Result, Verdict } from './answers.ts';
-import { Diffstat, Gates, Reason, SignedPlan, SignedReview, Usage } from './evidence.ts';
+import { Diffstat, Gates, Handover, Reason, SignedPlan, SignedReview, Usage } from './evidence.ts';
 import { Finding } from './findings.ts';
 import { StateName } from './lifecycle.ts';
 import { Criterion } from './options.ts';
@@ -31,6 +31,8 @@ export const Outcome = z.object({
   findings: z.array(Finding).default([]),
   not_verified: names.default([]),
   attempts: z.int().default(0),
+  executor: optionalText,
+  handovers: z.array(Handover).default([]),
   usage: Usage.default({ input_tokens: 0, cached_input_tokens: 0, output_tokens: 0 }),
   worker: optionalText,
   started_at: optionalText,

@@ -1,3 +1,4 @@
+import { messageOf } from '../system/errors.ts';
 import { isWithin } from '../system/files.ts';
 import { BACKEND_RUNS, type BackendConfig, type Config, type Delivery } from './config.ts';
 import type { Criterion, Options } from './options.ts';
@@ -21,6 +22,7 @@ const DEFAULTS = {
   plan: 'none',
   review: 'auto',
   executor: 'codex',
+  fallback: [],
   require_approval: [],
   allow: [],
   proof: true,
@@ -96,6 +98,7 @@ function reposOver(folder: string, { repos }: Config): Config['repos'][string][]
 /** Refuses what the config does not permit or define. */
 export function checkSettings(settings: Settings, config: Config): void {
   const executor = checkBackends(settings, config);
+  checkFallbacks(settings, config);
   if (settings.require_approval.includes('plan') && settings.plan === 'none') {
     throw invalidTask('require_approval: "plan" needs a planner; set "plan" to "codex", "lead" or a backend');
   }
@@ -110,10 +113,23 @@ export function checkSettings(settings: Settings, config: Config): void {
   }
 }
 
+/** A fallback may come to execute, so it is held to all that an executor is. */
+function checkFallbacks(settings: Settings, config: Config): void {
+  for (const name of settings.fallback) {
+    try {
+      checkSettings({ ...settings, executor: name, fallback: [] }, config);
+    } catch (error) {
+      if (!messageOf(error).startsWith('executor: ')) throw error;
+      throw invalidTask(messageOf(error).replace('executor', () => `fallback "${name}"`));
+    }
+  }
+}
+
 /** Refuses a name that means no backend, and returns the executor. */
 export function checkBackends(settings: Settings, config: Config): BackendConfig {
   if (!['none', 'lead'].includes(settings.plan)) backendNamed(settings.plan, config, 'plan');
   if (!['none', 'auto', 'lead'].includes(settings.review)) backendNamed(settings.review, config, 'review');
+  for (const name of settings.fallback) backendNamed(name, config, 'fallback');
   const executor = backendNamed(settings.executor, config, 'executor');
   if (BACKEND_RUNS[executor.type] === 'remote') {
     throw invalidTask(`executor: an "${executor.type}" backend cannot edit files`);
@@ -122,8 +138,9 @@ export function checkBackends(settings: Settings, config: Config): BackendConfig
 }
 
 /** Codex plans and reviews in the sandbox even for a task with full access. */
-export function needsSandbox({ sandbox, plan, review }: Settings, config: Config): boolean {
-  const readers = [plan, review === 'auto' ? 'codex' : review].filter((name) => name !== 'none' && name !== 'lead');
+export function needsSandbox({ sandbox, plan, review, executor, fallback }: Settings, config: Config): boolean {
+  const named = [plan, review === 'auto' ? executor : review].filter((name) => name !== 'none' && name !== 'lead');
+  const readers = named.length > 0 ? [...named, ...fallback] : [];
   return (
     sandbox !== 'danger-full-access' ||
     readers.some((name) => BACKEND_RUNS[backendNamed(name, config, 'review').type] === 'sandboxed')

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { Result, ResultForm } from './answers.ts';
 import { Clash } from './clash.ts';
-import { Diffstat, Gate, SignedPlan, SignedReview, tokensOf, Usage, Verification } from './evidence.ts';
+import { Diffstat, Gate, Handover, SignedPlan, SignedReview, tokensOf, Usage, Verification } from './evidence.ts';
 import { Finding } from './findings.ts';
 import { type Active, codesWhere, Lifecycle, Request, type StateName } from './lifecycle.ts';
 import { Options, ProjectFile } from './options.ts';
@@ -96,6 +96,8 @@ const Facts = z.object({
     adopting: z.string().optional(),
     /** The last tip made by hand. Later commits go on top of it. */
     adopted: z.string().optional(),
+    /** What no fresh start may discard, if later than `adopted`: work that passed, or that a rebuilt state found. */
+    kept: z.string().optional(),
   }),
   /** During a repair this is about an earlier commit; `evidenceOf` gives it only when it is not. */
   evidence: Evidence.nullable(),
@@ -104,6 +106,13 @@ const Facts = z.object({
     /** Whether the executor has run in this attempt. */
     has_begun: z.boolean(),
     thread_id: optionalText,
+    /** The backend that has the work, and whose thread that is. */
+    backend: z.string().optional(),
+    handovers: z.array(Handover).optional(),
+    /** The backends that have run out of repairs and handed the task on. */
+    exhausted: names.optional(),
+    /** The failed work is still to be set aside, by the next commit. */
+    starts_afresh: z.boolean().optional(),
     /** What each repair since the start or the last retry was for. */
     repairs: z.array(Problem),
     /** The last repair changed nothing, or met the same blocker again. */

@@ -9,6 +9,7 @@ import { nextMidnight, noteSpending, spentToday } from '../store/queue/spending.
 import { Fault, QueueFault } from '../system/errors.ts';
 import { digest, plural } from '../system/text.ts';
 import { type Call, judgeFailure, noteAnswer } from './breaker.ts';
+import { pauseBackend } from './paused.ts';
 import { readRedactor, type TaskRun } from './run.ts';
 
 interface Asking extends Pick<
@@ -57,7 +58,7 @@ export async function askModel(run: TaskRun, backend: Backend, question: Asking)
       onActivity(words) {
         run.record({ type: 'activity', words });
         call.wasHeard = true;
-        run.services.onModelHeard();
+        run.services.onModelHeard(question.by);
       },
     });
     if (answer.usage) countTokens(run, answer.usage);
@@ -66,7 +67,7 @@ export async function askModel(run: TaskRun, backend: Backend, question: Asking)
     return answer;
   } catch (error) {
     await recallAnswer(run, backend, question.files);
-    throw run.signal.aborted ? error : judgeFailure(home, call, error);
+    throw run.signal.aborted ? error : pauseBackend(run, question.by, judgeFailure(home, call, error));
   }
 }
 

@@ -28,7 +28,7 @@ export interface Services {
   gateSlots: Semaphore;
   log: Logger;
   onEvent(event: TaskEvent, state: State): void;
-  onModelHeard(): void;
+  onModelHeard(backend: string): void;
   /** Does a phase in this agent's place, as a fleet's hub has its workers do. */
   delegate?: (run: TaskRun) => Promise<TaskEvent | undefined>;
 }

@@ -17,6 +17,7 @@ const WRITTEN: Record<TaskEvent['type'], (typeof URGENCIES)[number]> = {
   committed: 'flushed',
   adopted: 'flushed',
   reviewed: 'flushed',
+  handed_over: 'flushed',
   stopped: 'flushed',
   reported: 'flushed',
   interrupted: 'flushed',

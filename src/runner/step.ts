@@ -8,6 +8,7 @@ import { makeFolder } from '../system/files.ts';
 import type { TaskEvent } from '../task/events.ts';
 import { SetAside } from './breaker.ts';
 import { endingOf } from './ending.ts';
+import { BackendPaused } from './paused.ts';
 import { plan, review } from './phases/consult.ts';
 import { execute } from './phases/execute.ts';
 import { gates } from './phases/gates.ts';
@@ -48,12 +49,16 @@ export async function guarded(run: TaskRun, work: () => Promise<void>): Promise<
     const error = asDiskFault(caught) ?? caught;
     if (codeOf(run.signal.reason) === 'claim_lost') throw run.signal.reason;
     if (error instanceof QueueFault) {
-      const waitingFor =
-        error instanceof SetAside ? 'another try at the provider' : `the queue, which is paused (${error.code})`;
-      run.record({ type: 'interrupted', waitingFor: error instanceof RemoteOutage ? THE_REMOTE : waitingFor });
+      run.record({ type: 'interrupted', waitingFor: awaitedAfter(error) });
       throw error;
     }
     if (run.signal.aborted) return run.record({ type: 'interrupted', waitingFor: 'an agent' });
     run.record({ type: 'stopped', reason: endingOf(run, error) });
   }
+}
+
+function awaitedAfter(fault: QueueFault): string {
+  if (fault instanceof RemoteOutage) return THE_REMOTE;
+  if (fault instanceof SetAside) return 'another try at the provider';
+  return `${fault instanceof BackendPaused ? fault.backend : 'the queue'}, which is paused (${fault.code})`;
 }

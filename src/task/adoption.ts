@@ -31,10 +31,11 @@ export function withAdoption(state: State, { commit, base, summary, needsOutput 
     gates: null,
     review: null,
   };
-  return amend({ ...state, evidence }, 'work', {
+  return amend(amend({ ...state, evidence }, 'executor', { starts_afresh: undefined }), 'work', {
     base,
     commits: [...work.commits, commit],
     adopted: commit,
+    kept: undefined,
     change: null,
     branch: work.branch && { ...work.branch, commit },
   });

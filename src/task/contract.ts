@@ -62,10 +62,10 @@ export function gatesOf(settings: Settings, base: Base | null): Gate[] {
   return settings.gates ? nameGates(settings.gates) : (base?.detected_gates ?? []);
 }
 
-/** Who reviews, or null. By default every change is reviewed, and an answer if it has criteria or a plan. */
-export function reviewerOf({ review, acceptance_criteria }: Settings, { work }: State): string | null {
+/** Who reviews, or null. By default the executor's backend reviews every change, and an answer with criteria or a plan. */
+export function reviewerOf({ review, executor, acceptance_criteria }: Settings, { work }: State): string | null {
   if (review !== 'auto') return review === 'none' ? null : review;
-  return work.change?.files.length || acceptance_criteria.length > 0 || work.plan ? 'codex' : null;
+  return work.change?.files.length || acceptance_criteria.length > 0 || work.plan ? executor : null;
 }
 
 /** What a resolution has lost of either side. With no reviewer to judge it, work that was only altered counts too. */

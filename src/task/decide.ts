@@ -10,6 +10,7 @@ import { describeExit, oneLine, plural, someOf } from '../system/text.ts';
 import { criteriaFor, droppedWork, flawIn, repairBudget, reviewerOf, strayFiles, unmetCriteria } from './contract.ts';
 import { findingsWeighing } from './doubts.ts';
 import { amend } from './facts.ts';
+import { fallBack } from './fallback.ts';
 import { askLead, consult, enter, instruct, pass, stop } from './moves.ts';
 
 /**
@@ -87,7 +88,7 @@ function checkResolution(state: ActiveState, settings: Settings): ActiveState | 
 function checkDiff(state: ActiveState, settings: Settings): ActiveState | undefined {
   const needsChange = settings.sandbox !== 'read-only' && !settings.allow.includes('no_changes');
   if (needsChange && !state.work.change?.files.length) {
-    return stop(state, { code: 'no_changes', message: 'The executor changed nothing' });
+    return giveUp(state, settings, 'no_changes', 'The executor changed nothing');
   }
   const stray = strayFiles(settings, state);
   if (stray.length > 0) {
@@ -123,7 +124,7 @@ function checkGates(state: ActiveState, evidence: Evidence, settings: Settings):
 
   if (evidence.result_form === 'missing') {
     const message = `The executor gave no result, also when asked again. It said: ${oneLine(result.summary, 1000) || 'nothing'}`;
-    return stop(state, { code: 'executor_partial', message });
+    return giveUp(state, settings, 'executor_partial', message);
   }
   if (result.status === 'PARTIAL') {
     return repairOrStop(state, settings, 'executor_partial', `The executor did not finish: ${whatIsLeft(evidence)}`);
@@ -194,7 +195,11 @@ function repairOrStop(
   message: string,
 ): ActiveState {
   const canRepair = !state.executor.stuck && state.executor.repairs.length < repairBudget(settings, state);
-  return canRepair ? repair(state, code) : stop(state, { code, message });
+  return canRepair ? repair(state, code) : giveUp(state, settings, code, message);
+}
+
+function giveUp(state: ActiveState, settings: Settings, code: ProblemCode & EndingCode, message: string): ActiveState {
+  return fallBack(state, settings, code, message) ?? stop(state, { code, message });
 }
 
 function repair(state: ActiveState, problem: ProblemCode): ActiveState {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Result, ResultForm } from '../protocol/answers.ts';
-import { SignedPlan, SignedReview, Usage, Verification } from '../protocol/evidence.ts';
+import { Handover, SignedPlan, SignedReview, Usage, Verification } from '../protocol/evidence.ts';
 import { Ending, type Owner } from '../protocol/lifecycle.ts';
 import type { Reply } from '../protocol/reply.ts';
 import { Base, Change } from '../protocol/state.ts';
@@ -18,10 +18,11 @@ export const WorkEvent = z.discriminatedUnion('type', [
   }),
   z.object({ type: z.literal('gated'), commit: z.string(), gates: Verification }),
   z.object({ type: z.literal('reviewed'), commit: z.string(), review: SignedReview }),
+  Handover.omit({ commit: true }).extend({ type: z.literal('handed_over') }),
   z.object({ type: z.literal('stopped'), reason: Ending }),
 
   z.object({ type: z.literal('gates_settled'), gates: Base.pick({ detected_gates: true, not_run: true }) }),
-  z.object({ type: z.literal('attempt_begun') }),
+  z.object({ type: z.literal('attempt_begun'), backend: z.string() }),
   z.object({ type: z.literal('thread_started'), thread: z.string() }),
   z.object({ type: z.literal('thread_lost') }),
   z.object({ type: z.literal('activity'), words: z.string() }),

@@ -46,7 +46,8 @@ export function withExecution<S extends Facts>(
 export function withCommit<S extends Facts>(state: S, { commit, change, isLockfileUpdate }: EventOf<'committed'>): S {
   const carried = isLockfileUpdate ? evidenceOf(state) : null;
   const evidence = carried ? { ...carried, commit, gates: null, review: null } : state.evidence;
-  return amend({ ...state, evidence }, 'work', { commits: [...state.work.commits, commit], change });
+  const moved = amend({ ...state, evidence }, 'executor', { starts_afresh: undefined });
+  return amend(moved, 'work', { commits: [...state.work.commits, commit], change });
 }
 
 /** Adds a judgement of `commit`, or with null takes one back. One of any other commit is dropped. */

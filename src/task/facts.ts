@@ -33,8 +33,12 @@ export function withFact(state: State, fact: Fact): State {
       return amend(state, 'work', { base: fact.base });
     case 'gates_settled':
       return amend(state, 'work', { base: { ...baseOf(state), not_run: undefined, ...fact.gates } });
-    case 'attempt_begun':
-      return amend(state, 'executor', { has_begun: true });
+    case 'attempt_begun': {
+      // A change to the config can bring in another backend, to which the thread means nothing.
+      const { backend = fact.backend, thread_id } = state.executor;
+      const thread = backend === fact.backend ? thread_id : null;
+      return amend(state, 'executor', { has_begun: true, backend: fact.backend, thread_id: thread });
+    }
     case 'thread_started':
       return amend(state, 'executor', { thread_id: fact.thread });
     case 'thread_lost':

@@ -7,6 +7,7 @@ import { decide } from './decide.ts';
 import type { TaskEvent } from './events.ts';
 import { withCommit, withExecution, withJudgement } from './evidence.ts';
 import { amend, isFact, withFact } from './facts.ts';
+import { withHandover } from './fallback.ts';
 import { enter, phaseOf, reopen, stop } from './moves.ts';
 import { recordReply } from './replies.ts';
 
@@ -37,6 +38,8 @@ export function next(before: State, event: TaskEvent, settingsFor: (state: State
         : withCommit(state, event);
     case 'executed':
       return after('execute', (active) => withExecution(active, event));
+    case 'handed_over':
+      return after('execute', (active) => withHandover(active, event));
     case 'gated':
       return after('gates', (active) => withJudgement(active, event.commit, { gates: event.gates }));
     case 'reviewed':
@@ -62,7 +65,7 @@ export function next(before: State, event: TaskEvent, settingsFor: (state: State
       return onward({ ...reopen(state), started_at: null, idle_ms: 0 });
     case 'rebuilt': {
       const { base, commits, attempt, reason } = event;
-      return stop(amend({ ...reopen(state), attempt }, 'work', { base, commits }), reason);
+      return stop(amend({ ...reopen(state), attempt }, 'work', { base, commits, kept: commits.at(-1) }), reason);
     }
   }
 }

@@ -20,6 +20,7 @@ import { criteriaOf, flawIn } from './contract.ts';
 import type { EventOf } from './events.ts';
 import { GATE_OPTIONS, REVIEW_OPTIONS, underNewOptions, withJudgement, withoutReview } from './evidence.ts';
 import { amend } from './facts.ts';
+import { withChosenExecutor } from './fallback.ts';
 import { instruct, reopen, stop } from './moves.ts';
 
 const APPROVAL: Reply['action'][] = ['approve', 'answer'];
@@ -83,7 +84,9 @@ export function recordReply(before: State, { key, reply, unseen, handMade }: Eve
   const { action, text, options = {} } = reply;
   const { notes, replies } = before.lead;
   const isNote = text && action !== 'reject' && action !== 'cancel';
-  const state = amend(underNewOptions(withOptions(reopen(before), reply), options), 'lead', {
+  const kept = (before.state === 'done' && commitOf(before)) || before.work.kept;
+  const reopened = withChosenExecutor(amend(reopen(before), 'work', { kept }), options.executor);
+  const state = amend(underNewOptions(withOptions(reopened, reply), options), 'lead', {
     replies: [...replies, key],
     notes: isNote ? [...notes, noteOf(before.request, text)] : notes,
   });

@@ -1,4 +1,4 @@
-import { readQueueStatus, findHome } from '../../client/home.ts';
+import { readQueueStatus, findHome, subjectOf } from '../../client/home.ts';
 import { type TaskStatus, waitFor } from '../../client/lookup.ts';
 import { isActive, type State } from '../../protocol/state.ts';
 import { oneLine } from '../../system/text.ts';
@@ -18,7 +18,7 @@ export async function wait(options: Common & { timeout?: number }, ids: string[]
   const showProgress = (state: State): void => {
     if (!isActive(state)) return;
     const { agent_running, pause } = readQueueStatus(home);
-    const now = !agent_running ? NO_AGENT : pause ? `The queue is paused: ${oneLine(pause.message)}` : '';
+    const now = !agent_running ? NO_AGENT : pause ? `${subjectOf(pause)} is paused: ${oneLine(pause.message)}` : '';
     if (now && now !== obstacle) warn(clear + now);
     obstacle = now;
     const line = `${oneLine(state.task_id, 40)} ${String(state.progress).padStart(3)}% ${oneLine(state.waiting_for ? `Waits for ${state.waiting_for}` : state.activity)}`;

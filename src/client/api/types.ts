@@ -77,6 +77,8 @@ export interface TaskOptions {
   /** `"auto"`, `"none"`, `"codex"`, `"lead"` or a backend. */
   review?: string;
   executor?: string;
+  /** Backends to try in turn, when one is paused or has run out of repairs. */
+  fallback?: string[];
   reply_timeout_seconds?: number;
   require_approval?: ('start' | 'plan' | 'result')[];
   allow?: ('no_changes' | 'check_changes' | 'preexisting_failures')[];
@@ -260,6 +262,10 @@ export interface OutcomeFields {
   findings: Finding[];
   not_verified: string[];
   attempts: number;
+  /** The backend that did the latest work. */
+  executor: string | null;
+  /** Each time that the work passed to another backend: why, and the commit at which it was left. */
+  handovers: { from: string; to: string; reason: Reason; commit: string | null }[];
   usage: { input_tokens: number; cached_input_tokens: number; output_tokens: number };
   worker: string | null;
   started_at: string | null;
@@ -336,8 +342,8 @@ export interface Overview {
   agent_running: boolean;
   /** Stopped by `intray pause`. */
   held: boolean;
-  /** A fault that has paused the queue. */
-  pause: (Reason & { cure: string; since: string; resume_at: string }) | null;
+  /** A fault that has paused the queue, or only the `backend` that it names. */
+  pause: (Reason & { cure: string; since: string; resume_at: string; backend?: string }) | null;
   /** What counts against `daily_max_tokens`, with cached input at a tenth. */
   tokens_today: number;
   cached_tokens_today: number;

@@ -47,6 +47,8 @@ export function outcomeOf(run: TaskRun, final: State, question: Question | undef
     findings: findingsOf(state),
     not_verified: notVerified(settings, state),
     attempts: attemptsMade(state),
+    executor: state.executor.backend,
+    handovers: state.executor.handovers,
     usage: sumUsage(Object.values(state.usage)),
     worker: state.worker,
     started_at: state.started_at,

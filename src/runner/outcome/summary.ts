@@ -28,6 +28,7 @@ function outcomeText(outcome: Outcome, objective: string): string {
         `\`${outcome.branch}\` at ${outcome.commit.slice(0, 12)}: ${size}\n\n${listed([...files.slice(0, 50), ...(files.length > 50 ? ['…'] : [])])}`,
       ),
     outcome.plan && !outcome.result && section(`Plan, by ${outcome.plan.by}`, listed(outcome.plan.steps)),
+    section('Who did what', listed(contributions(outcome))),
     section('Gates', gates.results.map(gateLine)),
     section('What was gated', gates.gated && fenced(gates.gated.summary)),
     failed && `${fenced(failed.output)}\n\nThe whole log: \`${failed.log}\``,
@@ -41,6 +42,20 @@ function outcomeText(outcome: Outcome, objective: string): string {
     section('Not verified', outcome.not_verified),
     outcome.next_steps && section('Next', fenced(outcome.next_steps.join('\n'), 'sh')),
   );
+}
+
+/** Empty unless the work has changed hands. */
+function contributions({ handovers, executor, plan, review }: Outcome): string[] {
+  if (handovers.length === 0) return [];
+  return [
+    ...(plan ? [`${plan.by} planned.`] : []),
+    ...handovers.map(
+      ({ from, to, reason, commit }) =>
+        `${from} handed over to ${to}${commit ? ` at ${commit.slice(0, 12)}` : ''} (${reason.code}): ${oneLine(reason.message, 300)}`,
+    ),
+    ...(executor ? [`${executor} was the last executor.`] : []),
+    ...(review ? [`${review.by} reviewed.`] : []),
+  ];
 }
 
 function requestText({ prompt, task_id, request_id }: Outcome, kind: 'plan' | 'review'): string {

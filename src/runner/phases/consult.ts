@@ -10,7 +10,9 @@ import { codeOf, Fault, messageOf } from '../../system/errors.ts';
 import { oneLine, paragraphs } from '../../system/text.ts';
 import { criteriaToJudge, flawIn, reviewerOf } from '../../task/contract.ts';
 import type { TaskEvent } from '../../task/events.ts';
+import { withFallbacks } from '../../task/fallback.ts';
 import { askModel, backendFor, recallAnswer } from '../ask-model.ts';
+import { BackendPaused, requireUnpaused } from '../paused.ts';
 import { composeQuestion } from '../requests.ts';
 import { attemptFolder, type TaskRun } from '../run.ts';
 
@@ -18,26 +20,45 @@ const REPLY_TIMEOUT_SECONDS = 600;
 const TRIES = 2;
 
 export async function plan(run: TaskRun): Promise<TaskEvent> {
-  const by = run.settings.plan;
-  const { answer } = await consult(run, 'plan', by, Plan, () => null);
+  const { answer, by } = await consultInTurn(run, 'plan', run.settings.plan, Plan, () => null);
   archive(attemptFolder(run), 'plan.json', { ...answer, by });
   return { type: 'planned', plan: { ...answer, by } };
 }
 
 export async function review(run: TaskRun): Promise<TaskEvent> {
-  const by = reviewerOf(run.settings, run.state) ?? 'codex';
-  const { answer, unseen } = await consult(run, 'review', by, Review, (given) =>
+  const first = reviewerOf(run.settings, run.state) ?? run.settings.executor;
+  const { answer, unseen, by } = await consultInTurn(run, 'review', first, Review, (given) =>
     flawIn(criteriaToJudge(run.settings, run.state), given),
   );
   archive(attemptFolder(run), 'review.json', { ...answer, by, unseen });
   return { type: 'reviewed', commit: headOf(run.state), review: { ...answer, by, unseen } };
 }
 
+/** Asks `first`, or the first fallback that is not paused. */
+async function consultInTurn<Schema extends z.ZodType>(
+  run: TaskRun,
+  role: 'plan' | 'review',
+  first: string,
+  schema: Schema,
+  flawOf: (answer: z.output<Schema>) => string | null,
+): Promise<{ answer: z.output<Schema>; unseen: string[]; by: string }> {
+  let paused: BackendPaused | undefined;
+  for (const [rank, by] of withFallbacks(first, run.settings).entries()) {
+    try {
+      return { ...(await consult(run, role, { by, rank }, schema, flawOf)), by };
+    } catch (error) {
+      if (!(error instanceof BackendPaused)) throw error;
+      paused ??= error;
+    }
+  }
+  throw paused ?? new Error(`No backend was named to ${role}`);
+}
+
 /** Asks in a fresh read-only thread, and once more if the reply is not valid. */
 async function consult<Schema extends z.ZodType>(
   run: TaskRun,
   role: 'plan' | 'review',
-  by: string,
+  { by, rank }: { by: string; rank: number },
   schema: Schema,
   flawOf: (answer: z.output<Schema>) => string | null,
 ): Promise<{ answer: z.output<Schema>; unseen: string[] }> {
@@ -50,8 +71,8 @@ async function consult<Schema extends z.ZodType>(
   });
   let flaw = '';
   for (let tries = 1; ; tries++) {
-    // Named for the request, so that an answer to an earlier one is never recalled for this.
-    const files = join(attemptFolder(run), `${role}-${run.state.lead.requests_made}.${tries}-`);
+    // Named for the request and the backend, so that no other answer is recalled for this.
+    const files = join(attemptFolder(run), `${role}-${run.state.lead.requests_made}.${rank * TRIES + tries}-`);
     const again = flaw && `An earlier reply to this was not valid: ${flaw}. Answer with one JSON object.`;
     let text: string;
     try {
@@ -93,6 +114,7 @@ async function askOnce(
   const backend = await backendFor(run, by, role);
   const recalled = await recallAnswer(run, backend, question.files);
   if (recalled) return recalled;
+  requireUnpaused(run.services.home, by);
   const workspace = await run.workspaces.pooled(run.job);
   // A reviewer can run whatever the gates ran.
   const log =

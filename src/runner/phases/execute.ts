@@ -11,6 +11,7 @@ import { redactAll } from '../../sandbox/redact.ts';
 import { archive } from '../../store/tasks/attempts.ts';
 import { codeOf, Fault } from '../../system/errors.ts';
 import type { EventOf, TaskEvent } from '../../task/events.ts';
+import { executorsOf, freshStartOf } from '../../task/fallback.ts';
 import { choosePinned } from '../../workspace/install/pinned.ts';
 import { checkOut, provisionForModel } from '../../workspace/install/provision.ts';
 import { beginEditing } from '../../workspace/pool.ts';
@@ -18,10 +19,11 @@ import { surveyProject } from '../../workspace/project.ts';
 import { writeRunCommand } from '../../workspace/services/services.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { askModel, backendFor, recallAnswer, requireBudget, requireSandbox } from '../ask-model.ts';
+import { BackendPaused, requireUnpaused, standingPause } from '../paused.ts';
 import { RESULT_AGAIN } from '../prompts/handoff.ts';
 import { executorPrompt } from '../prompts/repair.ts';
 import { attemptFolder, readRedactor, type TaskRun } from '../run.ts';
-import { rewordWork, saveEdits, snapshotBeforeTurn } from '../save.ts';
+import { commitWork, rewordWork, saveEdits, snapshotBeforeTurn } from '../save.ts';
 import { standingGates } from '../suite.ts';
 
 const MOST_THREADS = 3;
@@ -32,11 +34,26 @@ const RESULT_WITH_OUTPUT_SCHEMA = strictSchema(
   Asked.extend({ output: z.string().describe('The answer, as JSON text') }),
 );
 
+/** Takes the executor's turn, or hands the work to another backend if its own is paused. */
 export async function execute(run: TaskRun): Promise<TaskEvent> {
+  const [from, ...others] = executorsOf(run.settings, run.state);
+  try {
+    return await executeBy(run, from);
+  } catch (error) {
+    if (!(error instanceof BackendPaused)) throw error;
+    const to = others.find((name) => !standingPause(run.services.home, name));
+    if (!to) throw error;
+    return { type: 'handed_over', from, to, reason: { code: error.code, message: readRedactor(run)(error.message) } };
+  }
+}
+
+async function executeBy(run: TaskRun, by: string): Promise<TaskEvent> {
   const files = `${attemptFolder(run)}/`;
-  const backend = await backendFor(run, run.settings.executor, 'executor');
+  const backend = await backendFor(run, by, 'executor');
   const turn = async (prefix: string, prompt?: string): Promise<ReturnType<typeof readResult>> =>
-    readResult(((await recallAnswer(run, backend, prefix)) ?? (await runExecutor(run, backend, prefix, prompt))).text);
+    readResult(
+      ((await recallAnswer(run, backend, prefix)) ?? (await runExecutor(run, by, backend, prefix, prompt))).text,
+    );
 
   const first = await turn(files);
   const last = first.isProse && backend.keepsThreads ? await turn(`${files}again-`, RESULT_AGAIN) : first;
@@ -78,16 +95,26 @@ export async function readyWorkspace(run: TaskRun): Promise<{ workspace: Workspa
 }
 
 /** `followUp` takes the place of the instruction in a thread that has had it. */
-async function runExecutor(run: TaskRun, backend: Backend, files: string, followUp?: string): Promise<Answer> {
+async function runExecutor(
+  run: TaskRun,
+  by: string,
+  backend: Backend,
+  files: string,
+  followUp?: string,
+): Promise<Answer> {
   requireBudget(run);
+  requireUnpaused(run.services.home, by);
   await requireSandbox(run);
+  if (run.state.executor.starts_afresh) {
+    await commitWork(run, `${freshStartOf(run.state)}^{tree}`, { message: `Start afresh with ${by}` });
+  }
   const { settings } = run;
   const { workspace, exclude } = await readyWorkspace(run);
   await writeRunCommand(workspace, await standingGates(run));
   const commit = headOf(run.state);
   const instruction = run.state.executor.instruction ?? HANDOFF;
   let wasInterrupted = run.state.executor.has_begun;
-  run.record({ type: 'attempt_begun' });
+  run.record({ type: 'attempt_begun', backend: by });
 
   if (settings.sandbox !== 'read-only') {
     const from = settings.workspace === 'in_place' ? await snapshotBeforeTurn(run, exclude) : commit;
@@ -104,7 +131,7 @@ async function runExecutor(run: TaskRun, backend: Backend, files: string, follow
       try {
         const answer = await askModel(run, backend, {
           role: 'execute',
-          by: settings.executor,
+          by,
           prompt,
           schema,
           files,

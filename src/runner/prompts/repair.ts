@@ -6,6 +6,7 @@ import type { Instruction } from '../../protocol/state.ts';
 import { clipBytes, describeExit, fenced, paragraphs, someOf } from '../../system/text.ts';
 import { droppedWork, repairBudget, strayFiles, unmetCriteria } from '../../task/contract.ts';
 import { findingsWeighing } from '../../task/doubts.ts';
+import { earlierFailures } from './fallback.ts';
 import { handoffPrompt } from './handoff.ts';
 import { evidence, type PromptContext } from './parts.ts';
 
@@ -17,16 +18,20 @@ export function executorPrompt(
 ): string {
   const { state, settings } = context;
   const isHandoff = instruction.kind === 'handoff';
-  const hasWork = state.work.commits.length > 0;
+  const hasWork = Boolean(state.work.change?.files.length);
+  const problem = instruction.problem && PROBLEMS[instruction.problem](context);
+  // The files that were out of scope have gone with the failed work, and its reason names them.
+  const details = isHandoff && instruction.problem !== 'out_of_scope' ? problem : null;
   return paragraphs(
     (isHandoff || !hasThread) && handoffPrompt(context),
+    (isHandoff || !hasThread) && earlierFailures(context, details),
     (wasInterrupted || (hasWork && (isHandoff || !hasThread))) &&
       `Work on this has already begun${wasInterrupted ? ', and was interrupted' : ''}. The edits so far are in your working directory; go on from them.`,
     state.evidence?.by_hand &&
       'The lead has changed the work by hand since your last turn. Read the files again, and keep their changes unless told otherwise.',
     instruction.kind === 'repair' &&
       `This is repair ${state.executor.repairs.length} of ${repairBudget(settings, state)}.`,
-    instruction.problem && PROBLEMS[instruction.problem](context),
+    !isHandoff && problem,
     instruction.text && !isHandoff && `From the lead:\n${instruction.text}`,
     instruction.text &&
       !isHandoff &&

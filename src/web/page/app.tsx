@@ -56,8 +56,11 @@ function App(): VNode {
         )}
         {queue?.pause && (
           <p class="ask">
-            <b>Paused until {new Date(queue.pause.resume_at).toLocaleString()}.</b> {queue.pause.message}{' '}
-            {queue.pause.cure}
+            <b>
+              {queue.pause.backend ? `${queue.pause.backend} is paused` : 'Paused'} until{' '}
+              {new Date(queue.pause.resume_at).toLocaleString()}.
+            </b>{' '}
+            {queue.pause.message} {queue.pause.cure}
           </p>
         )}
       </div>
