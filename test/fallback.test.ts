@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { makeDue } from './support/pause.ts';
 import { DONE, INSTANT_CODEX, obedient, simple, test } from './support/world.ts';
 
-const backends = { first: { type: 'codex', model: 'model-a' }, second: { type: 'codex', model: 'model-b' } };
+const backends = { first: { type: 'codex', model: 'gpt-6-luna' }, second: { type: 'codex' } };
 const BOTH = { executor: 'first', fallback: ['second'] };
 const LIMIT = { status: 429, body: { error: { type: 'usage_limit_reached', plan_type: 'plus' } } };
 
@@ -21,7 +21,7 @@ test('at a limit the fallback finishes and reviews the kept work, while a task w
 }) => {
   world.configure({ backends, concurrency: 1 });
   const repo = world.repo();
-  const limited = (request) => request.body.model === 'model-a';
+  const limited = (request) => request.body.model === 'gpt-6-luna';
   world.model = (request) => {
     if (!limited(request)) return obedient(request);
     return request.step === 0 ? { shell: 'touch begun' } : LIMIT;

@@ -219,6 +219,27 @@ test('a server that restarts without its data loses no task', async ({ world: hu
     .toEqual(Array(4).fill('PASS'));
 });
 
+test("tasks that wait for a worker's paused backend leave room for one that falls back twice", async ({ world: hub }) => {
+  const { url } = await fleet(hub);
+  const backends = { second: { type: 'codex', reasoning_effort: 'low' }, third: { type: 'codex', reasoning_effort: 'medium' } };
+  hub.configure({ codex_bin: 'none', backends });
+  const worker = await machine(url, 'one', { backends });
+  const limit = { type: 'usage_limit_reached', resets_at: Math.floor(Date.now() / 1000) + 200_000 };
+  worker.model = ({ body, step }) => {
+    if (body.reasoning.effort === 'high') return { status: 429, body: { error: limit } };
+    return step > 0 ? { say: DONE } : { shell: `touch ${body.reasoning.effort}` };
+  };
+  const repo = hub.repo();
+  hub.drop('waits', Array(2).fill(simple(repo)));
+  await expect.poll(() => worker.outcome('_queue')?.reason.code).toBe('usage_limit');
+  hub.drop('t', simple(repo, { fallback: ['second', 'third'], max_repairs: 0, gates: ['! test -e low'] }));
+  await expect.poll(() => hub.outcome('t')?.verdict).toBeDefined();
+  const { verdict, files_modified, handovers } = hub.outcome('t');
+  expect([verdict, files_modified, hub.outcome('waits')]).toEqual(['PASS', ['medium'], undefined]);
+  const failed = handovers.find(({ reason }) => reason.code === 'gates_failed');
+  expect(hub.git(repo, 'ls-tree', '--name-only', failed.commit)).toBe('README.md\nlow');
+});
+
 test("one worker's usage limit pauses only that worker", async ({ world: hub }) => {
   const { url } = await fleet(hub);
   const limited = await machine(url, 'limited');
