@@ -44,7 +44,9 @@ test.for([
   world.drop('t', simple(world.repo(), { max_repairs: 0 }));
   world.agent();
   await expect.poll(() => world.outcome('_queue')?.reason.code).toBe(code);
-  await expect.poll(() => world.state('t')).toMatchObject({ state: 'pending', waiting_for: expect.stringContaining(code) });
+  await expect
+    .poll(() => world.state('t'))
+    .toMatchObject({ state: 'pending', waiting_for: expect.stringContaining(code) });
   makeDue(world);
   await expect
     .poll(() => world.outcome('t'))

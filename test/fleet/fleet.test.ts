@@ -219,9 +219,14 @@ test('a server that restarts without its data loses no task', async ({ world: hu
     .toEqual(Array(4).fill('PASS'));
 });
 
-test("tasks that wait for a worker's paused backend leave room for one that falls back twice", async ({ world: hub }) => {
+test("tasks that wait for a worker's paused backend leave room for one that falls back twice", async ({
+  world: hub,
+}) => {
   const { url } = await fleet(hub);
-  const backends = { second: { type: 'codex', reasoning_effort: 'low' }, third: { type: 'codex', reasoning_effort: 'medium' } };
+  const backends = {
+    second: { type: 'codex', reasoning_effort: 'low' },
+    third: { type: 'codex', reasoning_effort: 'medium' },
+  };
   hub.configure({ codex_bin: 'none', backends });
   const worker = await machine(url, 'one', { backends });
   const limit = { type: 'usage_limit_reached', resets_at: Math.floor(Date.now() / 1000) + 200_000 };
