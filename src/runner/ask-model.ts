@@ -11,6 +11,7 @@ import { Fault, QueueFault } from '../system/errors.ts';
 import { digest, plural } from '../system/text.ts';
 import { type Call, judgeFailure, noteAnswer } from './breaker.ts';
 import { imagesFor } from './prompts/parts.ts';
+import { pauseBackend } from './paused.ts';
 import { readRedactor, type TaskRun } from './run.ts';
 
 interface Asking extends Pick<
@@ -62,7 +63,7 @@ export async function askModel(run: TaskRun, backend: Backend, question: Asking)
       onActivity(words) {
         run.record({ type: 'activity', words });
         call.wasHeard = true;
-        run.services.onModelHeard();
+        run.services.onModelHeard(question.by);
       },
     });
     if (answer.usage) countTokens(run, answer.usage);
@@ -71,7 +72,7 @@ export async function askModel(run: TaskRun, backend: Backend, question: Asking)
     return answer;
   } catch (error) {
     await recallAnswer(run, backend, question.files);
-    throw run.signal.aborted ? error : judgeFailure(home, call, error);
+    throw run.signal.aborted ? error : pauseBackend(run, question.by, judgeFailure(home, call, error));
   }
 }
 

@@ -31,7 +31,7 @@ export async function systemPrompt({ workspace, base, role }: Turn, { cwd, mode 
 }
 
 /** The turn's line of input. `client_composed` has Claude Code take the text as it is, with no @path or /command. */
-export function userMessage({ prompt, images = [] }: Turn): string {
+export function userMessage({ prompt, images }: Turn): string {
   const pictures = images.map((path) => {
     const bytes = readFileSync(path);
     return {
