@@ -92,6 +92,7 @@ test.for([
   ['You hit your spend cap set in your workspace.', 'usage_limit'],
   ['unexpected status 402 Payment Required: no', 'usage_limit'],
   ['stream disconnected before completion: Incomplete response returned, reason: content_filter', 'codex_failed'],
+  ['stream disconnected before completion: Incomplete response returned, reason: max_output_tokens', 'codex_failed'],
   ['rate limit exceeded: Request too large for gpt in organization on tokens per min', 'context_full'],
 ])('"%s" is %s', ([message, code]) => {
   expect(classifyFailure(message).code).toBe(code);

@@ -87,7 +87,8 @@ function checkResolution(state: ActiveState, settings: Settings): ActiveState | 
 function checkDiff(state: ActiveState, settings: Settings): ActiveState | undefined {
   const needsChange = settings.sandbox !== 'read-only' && !settings.allow.includes('no_changes');
   if (needsChange && !state.work.change?.files.length) {
-    return stop(state, { code: 'no_changes', message: 'The executor changed nothing' });
+    const said = oneLine(state.evidence?.result.summary ?? '', 1000);
+    return stop(state, { code: 'no_changes', message: `The executor changed nothing${said && `. It said: ${said}`}` });
   }
   const stray = strayFiles(settings, state);
   if (stray.length > 0) {

@@ -17,6 +17,7 @@ import { ProviderFault, queueFault } from '../provider-faults.ts';
 import { type CodexSetup, readCodexSetup } from './config.ts';
 import { describeEvent, failedOutput, LONGEST_EVENT, parseEvent, readEvents, Transcript } from './events.ts';
 import { classifyFailure } from './failures.ts';
+import { LoopWatch } from './loop.ts';
 import { resumeCommand } from './resume.ts';
 import { readSpending, withSubagents } from './spending.ts';
 import { isAtWork } from './stall.ts';
@@ -85,6 +86,7 @@ async function askCodex(backend: CodexConfig, sandbox: CodexSandbox, turn: Turn)
     if (!reconnecting && isAtWork(thread, settings.stall_seconds, runningCommands.size > 0)) stallTimer.refresh();
     else stalled.abort(stallFault(transcript, turn));
   });
+  const loops = new LoopWatch();
   const lines = new LineSplitter(LONGEST_EVENT, (line) => {
     const event = parseEvent(line);
     if (!event || !transcript.add(event)) return;
@@ -94,6 +96,8 @@ async function askCodex(backend: CodexConfig, sandbox: CodexSandbox, turn: Turn)
     if (words) turn.onActivity(words);
     const failure = failedOutput(event);
     if (failure) turn.onCommandFailed(failure);
+    const loop = loops.add(event, turn.redact);
+    if (loop) stalled.abort(loop);
   });
 
   let exit: Exit;

@@ -34,11 +34,19 @@ const TAKEN = {
     'compact_prompt',
     'project_doc_fallback_filenames',
     'project_doc_max_bytes',
+    'include_permissions_instructions',
+    'include_environment_context',
   ],
   optOuts: ['analytics', 'feedback', 'check_for_update_on_startup'],
 };
 const TAKEN_PATHS = ['model_instructions_file', 'model_catalog_json', 'sqlite_home'];
 const TAKEN_FEATURES = ['secret_auth_storage', 'respect_system_proxy'];
+/** Tools and instructions that a small model has no room for. They are taken only where the user turned them off. */
+const TAKEN_IF_OFF = {
+  agents: ['enabled'],
+  skills: ['include_instructions'],
+  features: ['goals', 'view_image', 'sleep_tool'],
+};
 /** Codex has these on by default, most of them only under a ChatGPT login. Each acts outside the sandbox. */
 const FEATURES_OFF = [
   'apps',
@@ -74,10 +82,17 @@ export function readCodexSetup(
   };
   const providerName = String(config.model_provider);
   const provider = tableAt(config.model_providers)[providerName];
+  const off = (table: keyof typeof TAKEN_IF_OFF): Table =>
+    Object.fromEntries(
+      TAKEN_IF_OFF[table].filter((key) => tableAt(config[table])[key] === false).map((key) => [key, false]),
+    );
   const taken: Table = {
     ...pick(config, Object.values(TAKEN).flat()),
     ...mapValues(pick(config, TAKEN_PATHS), (path) => expandPath(String(path), codexHome())),
+    agents: off('agents'),
+    skills: off('skills'),
     features: {
+      ...off('features'),
       ...pick(tableAt(config.features), TAKEN_FEATURES),
       ...Object.fromEntries(FEATURES_OFF.map((name) => [name, false])),
     },

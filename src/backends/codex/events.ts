@@ -25,7 +25,7 @@ const CodexEvent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('turn.failed'), error: z.object({ message: z.string() }) }),
   z.object({ type: z.literal('error'), message: z.string() }),
 ]);
-type CodexEvent = z.output<typeof CodexEvent>;
+export type CodexEvent = z.output<typeof CodexEvent>;
 
 export const LONGEST_EVENT = 8 * 1024 * 1024;
 

@@ -1,4 +1,6 @@
+import * as z from 'zod';
 import { Fault } from '../../system/errors.ts';
+import { parseOwn } from '../../system/files.ts';
 import { oneLine } from '../../system/text.ts';
 import { type ProviderCode, ProviderFault, queueFault } from '../provider-faults.ts';
 
@@ -22,8 +24,13 @@ const QUEUE_FAILURES: [ProviderCode, RegExp][] = [
   ],
 ];
 
+/** How llama.cpp refuses a long request. Codex does not know it, and passes the body on. */
+const ContextOverflow = z.object({
+  error: z.object({ type: z.literal('exceed_context_size_error'), message: z.string() }),
+});
+
 export function classifyFailure(message: string, now = new Date()): Fault {
-  // These two come in the wording of an outage and of a rate limit, and no wait cures them.
+  // These come in the wording of an outage and of a rate limit, and no wait cures them.
   if (/^stream disconnected.*content_filter/.test(message)) {
     return new Fault(
       'codex_failed',
@@ -31,8 +38,23 @@ export function classifyFailure(message: string, now = new Date()): Fault {
       'Reword it.',
     );
   }
+  if (/^stream disconnected.*Incomplete response returned, reason: max_output_tokens/.test(message)) {
+    return new Fault(
+      'codex_failed',
+      "The model's answer kept running into the provider's limit on output tokens",
+      'Raise that limit, lower "reasoning_effort", or split the task.',
+    );
+  }
   if (/^(Codex ran out of room|(rate limit exceeded|stream disconnected[^:]*): Request too large)/.test(message)) {
     return new Fault('context_full', message, 'Split the task into smaller ones.');
+  }
+  const overflow = ContextOverflow.safeParse(parseOwn(message)).data;
+  if (overflow) {
+    return new Fault(
+      'context_full',
+      `The task does not fit the server's context window: ${oneLine(overflow.error.message, 1000)}`,
+      'Give the server a larger window, set model_context_window to it in the Codex config, or split the task.',
+    );
   }
   const code = QUEUE_FAILURES.find(([, pattern]) => pattern.test(message))?.[0];
   if (code) return queueFault(code, message, { until: resetTime(message, now) });
