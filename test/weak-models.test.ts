@@ -17,6 +17,26 @@ test("tasks that overflow llama.cpp's context window end alone, and pause nothin
   expect(reasons(world)).toMatchObject({ a: reason, b: reason });
 });
 
+test('a tool call that was cut short costs its thread in any role, and only a real outage pauses the queue', async ({
+  world,
+}) => {
+  const cut = { call: { name: 'exec_command', arguments: '{"cmd": "echo' } };
+  const refused = [cut, { status: 500 }];
+  const task = simple(world.repo(), { model: 'local', review: 'codex' });
+  const touch = { call: { name: 'exec_command', arguments: { cmd: 'touch x' } } };
+  world.script({ execute: [refused, [touch, { say: DONE }]], review: [refused, obedient] });
+  expect(await world.run('once', task)).toMatchObject({ verdict: 'PASS', attempts: 1 });
+  world.script({ execute: [refused] });
+  expect((await world.run('always', task)).reason).toMatchObject({
+    code: 'thread_lost',
+    message: expect.stringContaining('a tool call that is not valid JSON'),
+  });
+  expect(world.outcome('_queue')).toBeUndefined();
+  world.script({ execute: [[cut, touch, { status: 500 }]] });
+  await world.run('outage', task);
+  expect(world.outcome('_queue').reason.code).toBe('outage');
+});
+
 test('a model in a loop is stopped, with its edits kept', async ({ world }) => {
   const code = "for (let i = 0; i < 8; i++) await tools.exec_command({ cmd: 'touch kept' });";
   world.model = () => ({ code });

@@ -122,7 +122,10 @@ function readRequest(body) {
 }
 
 function itemOf({ say, shell, code, call }, id) {
-  if (call) return { type: 'function_call', call_id: `call_${id}`, ...call, arguments: JSON.stringify(call.arguments) };
+  if (call) {
+    const text = typeof call.arguments === 'string' ? call.arguments : JSON.stringify(call.arguments);
+    return { type: 'function_call', call_id: `call_${id}`, ...call, arguments: text };
+  }
   if (say !== undefined) {
     const text = typeof say === 'string' ? say : JSON.stringify(say);
     return { type: 'message', id: `msg_${id}`, role: 'assistant', content: [{ type: 'output_text', text }] };

@@ -14,6 +14,7 @@ import { checkOut } from '../../workspace/install/provision.ts';
 import { writeInstructions } from '../../workspace/instructions.ts';
 import { type Answer, type Backend, SANDBOX_ROLES, type Turn } from '../backend.ts';
 import { ProviderFault, queueFault } from '../provider-faults.ts';
+import { brokenCallFault } from './broken-call.ts';
 import { type CodexSetup, readCodexSetup } from './config.ts';
 import { describeEvent, failedOutput, LONGEST_EVENT, parseEvent, readEvents, Transcript } from './events.ts';
 import { classifyFailure } from './failures.ts';
@@ -192,7 +193,8 @@ function discardAnswer(files: string, error: unknown): never {
 }
 
 function explainFailure({ timedOut, exitCode }: Exit, transcript: Transcript, turn: Turn): Fault {
-  if (transcript.failure) return classifyFailure(transcript.failure);
+  const { failure, thread } = transcript;
+  if (failure) return brokenCallFault(failure, thread) ?? classifyFailure(failure);
   if (timedOut && transcript.reconnecting) return queueFault('outage', transcript.reconnecting);
   if (timedOut) {
     return new Fault(
@@ -202,7 +204,7 @@ function explainFailure({ timedOut, exitCode }: Exit, transcript: Transcript, tu
     );
   }
   const stderr = readTail(`${turn.files}stderr.log`, 1000);
-  if (turn.thread && !transcript.thread && stderr.includes('thread/resume')) {
+  if (turn.thread && !thread && stderr.includes('thread/resume')) {
     return new Fault('thread_lost', oneLine(stderr, 1000));
   }
   const how = describeExit(exitCode, timedOut);

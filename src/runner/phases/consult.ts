@@ -66,8 +66,8 @@ async function consult<Schema extends z.ZodType>(
           cause: error,
         });
       }
-      // A program's second run may not meet the same failure.
-      if (tries === TRIES || codeOf(error) !== 'backend_failed') throw error;
+      // A program's second run, or a new thread, may not meet the same failure.
+      if (tries === TRIES || (codeOf(error) !== 'backend_failed' && codeOf(error) !== 'thread_lost')) throw error;
       continue;
     }
     try {
