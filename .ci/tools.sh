@@ -24,6 +24,7 @@ if [ ! -e "$tools/ready" ]; then
     pnpm@10 yarn@1 jest@30 mocha@11 eslint@9 vitest@4 typescript@5 tsx@4
   npm install --prefix "$tools/berry" --no-audit --no-fund @yarnpkg/cli-dist@4
   ln -s "$tools/berry/node_modules/@yarnpkg/cli-dist/bin/yarn.js" "$tools/conda/bin/yarn-berry"
+  npm install --prefix "$tools/claude" --ignore-scripts --no-audit --no-fund @anthropic-ai/claude-code@2
   micromamba create --yes --quiet --prefix "$tools/gradle" --channel conda-forge --no-deps gradle
   ln -s "$tools/gradle/bin/gradle" "$tools/conda/bin/gradle"
   # GitHub's description of its API. The whole package unpacks to 400 MB, so only one file is kept.
@@ -32,6 +33,8 @@ if [ ! -e "$tools/ready" ]; then
   wait "$seeding" && touch "$tools/ready"
 fi
 export INTRAY_TEST_MAVEN="$tools/maven" GITHUB_OPENAPI="$tools/github-api.json"
+INTRAY_TEST_CLAUDE=$(echo "$tools"/claude/node_modules/@anthropic-ai/claude-code-*/claude)
+export INTRAY_TEST_CLAUDE
 export PATH="$tools/conda/bin:$tools/npm/node_modules/.bin:$PATH"
 
 if ! { command -v chromium && command -v systemd-analyze && command -v make && command -v cc && command -v ssh-keygen && command -v gpg && ls /usr/lib/postgresql/*/bin/initdb; } > /dev/null; then

@@ -58,11 +58,11 @@ export function settingsOf(
   if (detected?.services?.some((service) => !settings.services.includes(service))) {
     if (settings.env === detected.env) settings.env = {};
   } else if (detected && !settings.gates) settings.env = { ...detected.env, ...settings.env };
-  for (const role of ['plan', 'review', 'executor'] as const) {
-    const known = ['none', 'auto', 'codex', 'claude', 'lead', ...Object.keys(config.backends)];
-    if (known.includes(settings[role])) continue;
-    settings[role] = known.find((name) => name.toLowerCase() === settings[role].toLowerCase()) ?? settings[role];
-  }
+  const known = ['none', 'auto', 'codex', 'claude', 'lead', ...Object.keys(config.backends)];
+  const spelled = (given: string): string =>
+    known.includes(given) ? given : (known.find((name) => name.toLowerCase() === given.toLowerCase()) ?? given);
+  for (const role of ['plan', 'review', 'executor'] as const) settings[role] = spelled(settings[role]);
+  settings.fallback = settings.fallback.map(spelled);
   // A change to the config cannot move a task that has begun.
   if (state?.base) settings.workspace = state.base.in_place ? 'in_place' : 'isolated';
   settings.reasoning_effort = settings.reasoning_effort.toLowerCase();

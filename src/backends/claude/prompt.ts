@@ -6,7 +6,7 @@ import { readText } from '../../system/files.ts';
 import { paragraphs, section } from '../../system/text.ts';
 import { readInstructions } from '../../workspace/instructions.ts';
 import type { Turn } from '../backend.ts';
-import { imageTypeOf } from './images.ts';
+import { imageFormatOf } from '../../system/images.ts';
 
 const INSTRUCTION_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'];
 
@@ -36,7 +36,7 @@ export function userMessage({ prompt, images }: Turn): string {
     const bytes = readFileSync(path);
     return {
       type: 'image',
-      source: { type: 'base64', media_type: imageTypeOf(bytes), data: bytes.toString('base64') },
+      source: { type: 'base64', media_type: imageFormatOf(bytes)?.type, data: bytes.toString('base64') },
     };
   });
   const content = [...pictures, { type: 'text', text: prompt.toWellFormed() }];

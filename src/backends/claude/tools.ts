@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import type { CallToolResult, McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import { clip, describeExit, plural } from '../../system/text.ts';
-import { imageTypeOf } from './images.ts';
+import { imageFormatOf } from '../../system/images.ts';
 import type { Journal } from './journal.ts';
 import { type Shell, ToolError } from './shell.ts';
 
@@ -71,7 +71,7 @@ Each call is a new shell: its folder, variables and background processes end wit
 }
 
 function show(bytes: Buffer, { offset, limit }: z.output<typeof Read>): CallToolResult {
-  const mimeType = imageTypeOf(bytes);
+  const mimeType = imageFormatOf(bytes)?.type;
   if (mimeType) return { content: [{ type: 'image', mimeType, data: bytes.toString('base64') }] };
   if (bytes.includes(0)) throw new ToolError('This is neither text nor an image. Use the shell.');
   const lines = bytes

@@ -14,10 +14,12 @@ import { checkOut } from '../../workspace/install/provision.ts';
 import { writeInstructions } from '../../workspace/instructions.ts';
 import { type Answer, type Backend, SANDBOX_ROLES, type Turn } from '../backend.ts';
 import { ProviderFault, queueFault } from '../provider-faults.ts';
+import { brokenCallFault } from './broken-call.ts';
 import { type CodexSetup, readCodexSetup } from './config.ts';
 import { describeEvent, failedOutput, LONGEST_EVENT, parseEvent, readEvents, Transcript } from './events.ts';
 import { classifyFailure } from './failures.ts';
 import { imageFlags } from './images.ts';
+import { LoopWatch } from './loop.ts';
 import { resumeCommand } from './resume.ts';
 import { readSpending, withSubagents } from './spending.ts';
 import { isAtWork } from './stall.ts';
@@ -87,6 +89,7 @@ async function askCodex(backend: CodexConfig, sandbox: CodexSandbox, turn: Turn)
     if (!reconnecting && isAtWork(thread, settings.stall_seconds, runningCommands.size > 0)) stallTimer.refresh();
     else stalled.abort(stallFault(transcript, turn));
   });
+  const loops = new LoopWatch();
   const lines = new LineSplitter(LONGEST_EVENT, (line) => {
     const event = parseEvent(line);
     if (!event || !transcript.add(event)) return;
@@ -96,6 +99,8 @@ async function askCodex(backend: CodexConfig, sandbox: CodexSandbox, turn: Turn)
     if (words) turn.onActivity(words);
     const failure = failedOutput(event);
     if (failure) turn.onCommandFailed(failure);
+    const loop = loops.add(event, turn.redact);
+    if (loop) stalled.abort(loop);
   });
 
   let exit: Exit;
@@ -190,7 +195,8 @@ function discardAnswer(files: string, error: unknown): never {
 }
 
 function explainFailure({ timedOut, exitCode }: Exit, transcript: Transcript, turn: Turn): Fault {
-  if (transcript.failure) return classifyFailure(transcript.failure);
+  const { failure, thread } = transcript;
+  if (failure) return brokenCallFault(failure, thread) ?? classifyFailure(failure);
   if (timedOut && transcript.reconnecting) return queueFault('outage', transcript.reconnecting);
   if (timedOut) {
     return new Fault(
@@ -200,7 +206,7 @@ function explainFailure({ timedOut, exitCode }: Exit, transcript: Transcript, tu
     );
   }
   const stderr = readTail(`${turn.files}stderr.log`, 1000);
-  if (turn.thread && !transcript.thread && stderr.includes('thread/resume')) {
+  if (turn.thread && !thread && stderr.includes('thread/resume')) {
     return new Fault('thread_lost', oneLine(stderr, 1000));
   }
   const how = describeExit(exitCode, timedOut);

@@ -4,6 +4,7 @@ import { caseless, numbered, safeName } from '../../protocol/names.ts';
 import { type AcceptedTask, type Attachment, invalidTask, type Task } from '../../protocol/task.ts';
 import { codeOf, Fault } from '../../system/errors.ts';
 import { readCache } from '../../system/files.ts';
+import { imageFormatOf } from '../../system/images.ts';
 import { clipBytes } from '../../system/text.ts';
 import { type Home, taskPath } from '../home.ts';
 import { type AttachedFile, attachmentsFolder, hashOf } from '../tasks/attachments.ts';
@@ -14,14 +15,6 @@ const MIB = 2 ** 20;
 const MOST_MIB = 25;
 /** A list is read whole before any of it is accepted, so that it is never accepted in part. */
 const MOST_MIB_IN_LIST = 250;
-
-/** The formats that models take as images, by their first bytes. */
-const IMAGES = [
-  { type: 'image/png', start: /^89504e470d0a1a0a/, extensions: ['.png'] },
-  { type: 'image/jpeg', start: /^ffd8ff/, extensions: ['.jpg', '.jpeg'] },
-  { type: 'image/gif', start: /^474946383[79]61/, extensions: ['.gif'] },
-  { type: 'image/webp', start: /^52494646.{8}57454250/, extensions: ['.webp'] },
-] as const;
 
 const NO_FILE = 'does not exist';
 const NO_PERMISSION = 'cannot be read: intray has no permission';
@@ -63,7 +56,7 @@ function filesOf(home: Home, { task_id: id, attachments: paths = [] }: Task): At
   return paths.map((path) => {
     const data = readFile(path, bytes);
     bytes += data.length;
-    const image = IMAGES.find(({ start }) => start.test(data.toString('hex', 0, 12)));
+    const image = imageFormatOf(data);
     const name = freeName(basename(path), image?.extensions, taken);
     taken.add(caseless(name));
     return { name, from: originOf(home, path), image: image?.type, sha256: hashOf(data), data };
