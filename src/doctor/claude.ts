@@ -11,7 +11,9 @@ const UPGRADE = 'Upgrade it with `npm install -g @anthropic-ai/claude-code`.';
 
 /** One backend for each copy of Claude Code that the config defines or a task names. */
 export function claudesInUse({ backends }: Config, tasks: readonly Settings[]): ClaudeConfig[] {
-  const isNamed = tasks.some(({ plan, executor, review, fallback }) => [plan, executor, review, ...fallback].includes('claude'));
+  const isNamed = tasks.some(({ plan, executor, review, fallback }) =>
+    [plan, executor, review, ...fallback].includes('claude'),
+  );
   const all = Object.values<Config['backends'][string]>({
     ...(isNamed && { claude: { type: 'claude' } }),
     ...backends,

@@ -10,8 +10,8 @@ import { readAttachment } from '../store/tasks/attachments.ts';
 import { Fault, QueueFault } from '../system/errors.ts';
 import { digest, plural } from '../system/text.ts';
 import { type Call, judgeFailure, noteAnswer } from './breaker.ts';
-import { imagesFor } from './prompts/parts.ts';
 import { pauseBackend } from './paused.ts';
+import { imagesFor } from './prompts/parts.ts';
 import { readRedactor, type TaskRun } from './run.ts';
 
 interface Asking extends Pick<

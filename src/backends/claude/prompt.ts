@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import type { Access } from '../../sandbox/access.ts';
 import { claudeHome } from '../../sandbox/user-folders.ts';
 import { readText } from '../../system/files.ts';
+import { imageFormatOf } from '../../system/images.ts';
 import { paragraphs, section } from '../../system/text.ts';
 import { readInstructions } from '../../workspace/instructions.ts';
 import type { Turn } from '../backend.ts';
-import { imageFormatOf } from '../../system/images.ts';
 
 const INSTRUCTION_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'];
 

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import type { CallToolResult, McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
-import { clip, describeExit, plural } from '../../system/text.ts';
 import { imageFormatOf } from '../../system/images.ts';
+import { clip, describeExit, plural } from '../../system/text.ts';
 import type { Journal } from './journal.ts';
 import { type Shell, ToolError } from './shell.ts';
 
