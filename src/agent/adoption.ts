@@ -7,13 +7,17 @@ import type { Config } from '../protocol/config.ts';
 import type { Reply } from '../protocol/reply.ts';
 import { placeFor } from '../store/handover.ts';
 import type { Home } from '../store/home.ts';
-import { readLedger, type Row } from '../store/indexes/ledger.ts';
+import { ledgerPath, readLedger, type Row } from '../store/indexes/ledger.ts';
 import { listMail, postMail } from '../store/intake/mailbox.ts';
 import { readState, readTask } from '../store/tasks/records.ts';
 import { tryClaim } from '../system/claim.ts';
 import { groupBy } from '../system/collections.ts';
-import { DAY_MS, writeJson } from '../system/files.ts';
+import { DAY_MS, statOf, writeJson } from '../system/files.ts';
+import { rememberRecent } from '../system/recent.ts';
 import { repoAt } from '../workspace/open-repo.ts';
+
+/** An idle agent looks twice a minute, and need not read a long ledger each time. */
+const lastPassed = rememberRecent<Row[]>(1);
 
 /** Sends a `retry` to each passed task whose branch holds commits made by hand, as its lead could. */
 export async function retryHandMade(home: Home, config: Config, log: Logger, signal: AbortSignal): Promise<void> {
@@ -39,8 +43,13 @@ export async function retryHandMade(home: Home, config: Config, log: Logger, sig
 /** The tasks that passed within `retention_days`, and whose branch is at another commit. One git call for each repository. */
 async function listMoved(home: Home, config: Config, signal: AbortSignal): Promise<Row[]> {
   const since = Date.now() - config.retention_days * DAY_MS;
-  const passed = [...readLedger(home).values()].filter(
-    ({ state, branch, updated_at }) => state === 'done' && branch && Date.parse(updated_at) > since,
+  const ledger = statOf(ledgerPath(home));
+  const passed = await lastPassed(`${home.root} ${ledger?.size} ${ledger?.mtimeMs} ${config.retention_days}`, () =>
+    Promise.resolve(
+      [...readLedger(home).values()].filter(
+        ({ state, branch, updated_at }) => state === 'done' && branch && Date.parse(updated_at) > since,
+      ),
+    ),
   );
   const moved: Row[] = [];
   for (const [cwd, rows] of groupBy(passed, ({ repo }) => repo ?? '')) {

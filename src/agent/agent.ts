@@ -82,31 +82,17 @@ export class Agent {
         this.#wake(mustLook);
       },
     });
-    this.#integrator = new Integrator({
-      home,
-      log,
-      live,
-      gateSlots: this.#gateSlots,
-      signal: this.#stop.signal,
-      onFinished: () => this.#wake(true),
-    });
-    this.#pullRequests = new PullRequests({
-      home,
-      log,
-      live,
-      signal: this.#stop.signal,
-      onFinished: () => this.#wake(true),
-    });
+    const parts = { home, log, live, signal: this.#stop.signal };
+    const onFinished = (): void => this.#wake(true);
+    this.#integrator = new Integrator({ ...parts, gateSlots: this.#gateSlots, onFinished });
+    this.#pullRequests = new PullRequests({ ...parts, onFinished });
     this.#intake = new IntakeLoop({
-      home,
-      log,
-      live,
-      signal: this.#stop.signal,
+      ...parts,
       onAccepted: (folder) => {
         this.#dispatcher.openTasks.update({ folder, generation: 0 });
         if (this.#dispatcher.hasRoom) this.#wake(false);
       },
-      onSwept: () => this.#wake(true),
+      onSwept: onFinished,
     });
     if (options.fleet) options.fleet.onSlotFreed = this.#alarm.ring;
   }

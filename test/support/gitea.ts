@@ -2,11 +2,11 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { vi } from 'vitest';
+import { freePort } from '../../src/system/ports.ts';
 import { findProgram } from '../../src/system/process/programs.ts';
 
 /** `bot` and `writer` may write to the repository, and `reader` may only read it. */
@@ -122,12 +122,4 @@ ISSUE_INDEXER_TYPE = db
 [log]
 LEVEL = Error
 `;
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
 }

@@ -1,13 +1,12 @@
 // A program of its own, which runs inside the sandbox: `launcher PLAN [STEP…] [-- COMMAND…]`.
 // Each sandboxed command has a loopback of its own, so the servers start and stop with the command that uses them.
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Environment } from '../../sandbox/environment.ts';
 import { messageOf } from '../../system/errors.ts';
+import { freePort } from '../../system/ports.ts';
 import { Addresses } from './addresses.ts';
 import { type Plan, PRIVATE_LOOPBACK, RUN_COMMAND } from './plan.ts';
 import type { Server } from './server.ts';
@@ -105,14 +104,6 @@ async function start(
     ? startPostgres(server, address, folder, track)
     : startRedis(server, address, folder, track));
   return led;
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
 }
 
 function runToEnd({ argv: [program = '', ...args], cwd }: Run, env: Environment): Promise<number> {
