@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { CLI, PROJECT, test } from './support/world.ts';
+import { CLI, INSTANT_CODEX, PROJECT, test } from './support/world.ts';
 
 /** Each file in uses/ names a function, which must have a file in defs/. */
 const CHECK = 'for use in uses/*; do test -e "defs/$(cat $use)" || { echo "$use is undefined"; exit 1; }; done';
@@ -87,6 +87,22 @@ test.for([
   const { landings } = await quick.json(['land', '--all']);
   expect(landings[0].tasks.map(({ result }) => result)).toEqual(['landed', 'conflict']);
   expect(quick.git(repo, 'show', 'main:lists/1')).toBe('first\nalpha');
+});
+
+test('a resolution waits until every stacked task names its backends', async ({ quick }) => {
+  const { task } = shop(quick);
+  const config = { codex_bin: INSTANT_CODEX, backends: { other: { type: 'codex' } } };
+  quick.configure(config);
+  await quick.run('all', [
+    task('a', 'echo alpha >> lists/1', { fallback: ['other'] }),
+    task('apart', 'touch apart'),
+    task('b', 'echo beta >> lists/1', { fallback: ['other'] }),
+  ]);
+  const detail = expect.stringContaining('would show other the work of apart,');
+  expect([(await placesOf(quick)).b, quick.state('resolve.b')]).toMatchObject([{ state: 'clash', detail }, undefined]);
+  quick.configure({ ...config, defaults: { fallback: ['other'] } });
+  await quick.drain();
+  expect((await placesOf(quick)).b).toMatchObject({ state: 'stacked', resolution: 'resolve.b' });
 });
 
 test('dropping a task restacks, and its work does not land inside a resolution', async ({ quick }) => {

@@ -137,6 +137,12 @@ export function checkBackends(settings: Settings, config: Config): BackendConfig
   return executor;
 }
 
+/** The names of all the backends that may be shown the task's code. */
+export function backendsOf({ plan, executor, review, fallback }: Settings): string[] {
+  const readers = [plan, review].filter((name) => !['none', 'auto', 'lead'].includes(name));
+  return [...new Set([executor, ...readers, ...fallback])];
+}
+
 /** Codex and Claude Code plan and review in the sandbox even for a task with full access. */
 export function needsSandbox({ sandbox, plan, review, executor, fallback }: Settings, config: Config): boolean {
   const named = [plan, review === 'auto' ? executor : review].filter((name) => name !== 'none' && name !== 'lead');

@@ -23,7 +23,7 @@ import { type Plan, planLanding } from '../plan.ts';
 import { recordLanding, recordResolutions } from '../record.ts';
 import { followRenames } from '../targets.ts';
 import { cancelResolutions } from './cancel.ts';
-import { type Misfit, queueResolution } from './queue-resolution.ts';
+import { type Misfit, queueResolution, whyWithheld } from './queue-resolution.ts';
 import { reopenDropped } from './reopen.ts';
 import { readResolutions } from './resolutions.ts';
 
@@ -135,7 +135,9 @@ async function placeTasks(home: Home, plan: Plan, tip: string, standings: string
   const misfits = leftOut.flatMap((outcome): Misfit[] => {
     const candidate = candidates.find(({ id }) => id === outcome.task_id);
     const partners = stack.applied.filter(({ id }) => outcome.with.includes(id));
-    if (candidate && outcome.result !== 'needs') return [{ candidate, outcome, partners, onto: trial.commit, tip }];
+    if (candidate && outcome.result !== 'needs') {
+      return [{ candidate, outcome, partners, stacked: stack.applied, onto: trial.commit, tip }];
+    }
     places.set(outcome.task_id, placeOf('needs', outcome));
     return [];
   });
@@ -174,6 +176,8 @@ async function placeMisfit(
   const states = [readState(home, candidate.folder), ...resolutions.map(({ state }) => state)];
   const tokensLeft = limit && limit - states.reduce((sum, state) => sum + tokensUsed(state), 0);
   if (tokensLeft !== undefined && tokensLeft <= 0) return unresolved('Its max_tokens is used up');
+  const withheld = whyWithheld(misfit);
+  if (withheld) return unresolved(withheld);
   if (mustWait) return placeOf('resolving', outcome, 'Another clash in its files is resolved first');
   try {
     await queueResolution(home, nextId, misfit, tokensLeft);

@@ -2,6 +2,7 @@ import type { Clash } from '../../protocol/clash.ts';
 import type { Gate } from '../../protocol/evidence.ts';
 import type { LandResult } from '../../protocol/landing.ts';
 import type { GateSpec } from '../../protocol/options.ts';
+import { backendsOf } from '../../protocol/settings.ts';
 import type { Task } from '../../protocol/task.ts';
 import { newKey } from '../../store/handover.ts';
 import { type Home, taskPath } from '../../store/home.ts';
@@ -23,6 +24,8 @@ export interface Misfit {
   outcome: LandResult;
   /** The stacked tasks that it clashes with. */
   partners: Candidate[];
+  /** All the tasks whose work is in `onto`. */
+  stacked: Candidate[];
   onto: string;
   tip: string;
 }
@@ -49,7 +52,7 @@ export async function queueResolution(
     ],
     conflicts: outcome.files ?? [],
   };
-  const { scope, require_approval } = candidate.settings;
+  const { scope, require_approval, executor, review, fallback } = candidate.settings;
   const sides = [candidate, ...partners.filter(({ repo }) => repo.folder === candidate.repo.folder)];
   const task: Task = {
     ...original,
@@ -64,6 +67,10 @@ export async function queueResolution(
     require_approval: require_approval.filter((subject) => subject === 'result'),
     allow: [...new Set([...candidate.settings.allow, 'no_changes' as const])],
     plan: 'none',
+    // These are the backends that the stack was checked against, whatever the config says later.
+    executor,
+    review,
+    fallback,
     depends_on: [],
     max_tokens: maxTokens,
     base: undefined,
@@ -73,6 +80,17 @@ export async function queueResolution(
   };
   const { folder } = acceptNamed(home, { task, location: accepted.location, resolves: clash }, id, newKey());
   await hold({ repo: candidate.repo, path: taskPath(home, folder) }, 'commit-0', onto);
+}
+
+/** A resolution shows the whole stack to its backends. Says why not, if a stacked task does not name one of them. */
+export function whyWithheld({ candidate, stacked }: Misfit): string | undefined {
+  for (const backend of backendsOf({ ...candidate.settings, plan: 'none' })) {
+    const ids = stacked.filter(({ settings }) => !backendsOf(settings).includes(backend)).map(({ id }) => id);
+    if (ids.length > 0) {
+      return `A resolution would show ${backend} the work of ${someOf(ids, 3)}, where that backend is not named`;
+    }
+  }
+  return undefined;
 }
 
 function describeClash(home: Home, { candidate, outcome, partners }: Misfit): string {
