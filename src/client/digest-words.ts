@@ -1,3 +1,4 @@
+import { subjectOf } from '../store/queue/pause.ts';
 import { compact, duration } from '../system/figures.ts';
 import { oneLine, paragraphs, plain, plural } from '../system/text.ts';
 import type { Digest, DigestEntry } from './digest.ts';
@@ -63,7 +64,7 @@ export function queueNotes({ running, queued, earlier_failures, held, pause }: D
     running + queued > 0 ? `${running.toLocaleString('en')} running, ${queued.toLocaleString('en')} queued.` : '',
     earlier_failures > 0 ? `${plural(earlier_failures, 'earlier failure')} left open.` : '',
     held ? 'The queue is paused by hand.' : '',
-    pause ? `The queue is paused (${pause.code}). ${pause.message} ${pause.cure}` : '',
+    pause ? `${subjectOf(pause)} is paused (${pause.code}). ${pause.message} ${pause.cure}` : '',
   ].filter(Boolean);
 }
 

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { LOG_IN } from '../backends/claude/failures.ts';
 import { type ClaudeConfig, findClaude, readClaudeSetup } from '../backends/claude/setup.ts';
 import type { Config } from '../protocol/config.ts';
-import type { Settings } from '../protocol/settings.ts';
+import { backendsOf, type Settings } from '../protocol/settings.ts';
 import { capture } from '../system/process/capture.ts';
 import { oneLine } from '../system/text.ts';
 import { type Check, failure, ok, warning } from './check.ts';
@@ -11,9 +11,7 @@ const UPGRADE = 'Upgrade it with `npm install -g @anthropic-ai/claude-code`.';
 
 /** One backend for each copy of Claude Code that the config defines or a task names. */
 export function claudesInUse({ backends }: Config, tasks: readonly Settings[]): ClaudeConfig[] {
-  const isNamed = tasks.some(({ plan, executor, review, fallback }) =>
-    [plan, executor, review, ...fallback].includes('claude'),
-  );
+  const isNamed = tasks.some((settings) => backendsOf(settings).includes('claude'));
   const all = Object.values<Config['backends'][string]>({
     ...(isNamed && { claude: { type: 'claude' } }),
     ...backends,

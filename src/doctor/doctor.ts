@@ -1,5 +1,5 @@
 import type { CommandContext } from '../gates/standalone.ts';
-import { needsSandbox, settingsOf } from '../protocol/settings.ts';
+import { backendsOf, needsSandbox, settingsOf } from '../protocol/settings.ts';
 import type { Check } from './check.ts';
 import { claudesInUse } from './claude.ts';
 import { checkForges } from './forge.ts';
@@ -16,6 +16,7 @@ export async function examine(context: CommandContext, repos: readonly string[])
   const claudes = claudesInUse(context.config, settings);
   const machine = await checkMachine(context, {
     needsSandbox: settings.some((each) => needsSandbox(each, context.config)),
+    asksCodex: settings.flatMap(backendsOf).some((name) => (context.config.backends[name]?.type ?? name) === 'codex'),
     claudes,
   });
   // Each repository would only repeat the machine's problem.

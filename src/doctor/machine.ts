@@ -17,11 +17,18 @@ import { checkClaude } from './claude.ts';
 const GIB = 2 ** 30;
 const UPGRADE = 'Upgrade it with `npm install -g @openai/codex`, or mend its config.toml.';
 
+interface Needs {
+  needsSandbox: boolean;
+  /** Otherwise Codex only lends its sandbox, and needs no login. */
+  asksCodex: boolean;
+  claudes: readonly ClaudeConfig[];
+}
+
 export async function checkMachine(
   context: CommandContext,
-  { needsSandbox, claudes }: { needsSandbox: boolean; claudes: readonly ClaudeConfig[] },
+  { needsSandbox, asksCodex, claudes }: Needs,
 ): Promise<Check[]> {
-  const codex = await checking('codex', () => checkCodex(context));
+  const codex = await checking('codex', () => checkCodex(context, asksCodex));
   const sandbox = codex[0]?.status === 'fail' ? [] : await checking('sandbox', () => checkSandbox(context));
   return [
     ...codex,
@@ -34,7 +41,7 @@ export async function checkMachine(
   ];
 }
 
-async function checkCodex({ sandbox, config }: CommandContext): Promise<Check[]> {
+async function checkCodex({ sandbox, config }: CommandContext, isAsked: boolean): Promise<Check[]> {
   const cwd = makeFolder(config.workspaces_dir);
   const setup = readCodexSetup(config.mcp_servers, { mayBrowse: false });
   const env = { ...process.env, ...setup.env };
@@ -50,8 +57,13 @@ async function checkCodex({ sandbox, config }: CommandContext): Promise<Check[]>
   if (version.exitCode !== 0) {
     return [failure('codex', `${sandbox.codex} does not start: ${oneLine(version.stderr)}`, UPGRADE)];
   }
+  const found = ok('codex', `${oneLine(version.stdout.toString())} at ${sandbox.codex}`);
+  if (!isAsked) return [found];
+  if (trial.stderr.includes('Not logged in')) {
+    return [found, failure('login', 'Codex is not logged in', 'Run `codex login`, or set CODEX_API_KEY.')];
+  }
   return [
-    ok('codex', `${oneLine(version.stdout.toString())} at ${sandbox.codex}`),
+    found,
     trial.stderr.includes('no rollout found')
       ? ok('flags', "Codex accepts intray's flags")
       : failure('flags', `Codex refuses intray's flags: ${oneLine(trial.stderr.slice(-400), 400)}`, UPGRADE),

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 const USAGE = { input_tokens: 70, cache_creation_input_tokens: 10, cache_read_input_tokens: 20, output_tokens: 1 };
 const CLAUDES_CONTEXT =
-  /^(<system-reminder>|\[Request interrupted|\[structured-output|\[Image: |Continue from where|Stop hook)/;
+  /^(<system-reminder>|\[Request interrupted|\[structured-output|\[Image[: ]|Continue from where|Stop hook)/;
 
 /**
  * `decide(request)` gets the requests and gives the moves of `startScriptedModel`: `{shell}`, `{say}`, `{hang: true}`,

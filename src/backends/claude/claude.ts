@@ -91,6 +91,8 @@ async function converse(turn: Turn, parts: Parts): Promise<Answer> {
   const input = userMessage(turn);
   // The stream has a line for every few tokens, so only what the journal makes of it is kept.
   const log = join(shell.access.scratch, 'claude-stream');
+  // Claude Code saves each image that it is sent, which would otherwise stay in the machine's temporary folder.
+  const temp = makeFolder(join(shell.access.scratch, 'claude-temp'));
   const stream = new Stream(journal, (opening) => {
     requireOwnTools(opening, shell.access.mode === 'none');
     journal.start(thread);
@@ -108,7 +110,12 @@ async function converse(turn: Turn, parts: Parts): Promise<Answer> {
       {
         argv,
         cwd: makeFolder(join(workspace.config.workspaces_dir, '_claude')),
-        env: { ...withoutForgeTokens(setup.env, workspace.config), ...server.env, INTRAY_TASK_ID: turn.taskId },
+        env: {
+          ...withoutForgeTokens(setup.env, workspace.config),
+          ...server.env,
+          CLAUDE_CODE_TMPDIR: temp,
+          INTRAY_TASK_ID: turn.taskId,
+        },
         input,
         log,
         errorLog: `${files}stderr.log`,
@@ -122,6 +129,7 @@ async function converse(turn: Turn, parts: Parts): Promise<Answer> {
   } finally {
     stallTimer.cancel();
     remove(log);
+    remove(temp);
   }
 }
 
