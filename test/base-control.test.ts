@@ -88,6 +88,7 @@ test('a base that was green before the machine broke is run again, and land refu
   expect((await quick.run('a', task)).verdict).toBe('PASS');
   fs.rmSync(fuse);
   expect(await quick.run('b', task)).toMatchObject(BLOCKED_ON_BASE);
+  quick.commit(repo, { meanwhile: '' });
   expect((await quick.cli(['land', 'a'])).code).not.toBe(0);
   expect(fs.existsSync(join(repo, 'a.txt'))).toBe(false);
 });

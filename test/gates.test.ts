@@ -348,6 +348,7 @@ test('land runs each gate as its task passed it, and shares only those with the 
     simple(repo, { id: 's', gates: undefined }),
   ]);
   setDefault(gate('a', { A: 'later' }));
+  quick.commit(repo, { meanwhile: '' });
   fs.rmSync(quick.path('runs'));
   expect((await quick.cli(['land', '--all'])).code).toBe(0);
   expect(fs.readFileSync(quick.path('runs'), 'utf8').trim().split('\n').toSorted()).toEqual([

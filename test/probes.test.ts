@@ -112,7 +112,7 @@ test('only a test that flakes on the base is excused, and what the base showed i
   const runsOf = (name) => fs.readFileSync(quick.path(name), 'utf8').length;
   const run = (id, counter, pattern) => {
     const command = `echo >> '${quick.path(counter)}'; case $(grep -c '' '${quick.path(counter)}') in ${pattern}) exit 1;; esac`;
-    return quick.run(id, simple(repo, { gates: [{ name: 'test', command }], max_repairs: 0, review: 'none' }));
+    return quick.run(id, simple(repo, { gates: [{ name: 'test', command }], max_repairs: 0, integrate: false }));
   };
   const flaky = { verdict: 'PASS', findings: [{ kind: 'flaky' }], gates: { results: [{ flaky: true }] } };
   expect(await run('a', 'old', '1|5|6')).toMatchObject(flaky);

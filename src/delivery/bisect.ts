@@ -47,7 +47,10 @@ export async function bisect(
     const count = await leastWhere(0, earlier.length, async (first) =>
       Boolean((await tryOut(withFirst(first))).broken),
     );
-    const [partner, { how, log }] = [earlier[count - 1], (await tryOut(withFirst(count))).broken ?? trial.broken];
+    // A resolution is always tried with the tasks that it was fitted to, so the search cannot single those out.
+    const fittedTo = earlier.findLast(({ id }) => culprit.resolution?.with.some(({ task_id }) => task_id === id));
+    const partner = earlier[count - 1] ?? fittedTo;
+    const { how, log } = (await tryOut(withFirst(count))).broken ?? trial.broken;
     const detail = `${partner ? `Together with ${partner.id}` : "On the branch's tip"}, ${how}`;
     leftOut.push({ task_id: culprit.id, result: 'breaks', detail, with: partner ? [partner.id] : [], log });
     left = left.filter((candidate) => candidate !== culprit);

@@ -67,6 +67,8 @@ export function settingsOf(
   if (state?.base) settings.workspace = state.base.in_place ? 'in_place' : 'isolated';
   settings.reasoning_effort = settings.reasoning_effort.toLowerCase();
   if (/^working[-_ ]?tree$/i.test(settings.base ?? '')) settings.base = 'working-tree';
+  // Such work may only seem to clash, until the user commits what it is built on. A resolution would commit that for them.
+  if (settings.base === 'working-tree') settings.integrate = false;
   return settings;
 }
 
