@@ -4,6 +4,8 @@ import {
   openSync,
   readdirSync,
   readFileSync,
+  rmSync,
+  symlinkSync,
   utimesSync,
   writeFileSync,
   writeSync,
@@ -22,7 +24,8 @@ const withFields = (yaml: string) => read(`---\nrepo: shop\n${yaml}\n---\nDo it\
 test('front matter keeps what was typed, however the file was saved', async () => {
   const text = `--- \nRepo: ../shop\nbase: 0123456\nmodel: 1.10\nnetwork: no\nmaxRepairs: 2\ngates: true # none\nnot_before: 2027-01-31
 env: { A: no, B: 1e3, C: True }\nmetadata: { n: 1, v: 1.10, ok: true }\n---\n\n# Café\n\n---\n![](a%20b.png) ![][r] \`![](no.png)\`
-![](https://example.com/x.png) ![](~/.ssh/id_rsa) <img src="c.jpg">\n\n[r]: img/r.png\n`;
+![](https://example.com/x.png) ![](~/.ssh/id_rsa) <img src="c.jpg">
+![x](My shot (1).png) ![[w.png|300]] ![[note]]\n\n<div><!-- <img src="no.png"> --><img data-src="no.png"></div>\n\n[r]: img/r.png\n`;
   const task = await read(text);
   expect(task).toEqual({
     repo: '/shop',
@@ -35,7 +38,7 @@ env: { A: no, B: 1e3, C: True }\nmetadata: { n: 1, v: 1.10, ok: true }\n---\n\n#
     env: { A: 'no', B: '1e3', C: 'True' },
     metadata: { n: 1, v: '1.10', ok: true },
     prompt: text.slice(text.indexOf('# Café')).trim(),
-    attachments: ['/notes/a b.png', '/notes/img/r.png', '/notes/c.jpg'],
+    attachments: ['/notes/a b.png', '/notes/img/r.png', '/notes/c.jpg', '/notes/My shot (1).png', '/notes/w.png'],
   });
   const windows = `\uFEFF${text.replaceAll('\n', '\r\n')}`;
   for (const saved of [windows, Buffer.from(windows, 'utf16le'), `\n${text}`]) expect(await read(saved)).toEqual(task);
@@ -70,7 +73,7 @@ test('the inbox takes whole Markdown tasks, rejects broken ones, and leaves the 
   writeSync(slow, `${head}run: touch`);
   utimesSync(inbox('slow.md'), 1, 1);
   if (!existsSync('/proc/self')) writeFileSync(slow, ' y');
-  await quick.drain();
+  expect(await quick.drain()).toContain('notes.md has no front matter that names a repo');
   expect(quick.outcome('good').verdict).toBe('PASS');
   expect(quick.outcome('bad').summary).toMatch(
     /^bad\.md was rejected: Not valid front matter at line 3, column 7: A colon/,
@@ -123,6 +126,12 @@ test('add takes a file, text on stdin, and each new item of a checklist', async 
   const again = await each('- [ ] One\n  edited\n# CLI\n- [ ] Test\n# API\n- v2\n  - [ ] Test\n');
   expect(again.prompts).toEqual([`Test${under}CLI`]);
   expect(again.stderr).toMatch(/^one-\w{6} has changed since it was queued.*\n1 new item, and 2 queued before/);
+
+  const counts = [];
+  for (const boxes of ['x ', 'x ', ' ', ' xx', ' xx']) {
+    counts.push((await each(boxes.replace(/./g, '- [$&] Update\n'))).prompts.length);
+  }
+  expect(counts).toEqual([1, 0, 0, 1, 0]);
 });
 
 test('the drained hook gets the digest once, after integration', async ({ quick }) => {
@@ -169,4 +178,72 @@ test('the drained hook gets the digest once, after integration', async ({ quick 
     failed: { count: 0 },
     earlier_failures: 1,
   });
+});
+
+test('a text attaches an image from outside its folder only if that is named too', async ({ quick }) => {
+  const cwd = quick.repo();
+  const passport = quick.write('user/passport.png', 'private');
+  symlinkSync(passport, join(cwd, 'link.png'));
+  symlinkSync(join(cwd, 'README.md'), join(cwd, 'text.png'));
+  for (const address of ['~/passport.png', '../user/passport.png', 'link.png', 'text.png']) {
+    const markdown = { fields: {}, body: `![](${address.replace('~', quick.env.HOME)})` };
+    await expect(markdownTask(markdown, cwd)).rejects.toThrow(`which is not an image in ${cwd}`);
+  }
+  const input = 'See ![](~/passport.png)';
+  expect((await quick.cli(['add', '-'], { input, cwd })).stderr).toContain(`name ${passport} in attachments`);
+  await quick.cli(['add', '-', '--id', 'a', '--attach', '../user/passport.png'], { input, cwd });
+  expect(quick.read('state', 'a', 'task.json').attachments).toEqual([passport]);
+});
+
+test('a task in the inbox waits for the screenshot that follows it', async ({ quick }) => {
+  const inbox = (name: string) => join(quick.home, 'inbox', name);
+  utimesSync(quick.write(inbox('shot.md'), `---\nrepo: ${quick.repo()}\ngates: true\n---\n![](a b.png)`), 1, 1);
+  quick.write(inbox('notes.md'), 'The log names this once the inbox has been swept');
+  const agent = quick.agent(['--once']);
+  await expect.poll(() => agent.output, { timeout: 30_000 }).toContain('notes.md');
+  quick.write(inbox('a b.png'), 'image');
+  await agent.done;
+  expect(quick.outcome('shot').verdict).toBe('PASS');
+  expect(readFileSync(join(quick.home, 'state/shot/attachments/a-b.png'), 'utf8')).toBe('image');
+});
+
+test('a paused backend holds the hook back, and the digest names it and folds a resolution in', async ({ quick }) => {
+  const [repo, heard] = [quick.repo(), quick.path('heard')];
+  const limit = `{"type":"turn.failed","error":{"message":"Quota exceeded"}}`;
+  const bin = quick.write(
+    'codex.sh',
+    `#!/bin/sh
+case $INTRAY_TASK_ID in
+  limited) [ -e ${heard}.lifted ] || { cat > /dev/null; echo '${limit}'; exit 1; } ;;
+  resolve.*) [ "$1" = sandbox ] || { { cat; printf '\\n\\nrun: (echo a; echo b) > x\\n'; } | ${INSTANT_CODEX} "$@"; exit; } ;;
+esac
+exec ${INSTANT_CODEX} "$@"`,
+  );
+  quick.configure({ codex_bin: bin, hooks: { drained: `cp "$INTRAY_FILE" ${heard}` } });
+  quick.drop(
+    'night',
+    ['a', 'b'].map((id) => simple(repo, { id, prompt: `Ask @me at https://www.x.test\nrun: echo ${id} > x` })),
+  );
+  await quick.drain();
+  expect(readFileSync(heard, 'utf8')).toContain('Ask \\@\u2060me at https:\u2060//www\u2060.x.test');
+  expect(await quick.json(['digest'])).toMatchObject({
+    ready: {
+      tasks: expect.arrayContaining([
+        expect.objectContaining({
+          stack: expect.objectContaining({ state: 'stacked', resolution: expect.any(String) }),
+        }),
+      ]),
+    },
+    finished: { count: 0 },
+  });
+
+  rmSync(heard);
+  quick.drop('rejected', { repo });
+  await quick.run('limited', simple(repo));
+  expect(existsSync(heard)).toBe(false);
+  expect((await quick.cli(['digest'])).stdout).toMatch(/1 queued\.\nThe backend codex is paused \(\w+\) until /);
+  quick.write(`${heard}.lifted`, '');
+  await quick.cli(['resume']);
+  await quick.drain();
+  expect(readFileSync(heard, 'utf8')).toContain('1 of 2 tasks passed');
 });

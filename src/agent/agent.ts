@@ -131,7 +131,8 @@ export class Agent {
       const isDelivering = this.#integrator.working ?? this.#pullRequests.working;
       const isSettled = this.#dispatcher.isIdle && !isDelivering && !this.#intake.isBusy;
       // A paused queue is idle too, but has no room.
-      if (isSettled && hasLooked && this.#dispatcher.hasRoom) await this.#announceDrained();
+      const isEmpty = this.#dispatcher.hasRoom && !this.#dispatcher.isHeldBack;
+      if (isSettled && hasLooked && isEmpty) await this.#announceDrained();
       if (once && isSettled) {
         if (hasLooked) break;
         this.#intake.sweep();

@@ -52,6 +52,8 @@ export class Dispatcher {
   hasFailed = false;
   /** Whether the last round ran out of tasks before it ran out of slots. */
   hasRoom = true;
+  /** Whether a task is due, and waits for a paused backend. */
+  isHeldBack = false;
   readonly #parts: Parts;
   readonly #scheduler: Scheduler;
   readonly #throttle: Throttle;
@@ -97,6 +99,7 @@ export class Dispatcher {
       !paused.has(name) || (paused.get(name) === 'probing' && !probed.has(name));
     const canGo = ({ backends }: OpenTask): boolean => backends.length === 0 || backends.some(isUsable);
     const able = due.filter(canGo);
+    this.isHeldBack = able.length < due.length;
     const others = able.filter(({ folder }) => !this.#setAside.has(folder));
     let ready = others.length + running.length > 0 ? others : able;
     this.#wakeLock.set(running.length > 0 || (due.length > 0 && this.#throttle.isWorthWaking()));

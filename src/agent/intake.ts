@@ -19,7 +19,7 @@ export class IntakeLoop {
   sweeping: Promise<void> | undefined;
   readonly #parts: Parts;
   readonly #seen: Seen = { unfinished: new Map(), foreign: new Map(), isSettling: false };
-  readonly #mentioned = new Set<string>();
+  #mentioned = new Set<string>();
   #isAskedAgain = false;
   #lastProblem = '';
 
@@ -76,10 +76,15 @@ export class IntakeLoop {
       this.#lastProblem = messageOf(error).split(',')[0] ?? '';
       this.#isAskedAgain = false;
     }
-    for (const name of this.#mentioned) if (!this.#seen.unfinished.has(name)) this.#mentioned.delete(name);
-    for (const name of this.#seen.unfinished.keys()) {
-      if (!this.#mentioned.has(name)) log.info(`${name} does not parse yet, so it is left for its writer to finish`);
-      this.#mentioned.add(name);
-    }
+    const notes = [
+      ...[...this.#seen.unfinished.keys()].map(
+        (name) => `${name} does not parse yet, so it is left for its writer to finish`,
+      ),
+      ...[...this.#seen.foreign.keys()].map(
+        (name) => `${name} has no front matter that names a repo, so it is left alone`,
+      ),
+    ];
+    for (const note of notes) if (!this.#mentioned.has(note)) log.info(note);
+    this.#mentioned = new Set(notes);
   }
 }

@@ -7,6 +7,7 @@ import { glance, readMarkdown } from '../protocol/reading/markdown.ts';
 import { Task } from '../protocol/task.ts';
 import { markdownTask, withPathsFrom } from '../store/intake/paths.ts';
 import { codeOf, Fault, messageOf } from '../system/errors.ts';
+import { expandPath } from '../system/files.ts';
 
 /** The bytes of a file, or of stdin for `-`. */
 export async function readInput(path: string): Promise<Buffer> {
@@ -23,10 +24,11 @@ export function folderOf(path: string): string {
 }
 
 /** What a file or stdin holds, as JSON or as a Markdown task. Where the name does not tell which, the start does. */
-export async function parseInput(path: string, bytes: Buffer): Promise<unknown> {
+export async function parseInput(path: string, bytes: Buffer, attach: string[] = []): Promise<unknown> {
   const startsAsJson = /^\s*(\{|\[\s*([[{\]"/]|$)|\/[/*]|$)/.test(glance(bytes.subarray(0, 4096)));
   const isJson = /\.jsonc?$/i.test(path) || (startsAsJson && !/\.(md|markdown)$/i.test(path));
-  if (!isJson) return markdownTask(await readMarkdown(bytes), folderOf(path));
+  const attached = attach.map((file) => expandPath(file.trim(), '.'));
+  if (!isJson) return markdownTask(await readMarkdown(bytes), folderOf(path), attached);
   const value = readJsonc(bytes);
   const place = (task: unknown): unknown =>
     isObject(task) ? withPathsFrom(folderOf(path), task, ['attachments']) : task;

@@ -21,6 +21,8 @@ interface Queued {
   prompt: string;
 }
 
+/** Ids that are looked up past the last one that is needed, since an item that is gone can leave a gap. */
+const GAPS = 8;
 const UNDER = 'In the checklist, this item stands under: ';
 
 /** Gives each unchecked item a task with these `fields`, unless it has one. Its images count from `folder`. */
@@ -45,13 +47,20 @@ export async function submitChecklist(
     // The same title in another repository is another task.
     const idAt = (index: number): string => `${nameForPrompt(title)}-${digest([repo, title, index], 6)}`;
     const [earlier, free]: [Queued[], string[]] = [[], []];
-    for (let index = 0; free.length < alike.length; index++) {
+    let gaps = 0;
+    for (let index = 0; free.length < alike.length + GAPS; index++) {
       const task_id = idAt(index);
       const found = findTask(home, task_id);
       if (found) earlier.push({ task_id, folder: found, prompt: readTask(home, found).prompt });
       else free.push(task_id);
+      if (found) gaps = free.length;
     }
-    for (const [item, task] of pair(alike, earlier)) queued.set(item, task);
+    // Nothing tells a ticked item from its open twin, so it keeps its task, or holds an id empty if it never had one.
+    const openPrompts = new Set(alike.filter(({ isTicked }) => !isTicked).map(promptOf));
+    const twins = alike.filter((item) => item.isTicked && openPrompts.has(promptOf(item)));
+    const others = alike.filter((item) => !twins.includes(item));
+    for (const [item, task] of pair([...twins.slice(gaps), ...others], earlier)) queued.set(item, task);
+    free.splice(0, twins.filter((item) => !queued.has(item)).length);
     for (const item of alike) if (!item.isTicked && !queued.has(item)) newIds.set(item, free.shift() ?? '');
   }
 

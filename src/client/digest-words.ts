@@ -1,6 +1,7 @@
 import { compact, duration } from '../system/figures.ts';
 import { oneLine, paragraphs, plain, plural } from '../system/text.ts';
 import type { Digest, DigestEntry } from './digest.ts';
+import { subjectOf } from './home.ts';
 
 export const SECTIONS = [
   ['needs_you', 'Needs you'],
@@ -34,7 +35,7 @@ export function digestMarkdown(digest: Digest): string {
 }
 
 export function headlineOf({ since, totals: { tasks, passed, seconds, tokens } }: Digest): string {
-  const period = `Since ${new Date(since).toString().slice(0, 21).replace(` ${new Date().getFullYear()}`, '')}`;
+  const period = `Since ${clockTime(since)}`;
   if (tasks === 0) return `${period}: no task has stopped.`;
   const share = `${passed.toLocaleString('en')} of ${plural(tasks, 'task')} passed`;
   return `${period}: ${share}, in ${duration(seconds)} of work and ${compact(tokens)} tokens.`;
@@ -58,18 +59,30 @@ export function figuresOf({ diffstat, seconds, tokens }: DigestEntry): string {
   return `${size}${duration(seconds)}, ${compact(tokens)} tokens`;
 }
 
-export function queueNotes({ running, queued, earlier_failures, held, pause }: Digest): string[] {
+export function queueNotes({ running, queued, earlier_failures, held, pauses }: Digest): string[] {
   return [
     running + queued > 0 ? `${running.toLocaleString('en')} running, ${queued.toLocaleString('en')} queued.` : '',
     earlier_failures > 0 ? `${plural(earlier_failures, 'earlier failure')} left open.` : '',
     held ? 'The queue is paused by hand.' : '',
-    pause ? `The queue is paused (${pause.code}). ${pause.message} ${pause.cure}` : '',
+    ...pauses.map(
+      (pause) =>
+        `${subjectOf(pause)} is paused (${pause.code}) until ${clockTime(pause.resume_at)}. ${oneLine(pause.message, 500)} ${pause.cure}`,
+    ),
   ].filter(Boolean);
+}
+
+function clockTime(time: string): string {
+  return new Date(time).toString().slice(0, 21).replace(` ${new Date().getFullYear()}`, '');
 }
 
 /** A model's words must not become a link, an image, HTML or a mention where the page is posted. */
 function escape(text: string): string {
-  return oneLine(text, 1000).replace(/[\\`*[\]<>&~|@#]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, '\\$&');
+  return (
+    oneLine(text, 1000)
+      .replace(/[\\`*[\]<>&~|@#]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, '\\$&')
+      // Sites link addresses and mentions after they have read the escapes. A word joiner, which has no width, stops that.
+      .replace(/@(?=\w)|:(?=\/\/)|\bwww(?=\.)/gi, '$&\u2060')
+  );
 }
 
 function code(text: string): string {

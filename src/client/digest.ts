@@ -8,6 +8,7 @@ import type { Outcome } from '../protocol/outcome.ts';
 import type { PullRequestStatus } from '../protocol/pull-request.ts';
 import { commandLine, type Home } from '../store/home.ts';
 import { readOutcome } from '../store/outbox/outbox.ts';
+import { type Pause, readPauses } from '../store/queue/pause.ts';
 import { Fault } from '../system/errors.ts';
 import { DAY_MS } from '../system/files.ts';
 import { oneLine } from '../system/text.ts';
@@ -41,6 +42,8 @@ export interface Digest extends QueueStatus {
   schema_version: number;
   since: string;
   until: string;
+  /** The queue's pause and each backend's. `pause` is the first. */
+  pauses: Pause[];
   /** These two hold whatever still waits for the lead, however old. */
   needs_you: DigestSection;
   ready: DigestSection;
@@ -64,12 +67,13 @@ export async function readDigest(home: Home, from = new Date(Date.now() - DAY_MS
   const [since, until] = [from.toISOString(), new Date().toISOString()];
   const { groups, agent_running, held, pause } = await readOverview(home);
   const isRecent = ({ updated_at }: Row): boolean => updated_at >= since;
+  const resolutions = new Map(groups.closed.filter(({ resolves }) => resolves).map((row) => [row.task_id, row]));
   const section = (rows: Row[], nextOf: (row: Row, outcome?: Outcome) => string[]): DigestSection => ({
     count: rows.length,
     tasks: rows
       .toSorted((a, b) => Number(a.updated_at < b.updated_at) - Number(a.updated_at > b.updated_at))
       .slice(0, MOST_LISTED)
-      .map((row) => entryOf(home, row, nextOf)),
+      .map((row) => entryOf(home, row, nextOf, resolutions.get(row.stack?.resolution ?? ''))),
   });
   const show = ({ task_id }: Row): string[] => [commandLine(home, 'show', task_id)];
   const steps = (row: Row, outcome?: Outcome): string[] => {
@@ -80,6 +84,8 @@ export async function readDigest(home: Home, from = new Date(Date.now() - DAY_MS
   const land = (row: Row): string[] => {
     const state = row.stack?.state ?? 'stacked';
     if (row.pull_request || state === 'resolving') return show(row);
+    const asking = groups.answer.find(({ resolves }) => resolves === row.task_id);
+    if (asking) return show(asking);
     return [
       commandLine(home, state === 'clash' ? 'redo' : 'land', row.task_id, /needs|held/.test(state) ? '--preview' : ''),
     ];
@@ -98,10 +104,15 @@ export async function readDigest(home: Home, from = new Date(Date.now() - DAY_MS
     agent_running,
     held,
     pause,
+    pauses: readPauses(home),
     needs_you: section(groups.answer, steps),
     ready: section([...groups.land, ...groups.pull_request], land),
     failed: section(failed, steps),
-    finished: section(groups.closed.filter(isRecent).filter(isPassed), show),
+    // A resolution lands as a part of the task that it fits in.
+    finished: section(
+      groups.closed.filter((row) => isRecent(row) && isPassed(row) && !row.resolves),
+      show,
+    ),
     earlier_failures: groups.failed.length - failed.length,
     running: groups.running.length,
     queued: groups.queued.length,
@@ -130,10 +141,17 @@ export function parseSince(text: string): Date {
   throw new Fault('usage', `"${oneLine(text)}" is not a time in the past, such as 12h, 3d, 18:00 or 2027-01-31T22:00`);
 }
 
-function entryOf(home: Home, row: Row, nextOf: (row: Row, outcome?: Outcome) => string[]): DigestEntry {
+function entryOf(
+  home: Home,
+  row: Row,
+  nextOf: (row: Row, outcome?: Outcome) => string[],
+  resolution?: Row,
+): DigestEntry {
   const { task_id, title, repo, verdict, reason, branch, diffstat, seconds, tokens } = row;
   const outcome = readOutcomeIfAble(home, row.folder);
-  const doubts = outcome?.findings.filter((finding) => weightOf(finding) !== 'note') ?? [];
+  const doubts = [outcome, resolution && readOutcomeIfAble(home, resolution.folder)]
+    .flatMap((it) => it?.findings ?? [])
+    .filter((finding) => weightOf(finding) !== 'note');
   return {
     task_id,
     title,

@@ -73,7 +73,7 @@ async function submit(
   if (issues) {
     return { accepted: await addIssues(home, issues, attachFromHere(flags, attach)), isList: label !== undefined };
   }
-  const { name, value } = await readGiven(given ?? '');
+  const { name, value } = await readGiven(given ?? '', attach);
   const isList = Array.isArray(value);
   if (id && isList) throw new Fault('usage', '--id names one task, and this is a list');
   const fill = (task: unknown): unknown => (isObject(task) ? withFlags(task, flags) : task);
@@ -98,12 +98,12 @@ async function addEach(home: Home, path: string, flags: Fields, attach?: string[
   return added.map(({ task_id, folder, repeated }) => ({ task_id, folder, repeated }));
 }
 
-async function readGiven(given: string): Promise<{ name: string; value: unknown }> {
+async function readGiven(given: string, attach?: string[]): Promise<{ name: string; value: unknown }> {
   // "Fix the typo in README.md" is a prompt; a name with spaces is a file only if it is there, or starts as a path.
   const isFile =
     /\.(jsonc?|md|markdown|txt)$/i.test(given) && (!/\s/.test(given) || /^\.{1,2}\//.test(given) || existsSync(given));
   if (given !== '-' && !isFile) return { name: nameForPrompt(given), value: { prompt: given } };
-  const value = await parseInput(given, await readInput(given));
+  const value = await parseInput(given, await readInput(given), attach);
   const prompt = isObject(value) ? (value.prompt ?? value.objective) : undefined;
   return {
     name: isFile

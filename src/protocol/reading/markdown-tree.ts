@@ -19,6 +19,9 @@ export interface Item {
 }
 
 const BOX = /^\[([ xX])\](?:\s+|$)/;
+/** What people mean as an image and CommonMark takes for text: `![](Screen Shot.png)`, and Obsidian's `![[a.png|300]]`. */
+const LOOSE_IMAGE =
+  /!\[[^[\]]*\]\((?=[^)]{0,300} )((?:[^()]|\([^()]{0,20}\)){1,300})\)|!\[\[([^[\]|]+)(?:\|[^[\]]*)?\]\]/g;
 
 /** The items that are not inside another. One in a quotation, a comment or a code block is only an example. */
 export function findItems(body: string): Item[] {
@@ -66,8 +69,12 @@ function imagesIn(tokens: Token[]): string[] {
   return tokens.flatMap((token) => {
     if (token.type === 'inline') return imagesIn(token.children ?? []);
     if (token.type === 'image') return String(token.attrGet('src') ?? '');
-    if (!token.type.startsWith('html_') || token.content.trimStart().startsWith('<!--')) return [];
-    return [...token.content.matchAll(/<img\s[^<>]*?\bsrc=(["'])([^<>]*?)\1/gi)].flatMap((match) => match[2] ?? []);
+    if (token.type === 'text') {
+      return [...token.content.matchAll(LOOSE_IMAGE)].map(([, spaced, wiki]) => (spaced ?? wiki ?? '').trim());
+    }
+    if (!token.type.startsWith('html_')) return [];
+    const shown = token.content.replace(/<!--.*?(?:-->|$)/gs, '');
+    return [...shown.matchAll(/<img(?=\s)[^<>]*?\ssrc=(["'])([^<>]*?)\1/gi)].flatMap((match) => match[2] ?? []);
   });
 }
 

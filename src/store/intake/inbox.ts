@@ -7,7 +7,7 @@ import { codeOf, Fault, succeeds } from '../../system/errors.ts';
 import { makeFolder } from '../../system/files.ts';
 import { placeFor, takeLeftovers } from '../handover.ts';
 import { DROPPED, DROPPED_MARKDOWN, type Home } from '../home.ts';
-import { findBeingWritten, isFresh, isMarkdownTask } from './markdown-drops.ts';
+import { findBeingWritten, findCompanions, isFresh, isMarkdownTask } from './markdown-drops.ts';
 import { type Intake, readDropped, settlesAt, takeIn } from './take-in.ts';
 
 interface Dropped {
@@ -84,18 +84,27 @@ async function peek(
   const version = `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
   const isYoung = Date.now() < settlesAt(stats);
   if (isYoung && unfinished.get(name) === version) return 'not yet';
-  if (DROPPED_MARKDOWN.test(name)) {
+  const isUnsettled = (files: fs.Stats[], isAwaited = false): boolean => {
+    const isTooFresh = isAwaited || files.some(isFresh);
+    seen.isSettling ||= isTooFresh;
+    return isTooFresh || files.some(isBeingWritten);
+  };
+  const isMarkdown = DROPPED_MARKDOWN.test(name);
+  if (isMarkdown) {
     if (foreign.get(name) === version) return 'not yet';
     if (!(await isMarkdownTask(path))) {
       foreign.set(name, version);
       return 'not yet';
     }
-    const isTooFresh = isFresh(stats);
-    seen.isSettling ||= isTooFresh;
-    if (isTooFresh || isBeingWritten(stats)) return 'not yet';
+    if (isUnsettled([stats])) return 'not yet';
   }
   try {
-    return isReply(await readDropped(home, path)) ? 'reply' : 'other';
+    const value = await readDropped(home, path);
+    if (isMarkdown) {
+      const { present, isAwaited } = findCompanions(home.inbox, value, stats);
+      if (isUnsettled(present, isAwaited)) return 'not yet';
+    }
+    return isReply(value) ? 'reply' : 'other';
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return 'not yet';
     if (!(error instanceof Fault)) throw error;

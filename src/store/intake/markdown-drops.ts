@@ -1,12 +1,14 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { LIMITS } from '../../protocol/format.ts';
+import { foldKey, isObject } from '../../protocol/reading/lenient.ts';
 import { isMeantAsTask } from '../../protocol/reading/markdown.ts';
 import { tolerating } from '../../system/errors.ts';
-import { listFolder } from '../../system/files.ts';
+import { isWithin, listFolder } from '../../system/files.ts';
 import { DROPPED, DROPPED_MARKDOWN, type Home } from '../home.ts';
 
 const QUIET_MS = 2000;
+const FOLLOW_MS = 10_000;
 const UNSEEN = ['ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'ESRCH', 'ELOOP', 'ESTALE', 'EIO', 'ENOTCONN'];
 
 /** Whether a Markdown file in the inbox is intray's to take. Only its start is read. */
@@ -27,6 +29,20 @@ export async function isMarkdownTask(path: fs.PathLike): Promise<boolean> {
 /** Half a prompt reads as well as a whole one, so a Markdown task must lie still for a moment before it is taken. */
 export function isFresh({ mtimeMs, ctimeMs }: fs.Stats): boolean {
   return Math.abs(Date.now() - Math.min(mtimeMs, ctimeMs)) < QUIET_MS;
+}
+
+/** What a task attaches from the inbox: the files that are there, and whether a missing one may yet follow it in. */
+export function findCompanions(
+  inbox: string,
+  task: unknown,
+  { ctimeMs }: fs.Stats,
+): { present: fs.Stats[]; isAwaited: boolean } {
+  const found = Object.entries(isObject(task) ? task : {})
+    .flatMap(([key, paths]) => (foldKey(key) === 'attachments' ? paths : []))
+    .filter((path): path is string => typeof path === 'string' && isWithin(path, inbox) && !path.includes('\0'))
+    .map((path) => tolerating([...UNSEEN, 'ENAMETOOLONG'], () => fs.statSync(path)));
+  const present = found.filter((stats) => stats !== undefined);
+  return { present, isAwaited: present.length < found.length && Math.abs(Date.now() - ctimeMs) < FOLLOW_MS };
 }
 
 /** The files in a folder that some process has open for writing, by inode. Only Linux tells. */
