@@ -127,6 +127,9 @@ test('add takes a file, text on stdin, and each new item of a checklist', async 
   expect(again.prompts).toEqual([`Test${under}CLI`]);
   expect(again.stderr).toMatch(/^one-\w{6} has changed since it was queued.*\n1 new item, and 2 queued before/);
 
+  const typed = await each('- [] Bare\n- [ ]Tight\n- [\u00A0] Pasted\n- [ ](link)\n- []string is a type\n');
+  expect(typed.prompts).toEqual(['Bare', 'Tight', 'Pasted']);
+
   const counts = [];
   for (const boxes of ['x ', 'x ', ' ', ' xx', ' xx']) {
     counts.push((await each(boxes.replace(/./g, '- [$&] Update\n'))).prompts.length);

@@ -18,7 +18,8 @@ export interface Item {
   images: string[];
 }
 
-const BOX = /^\[([ xX])\](?:\s+|$)/;
+/** People also type `[]`, and leave out the space after `[ ]`. A link is no box. */
+const BOX = /^\[(?:([xX])?\](?=\s|$)|\s+\](?![([]))/;
 /** What people mean as an image and CommonMark takes for text: `![](Screen Shot.png)`, and Obsidian's `![[a.png|300]]`. */
 const LOOSE_IMAGE =
   /!\[[^[\]]*\]\((?=[^)]{0,300} )((?:[^()]|\([^()]{0,20}\)){1,300})\)|!\[\[([^[\]|]+)(?:\|[^[\]]*)?\]\]/g;
@@ -51,11 +52,11 @@ export function findItems(body: string): Item[] {
     const column = source.indexOf('[');
     const indent = new RegExp(`^(?:\t| {1,${Math.max(1, column)}})`, 'gm');
     const text = source
-      .slice(column + 3)
+      .slice(source.indexOf(']') + 1)
       .replace(indent, '')
       .trim();
     const [under, images] = [[...headings, ...parents].filter(Boolean), imagesIn(tokens.slice(index, skipTo))];
-    if (text) items.push({ title: firstLine(text), text, isTicked: box[1] !== ' ', under, images });
+    if (text) items.push({ title: firstLine(text), text, isTicked: box[1] !== undefined, under, images });
   }
   return items;
 }
