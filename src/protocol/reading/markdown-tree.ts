@@ -18,7 +18,11 @@ export interface Item {
   images: string[];
 }
 
-const BOX = /^\[([ xX])\](?:\s+|$)/;
+/** People also type `[]`, and leave out the space after `[ ]`. A link is no box. */
+const BOX = /^\[(?:([xX])?\](?=\s|$)|\s+\](?![([]))/;
+/** What people mean as an image and CommonMark takes for text: `![](Screen Shot.png)`, and Obsidian's `![[a.png|300]]`. */
+const LOOSE_IMAGE =
+  /!\[[^[\]]*\]\((?=[^)]{0,300} )((?:[^()]|\([^()]{0,20}\)){1,300})\)|!\[\[([^[\]|]+)(?:\|[^[\]]*)?\]\]/g;
 
 /** The items that are not inside another. One in a quotation, a comment or a code block is only an example. */
 export function findItems(body: string): Item[] {
@@ -48,11 +52,11 @@ export function findItems(body: string): Item[] {
     const column = source.indexOf('[');
     const indent = new RegExp(`^(?:\t| {1,${Math.max(1, column)}})`, 'gm');
     const text = source
-      .slice(column + 3)
+      .slice(source.indexOf(']') + 1)
       .replace(indent, '')
       .trim();
     const [under, images] = [[...headings, ...parents].filter(Boolean), imagesIn(tokens.slice(index, skipTo))];
-    if (text) items.push({ title: firstLine(text), text, isTicked: box[1] !== ' ', under, images });
+    if (text) items.push({ title: firstLine(text), text, isTicked: box[1] !== undefined, under, images });
   }
   return items;
 }
@@ -66,8 +70,12 @@ function imagesIn(tokens: Token[]): string[] {
   return tokens.flatMap((token) => {
     if (token.type === 'inline') return imagesIn(token.children ?? []);
     if (token.type === 'image') return String(token.attrGet('src') ?? '');
-    if (!token.type.startsWith('html_') || token.content.trimStart().startsWith('<!--')) return [];
-    return [...token.content.matchAll(/<img\s[^<>]*?\bsrc=(["'])([^<>]*?)\1/gi)].flatMap((match) => match[2] ?? []);
+    if (token.type === 'text') {
+      return [...token.content.matchAll(LOOSE_IMAGE)].map(([, spaced, wiki]) => (spaced ?? wiki ?? '').trim());
+    }
+    if (!token.type.startsWith('html_')) return [];
+    const shown = token.content.replace(/<!--.*?(?:-->|$)/gs, '');
+    return [...shown.matchAll(/<img(?=\s)[^<>]*?\ssrc=(["'])([^<>]*?)\1/gi)].flatMap((match) => match[2] ?? []);
   });
 }
 
