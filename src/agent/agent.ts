@@ -7,17 +7,17 @@ import { announceAgent, retireAgent } from '../store/queue/presence.ts';
 import { Alarm } from '../system/alarm.ts';
 import { Semaphore } from '../system/semaphore.ts';
 import { isFact } from '../task/facts.ts';
-import { retryHandMade } from './adoption.ts';
 import { Dispatcher } from './dispatcher.ts';
-import { type Digester, Drained } from './drained.ts';
-import { Hooks } from './hooks.ts';
 import { keepHouseIfDue, spaceKeeper } from './housekeeping.ts';
 import { IntakeLoop } from './intake.ts';
-import { Integrator } from './integrator.ts';
 import { LiveConfig } from './live-config.ts';
 import { logTransition } from './log.ts';
-import { ProgressPosts } from './progress.ts';
-import { PullRequests } from './pull-requests.ts';
+import { type Digester, Drained } from './notifying/drained.ts';
+import { Hooks } from './notifying/hooks.ts';
+import { ProgressPosts } from './notifying/progress.ts';
+import { retryHandMade } from './passed/adoption.ts';
+import { Integrator } from './passed/integrator.ts';
+import { PullRequests } from './passed/pull-requests.ts';
 import { watchInbox } from './watch.ts';
 
 export interface AgentOptions {

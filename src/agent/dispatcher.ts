@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { RemoteOutage } from '../git/remote.ts';
 import type { Config } from '../protocol/config.ts';
-import { SetAside } from '../runner/breaker.ts';
+import { SetAside } from '../runner/asking/breaker.ts';
 import { Driver, type DriveOrder } from '../runner/driver.ts';
 import type { Services } from '../runner/run.ts';
 import { type Home, taskPath } from '../store/home.ts';

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
-import { SetAside } from '../runner/breaker.ts';
-import { BackendPaused } from '../runner/paused.ts';
+import { SetAside } from '../runner/asking/breaker.ts';
+import { BackendPaused } from '../runner/asking/paused.ts';
 import type { Home } from '../store/home.ts';
 import { isDue, isHeld, readPauses } from '../store/queue/pause.ts';
 import { liftPause, pauseQueue } from '../store/queue/queue-fault.ts';

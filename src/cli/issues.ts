@@ -1,5 +1,5 @@
-import type { Wanted } from '../client/issues.ts';
-import type { Acceptance } from '../client/submit.ts';
+import type { Wanted } from '../client/submitting/issues.ts';
+import type { Acceptance } from '../client/submitting/submit.ts';
 import type { Home } from '../store/home.ts';
 import { Fault } from '../system/errors.ts';
 import { oneLine } from '../system/text.ts';
@@ -18,7 +18,7 @@ export function issuesIn(given: string | undefined, label: string | undefined): 
 }
 
 export async function addIssues(home: Home, wanted: Wanted, flags: Record<string, unknown>): Promise<Acceptance[]> {
-  const accepted = await (await import('../client/issues.ts')).submitIssues(home, wanted, flags);
+  const accepted = await (await import('../client/submitting/issues.ts')).submitIssues(home, wanted, flags);
   for (const { task_id, repeated } of accepted) if (repeated) warn(`${task_id} was queued before, and stays as it is.`);
   if ('label' in wanted && accepted.length === 0) warn(`No open issue has the label "${oneLine(wanted.label)}".`);
   return accepted;

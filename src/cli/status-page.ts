@@ -1,5 +1,5 @@
 import { subjectOf } from '../client/home.ts';
-import type { Overview, Row } from '../client/overview.ts';
+import type { Overview, Row } from '../client/status/overview.ts';
 import { groupBy } from '../system/collections.ts';
 import { cachedNote, compact, duration } from '../system/figures.ts';
 import { paint, type Style } from '../system/terminal.ts';

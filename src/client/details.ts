@@ -17,9 +17,9 @@ import { clip, plain } from '../system/text.ts';
 import { criteriaInForce, judgeCriteria } from '../task/contract.ts';
 import { findingsOf } from '../task/doubts.ts';
 import { actionsFor, refusalOf } from '../task/replies.ts';
-import { markSettled } from './branches.ts';
 import { lookUp } from './lookup.ts';
-import { groupOf, type Row } from './overview.ts';
+import { markSettled } from './status/branches.ts';
+import { groupOf, type Row } from './status/overview.ts';
 
 export type { Transition };
 

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import type { Shown } from '../delivery/shown.ts';
+import type { Shown } from '../delivery/landed/shown.ts';
 import { commitOf, type State } from '../protocol/state.ts';
 import type { Home } from '../store/home.ts';
 import { readStacks } from '../store/queue/stacks.ts';
@@ -46,6 +46,6 @@ async function findShown(home: Home, folder: string, state: State): Promise<Part
     .find((it) => it.task_id === state.task_id && it.commit === commitOf(state) && it.state === 'stacked');
   const mayDiffer = state.state === 'done' && (state.work.commits.length > 1 || stacked?.resolution);
   const shown =
-    mayDiffer && (await (await import('../delivery/shown.ts')).writeShown(home, folder, stacked?.resolution));
+    mayDiffer && (await (await import('../delivery/landed/shown.ts')).writeShown(home, folder, stacked?.resolution));
   return shown || { patch: findPatch(home, folder) };
 }

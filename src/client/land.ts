@@ -6,7 +6,7 @@ import type { Home } from '../store/home.ts';
 import { findFolder, locate } from '../store/intake/locate.ts';
 import { requireTask } from '../store/tasks/records.ts';
 import type { LandOptions } from './api/types.ts';
-import { readOverview } from './overview.ts';
+import { readOverview } from './status/overview.ts';
 
 /** Lands the named tasks, or all that are ready. */
 export async function landByIds(

@@ -18,8 +18,8 @@ import { readState, readTask, requireTask } from '../store/tasks/records.ts';
 import { Fault } from '../system/errors.ts';
 import { Semaphore } from '../system/semaphore.ts';
 import { checkReply } from '../task/replies.ts';
-import { readHandMade } from './hand-made.ts';
-import { holdInInbox } from './submit.ts';
+import { readHandMade } from './status/hand-made.ts';
+import { holdInInbox } from './submitting/submit.ts';
 
 const PATIENCE_MS = 15_000;
 const logs = new Map<string, ReturnType<typeof createLog>>();

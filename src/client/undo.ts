@@ -17,10 +17,10 @@ import { isWithin, lineageOf, readCache, statOf, writeJson } from '../system/fil
 import { someOf } from '../system/text.ts';
 import { copyPaths } from '../workspace/copies.ts';
 import { hold, readHold } from '../workspace/holds.ts';
+import { identityOf, readIgnored } from '../workspace/in-place/originals.ts';
+import { requireRoom, restoreFiles } from '../workspace/in-place/restore.ts';
 import { openRepo } from '../workspace/open-repo.ts';
-import { identityOf, readIgnored } from '../workspace/originals.ts';
 import { isEditedInPlace } from '../workspace/pool.ts';
-import { requireRoom, restoreFiles } from '../workspace/restore.ts';
 
 export interface UndoOptions {
   /** Files or folders to leave as they are. */

@@ -5,8 +5,8 @@ import { commandLine } from '../store/home.ts';
 import { groupBy } from '../system/collections.ts';
 import { Fault } from '../system/errors.ts';
 import { askForBranch, type Candidate, isSuccess, readCandidate, type Target } from './candidate.ts';
+import { recordLanding, recordPreview, recordTarget } from './landed/record.ts';
 import { moveBranch } from './move.ts';
-import { recordLanding, recordPreview, recordTarget } from './record.ts';
 import { followRenames, refuseIfChanged } from './targets.ts';
 import type { Recall } from './trial.ts';
 

@@ -3,7 +3,7 @@ import { commandLine, type Home } from '../store/home.ts';
 import { findTask, readState } from '../store/tasks/records.ts';
 import { withRedos } from '../store/tasks/redos.ts';
 import { shellQuote } from '../system/text.ts';
-import type { Standing } from '../workspace/landed.ts';
+import type { Standing } from '../workspace/start/landed.ts';
 
 /** A task that another is built on. */
 export interface Dependency {

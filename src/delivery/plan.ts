@@ -1,10 +1,10 @@
 import type { CommandContext } from '../gates/standalone.ts';
-import { resolveAll } from '../git/history.ts';
+import { resolveAll } from '../git/history/history.ts';
 import { isAncestor } from '../git/repo.ts';
 import type { LandResult } from '../protocol/landing.ts';
 import type { Home } from '../store/home.ts';
 import { gatesOf } from '../task/contract.ts';
-import { readStandings } from '../workspace/landed.ts';
+import { readStandings } from '../workspace/start/landed.ts';
 import { bisect } from './bisect.ts';
 import { type Candidate, inLandingOrder } from './candidate.ts';
 import { withResolutions } from './integration/resolutions.ts';

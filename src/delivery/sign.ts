@@ -1,8 +1,8 @@
 import { resolve as resolvePath } from 'node:path';
-import { commandLine, ENVIRONMENT } from '../git/command-line.ts';
 import { git } from '../git/git.ts';
 import { readBlobs, type Repo } from '../git/repo.ts';
-import { pathsIn } from '../git/trusted-copy.ts';
+import { commandLine, ENVIRONMENT } from '../git/running/command-line.ts';
+import { pathsIn } from '../git/running/trusted-copy.ts';
 import { Fault } from '../system/errors.ts';
 import { statOf } from '../system/files.ts';
 import { capture } from '../system/process/capture.ts';

@@ -1,6 +1,6 @@
 import { git } from '../git/git.ts';
+import { replay } from '../git/history/replay.ts';
 import { applyChange } from '../git/merge.ts';
-import { replay } from '../git/replay.ts';
 import { commitTree, type Repo, treeOf } from '../git/repo.ts';
 import { type Candidate, changeOf } from './candidate.ts';
 

@@ -1,5 +1,5 @@
 import type { CommandContext } from '../gates/standalone.ts';
-import { findBranch } from '../git/history.ts';
+import { findBranch } from '../git/history/history.ts';
 import type { LandResult } from '../protocol/landing.ts';
 import { commandLine } from '../store/home.ts';
 import { readNotes } from '../store/tasks/landing-notes.ts';

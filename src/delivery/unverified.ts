@@ -1,6 +1,6 @@
 import type { CommandContext } from '../gates/standalone.ts';
-import { findHandMade, findStranded } from '../git/hand-made.ts';
-import { resolveAll } from '../git/history.ts';
+import { findHandMade, findStranded } from '../git/history/hand-made.ts';
+import { resolveAll } from '../git/history/history.ts';
 import type { Repo } from '../git/repo.ts';
 import type { LandResult } from '../protocol/landing.ts';
 import { commitOf, type State } from '../protocol/state.ts';

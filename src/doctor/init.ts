@@ -7,9 +7,9 @@ import type { Gate } from '../protocol/evidence.ts';
 import { checkSettings, settingsOf } from '../protocol/settings.ts';
 import type { Base } from '../protocol/state.ts';
 import { locate } from '../store/intake/locate.ts';
-import { pinBase, surveyBase } from '../workspace/base.ts';
 import { openRepo } from '../workspace/open-repo.ts';
-import { surveyProject } from '../workspace/project.ts';
+import { pinBase, surveyBase } from '../workspace/start/base.ts';
+import { surveyProject } from '../workspace/survey/project.ts';
 
 /** What a task in this folder would find, as the content of a `.intray.json`. */
 export async function describeProject(

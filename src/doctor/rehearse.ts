@@ -11,11 +11,11 @@ import { checkSettings, type Settings, settingsOf } from '../protocol/settings.t
 import { cureForHidden } from '../sandbox/hidden-paths.ts';
 import { digest, oneLine, someOf } from '../system/text.ts';
 import { gatesOf } from '../task/contract.ts';
-import { findBaseNotes } from '../workspace/base-notes.ts';
-import { pinBase, surveyBase } from '../workspace/base.ts';
 import { commandsFor } from '../workspace/install/commands.ts';
 import { openRepo } from '../workspace/open-repo.ts';
-import { surveyProject } from '../workspace/project.ts';
+import { findBaseNotes } from '../workspace/start/base-notes.ts';
+import { pinBase, surveyBase } from '../workspace/start/base.ts';
+import { surveyProject } from '../workspace/survey/project.ts';
 import { type Check, checking, failure, ok, warning } from './check.ts';
 import type { Planned } from './tonight.ts';
 

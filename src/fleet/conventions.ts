@@ -5,7 +5,7 @@ import { listDrivers, tryGit } from '../git/git.ts';
 import { readTexts, type Repo, STAND_IN } from '../git/repo.ts';
 import { invalidTask } from '../protocol/task.ts';
 import { tolerating } from '../system/errors.ts';
-import { surveyProject } from '../workspace/project.ts';
+import { surveyProject } from '../workspace/survey/project.ts';
 import type { Conventions } from './messages.ts';
 
 /** What the hub's git would go by in making a commit, and no commit carries. */

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Job } from 'bullmq';
 import type { GitPlace } from '../git/git.ts';
-import { listKept } from '../runner/uncommitted.ts';
+import { listKept } from '../runner/saving/uncommitted.ts';
 import { listFolder, readSlice, statOf } from '../system/files.ts';
 import { type TaskEvent, WorkEvent } from '../task/events.ts';
 import { isFact } from '../task/facts.ts';

@@ -8,7 +8,7 @@ import { logTransition } from '../agent/log.ts';
 import { Throttle } from '../agent/throttle.ts';
 import type { Config } from '../protocol/config.ts';
 import { settingsAt } from '../protocol/settings.ts';
-import { standingPause } from '../runner/paused.ts';
+import { standingPause } from '../runner/asking/paused.ts';
 import type { Services } from '../runner/run.ts';
 import { type Home, taskPath } from '../store/home.ts';
 import { ensureIndexes } from '../store/indexes/open-tasks.ts';

@@ -1,7 +1,7 @@
 import { makeWritable } from '../system/erase.ts';
 import { makeFolder } from '../system/files.ts';
-import { unlessKilled } from './deadline.ts';
 import { git, type GitPlace, splitNul } from './git.ts';
+import { unlessKilled } from './running/deadline.ts';
 
 /**
  * A folder of files, with an index that only intray can reach and the user's repository as its object store. What a

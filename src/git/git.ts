@@ -2,11 +2,11 @@ import { Fault, QueueFault } from '../system/errors.ts';
 import { capture, type Captured } from '../system/process/capture.ts';
 import { findProgram } from '../system/process/programs.ts';
 import { rememberRecent } from '../system/recent.ts';
-import { commandLine, ENVIRONMENT } from './command-line.ts';
-import { withDeadline } from './deadline.ts';
-import { DRIVER_KEYS, overrideDrivers, type Overrides, requiredKey } from './drivers.ts';
-import { Launcher } from './launcher.ts';
-import type { TrustedCopy } from './trusted-copy.ts';
+import { commandLine, ENVIRONMENT } from './running/command-line.ts';
+import { withDeadline } from './running/deadline.ts';
+import { DRIVER_KEYS, overrideDrivers, type Overrides, requiredKey } from './running/drivers.ts';
+import { Launcher } from './running/launcher.ts';
+import type { TrustedCopy } from './running/trusted-copy.ts';
 
 /** Where git works. With `gitDir`, `cwd` and `index` stand in for the user's own work tree and index. */
 export interface GitPlace {

@@ -1,8 +1,8 @@
 import { Fault, QueueFault } from '../system/errors.ts';
 import { oneLine } from '../system/text.ts';
-import { GitKilled } from './deadline.ts';
 import { tryGit } from './git.ts';
 import type { Repo } from './repo.ts';
+import { GitKilled } from './running/deadline.ts';
 
 /** The remote did not answer. That delays the tasks of one repository, so it does not pause the queue. */
 export class RemoteOutage extends QueueFault {}

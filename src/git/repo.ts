@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { listPaths, readText } from '../system/files.ts';
-import { unlessKilled } from './deadline.ts';
 import { git, gitBytes, type GitPlace, tryGit } from './git.ts';
-import type { TrustedCopy } from './trusted-copy.ts';
+import { unlessKilled } from './running/deadline.ts';
+import type { TrustedCopy } from './running/trusted-copy.ts';
 
 /** The user's repository. intray adds objects and its own refs to it, and nothing else. */
 export interface Repo {

@@ -5,8 +5,8 @@ import { makeWritable } from '../system/erase.ts';
 import { Fault, messageOf, tolerating } from '../system/errors.ts';
 import { lineageOf, remove } from '../system/files.ts';
 import { type Checkout, writeTree } from './checkout.ts';
-import { GitKilled } from './deadline.ts';
 import { git, gitBytes, splitNul, tryGit } from './git.ts';
+import { GitKilled } from './running/deadline.ts';
 
 export interface Staging {
   /**

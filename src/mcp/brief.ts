@@ -1,5 +1,5 @@
 import type { TaskStatus } from '../client/lookup.ts';
-import type { Row } from '../client/overview.ts';
+import type { Row } from '../client/status/overview.ts';
 import { describeFinding } from '../protocol/findings.ts';
 import { clip } from '../system/text.ts';
 

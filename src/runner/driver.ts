@@ -17,12 +17,12 @@ import { requireSpace } from '../system/disk.ts';
 import { Fault } from '../system/errors.ts';
 import { statOf } from '../system/files.ts';
 import type { TaskEvent } from '../task/events.ts';
-import { forgetStrikes } from './breaker.ts';
+import { forgetStrikes } from './asking/breaker.ts';
 import { loadTask } from './load.ts';
 import { applyMail, screenMail } from './mail.ts';
 import { report } from './phases/report.ts';
 import { type Services, TaskRun } from './run.ts';
-import { rescueEdits } from './save.ts';
+import { rescueEdits } from './saving/save.ts';
 import { guarded, takeSteps } from './step.ts';
 
 export interface DriveOrder {

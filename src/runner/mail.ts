@@ -1,4 +1,4 @@
-import { findHandMade } from '../git/hand-made.ts';
+import { findHandMade } from '../git/history/hand-made.ts';
 import type { Reply } from '../protocol/reply.ts';
 import { isActive } from '../protocol/state.ts';
 import { markOpen } from '../store/indexes/open-tasks.ts';

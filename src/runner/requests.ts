@@ -1,5 +1,5 @@
 import { baseOf } from '../protocol/state.ts';
-import { surveyProject } from '../workspace/project.ts';
+import { surveyProject } from '../workspace/survey/project.ts';
 import { planPrompt } from './prompts/plan.ts';
 import { reviewPrompt } from './prompts/review.ts';
 import { readReviewDiff } from './review-diff.ts';

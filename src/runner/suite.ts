@@ -6,7 +6,7 @@ import type { Gate } from '../protocol/evidence.ts';
 import { baseOf, commitOf } from '../protocol/state.ts';
 import { gatesOf } from '../task/contract.ts';
 import { gateFolder } from '../workspace/gate-folder.ts';
-import { surveyProject } from '../workspace/project.ts';
+import { surveyProject } from '../workspace/survey/project.ts';
 import type { TaskRun } from './run.ts';
 
 /** The detected gates that a commit must pass to land. Undefined without a change, and where the user wrote the gates. */

@@ -1,6 +1,6 @@
 import { readDiffSlice } from '../client/diff.ts';
 import type { Home } from '../client/home.ts';
-import { type Group, GROUPS, type Overview, readOverview, type Row } from '../client/overview.ts';
+import { type Group, GROUPS, type Overview, readOverview, type Row } from '../client/status/overview.ts';
 
 const DIFF_BYTES = 2_000_000;
 

@@ -3,9 +3,9 @@ import type { Config } from '../protocol/config.ts';
 import { isClaimed } from '../system/claim.ts';
 import { eraseAll, isCacheDue, type Removed, renewCache, sumRemoved } from '../system/erase.ts';
 import { listPaths, statOf, tryRename } from '../system/files.ts';
-import { packageCaches } from './access.ts';
 import { tryLease } from './pool.ts';
 import { listPools } from './prune.ts';
+import { packageCaches } from './sandboxing/access.ts';
 
 /**
  * Package managers and compilers only add to their caches, so each starts afresh once a month, or now if `isUrgent`.

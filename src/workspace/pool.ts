@@ -4,7 +4,7 @@ import type { Repo } from '../git/repo.ts';
 import { SCHEMA_VERSION } from '../protocol/format.ts';
 import { type Claim, isClaimed, tryClaim } from '../system/claim.ts';
 import { listPaths, readCache, remove, statOf, writeJson } from '../system/files.ts';
-import { refuseExposedConfig } from './exposure.ts';
+import { refuseExposedConfig } from './sandboxing/exposure.ts';
 
 /** A workspace's folder in the pool, with this process's claim on it. */
 export interface Lease {

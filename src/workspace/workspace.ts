@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import type { Choice } from '../ecosystems/pins/choose.ts';
 import { type Checkout, clean, listUntracked, restore } from '../git/checkout.ts';
-import { unlessKilled } from '../git/deadline.ts';
 import { tryGit } from '../git/git.ts';
 import type { Repo } from '../git/repo.ts';
+import { unlessKilled } from '../git/running/deadline.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Settings } from '../protocol/settings.ts';
 import type { Access } from '../sandbox/access.ts';
@@ -14,14 +14,14 @@ import { erase } from '../system/erase.ts';
 import { Fault } from '../system/errors.ts';
 import { isWithin, listFolder, makeFolder, remove, statOf } from '../system/files.ts';
 import type { Exit, Supervisor } from '../system/process/supervise.ts';
-import { accessFor } from './access.ts';
 import { copyIn, copyPaths, untrackedOf } from './copies.ts';
-import { distrustGitView, showInGitView } from './git-view.ts';
 import type { Job, Role } from './job.ts';
 import { isLinked } from './links.ts';
 import { isInPlace, type Lease } from './pool.ts';
-import { type Project, surveyProject } from './project.ts';
+import { accessFor } from './sandboxing/access.ts';
+import { distrustGitView, showInGitView } from './sandboxing/git-view.ts';
 import { findSubmodules, type Submodule } from './submodules.ts';
+import { type Project, surveyProject } from './survey/project.ts';
 
 /** A claimed lease and its files: a private checkout or, for an in-place task, the user's own folder. */
 export class Workspace {

@@ -5,7 +5,7 @@ import { claudeHome } from '../../sandbox/user-folders.ts';
 import { readText } from '../../system/files.ts';
 import { imageFormatOf } from '../../system/images.ts';
 import { paragraphs, section } from '../../system/text.ts';
-import { readInstructions } from '../../workspace/instructions.ts';
+import { readInstructions } from '../../workspace/start/instructions.ts';
 import type { Turn } from '../backend.ts';
 
 const INSTRUCTION_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'];

@@ -11,7 +11,7 @@ import { LineSplitter } from '../../system/lines.ts';
 import { type Exit, supervise } from '../../system/process/supervise.ts';
 import { describeExit, oneLine, paragraphs, shellQuote } from '../../system/text.ts';
 import { checkOut } from '../../workspace/install/provision.ts';
-import { writeInstructions } from '../../workspace/instructions.ts';
+import { writeInstructions } from '../../workspace/start/instructions.ts';
 import { type Answer, type Backend, SANDBOX_ROLES, type Turn } from '../backend.ts';
 import { ProviderFault, queueFault } from '../provider-faults.ts';
 import { brokenCallFault } from './broken-call.ts';

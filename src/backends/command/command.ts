@@ -7,10 +7,10 @@ import { readTail, remove } from '../../system/files.ts';
 import { findProgram } from '../../system/process/programs.ts';
 import { supervise } from '../../system/process/supervise.ts';
 import { describeExit, fenced, oneLine, someOf } from '../../system/text.ts';
-import { distrustGitView } from '../../workspace/git-view.ts';
 import { checkOut } from '../../workspace/install/provision.ts';
-import { withTrustedTooling } from '../../workspace/instructions.ts';
+import { distrustGitView } from '../../workspace/sandboxing/git-view.ts';
 import { commandFolder } from '../../workspace/services/files.ts';
+import { withTrustedTooling } from '../../workspace/start/instructions.ts';
 import type { Answer, Backend, Turn } from '../backend.ts';
 import { oneShot } from '../one-shot.ts';
 

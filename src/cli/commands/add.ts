@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
-import { attachFromHere } from '../../client/attach.ts';
-import { describeBases } from '../../client/bases.ts';
 import { findHome, type Home, readQueueStatus } from '../../client/home.ts';
-import { type Acceptance, findUnknownDependencies, submitTasks } from '../../client/submit.ts';
+import { attachFromHere } from '../../client/submitting/attach.ts';
+import { describeBases } from '../../client/submitting/bases.ts';
+import { type Acceptance, findUnknownDependencies, submitTasks } from '../../client/submitting/submit.ts';
 import { nameForPrompt } from '../../protocol/names.ts';
 import { foldKey, isObject } from '../../protocol/reading/lenient.ts';
 import { readMarkdown } from '../../protocol/reading/markdown.ts';
@@ -89,7 +89,9 @@ async function addEach(home: Home, path: string, flags: Fields, attach?: string[
     withFlags(withPathsFrom(folderOf(path), fields, ['repo', 'attachments']), flags),
     attach,
   );
-  const items = await (await import('../../client/checklist.ts')).submitChecklist(home, body, shared, folderOf(path));
+  const items = await (
+    await import('../../client/submitting/checklist.ts')
+  ).submitChecklist(home, body, shared, folderOf(path));
   for (const { task_id } of items.filter(({ edited }) => edited)) {
     warn(`${task_id} has changed since it was queued, and its task has not. A new title makes a new task.`);
   }

@@ -1,6 +1,13 @@
-import { digestMarkdown, figuresOf, headlineOf, queueNotes, SECTIONS, standingOf } from '../../client/digest-words.ts';
-import { type Digest, type DigestEntry, parseSince, readDigest } from '../../client/digest.ts';
 import { findHome } from '../../client/home.ts';
+import {
+  digestMarkdown,
+  figuresOf,
+  headlineOf,
+  queueNotes,
+  SECTIONS,
+  standingOf,
+} from '../../client/status/digest-words.ts';
+import { type Digest, type DigestEntry, parseSince, readDigest } from '../../client/status/digest.ts';
 import { Fault } from '../../system/errors.ts';
 import { paint } from '../../system/terminal.ts';
 import { oneLine, paragraphs, plain, plural } from '../../system/text.ts';

@@ -1,6 +1,6 @@
 import { findHome } from '../../client/home.ts';
-import { redoTask } from '../../client/redo.ts';
-import type { Acceptance } from '../../client/submit.ts';
+import { redoTask } from '../../client/submitting/redo.ts';
+import type { Acceptance } from '../../client/submitting/submit.ts';
 import { type Common, present } from '../output.ts';
 
 export async function redo(options: Common, ids: string[]): Promise<void> {

@@ -1,6 +1,6 @@
 import { Agent } from '../../agent/agent.ts';
-import type { Digester } from '../../agent/drained.ts';
 import { createLog } from '../../agent/log.ts';
+import type { Digester } from '../../agent/notifying/drained.ts';
 import { createHome, findHome, type Home } from '../../store/home.ts';
 import { keepHeapSmall } from '../../system/process/heap.ts';
 import type { Common } from '../output.ts';
@@ -29,6 +29,6 @@ export async function run(options: Common & { once?: boolean; fleet?: string | t
 }
 
 async function writeDigest(home: Home, since: Date): ReturnType<Digester> {
-  const digest = await (await import('../../client/digest.ts')).readDigest(home, since);
-  return { digest, markdown: (await import('../../client/digest-words.ts')).digestMarkdown(digest) };
+  const digest = await (await import('../../client/status/digest.ts')).readDigest(home, since);
+  return { digest, markdown: (await import('../../client/status/digest-words.ts')).digestMarkdown(digest) };
 }

@@ -1,6 +1,6 @@
-import { describeBases } from '../../client/bases.ts';
 import { findHome } from '../../client/home.ts';
 import { lookUp } from '../../client/lookup.ts';
+import { describeBases } from '../../client/submitting/bases.ts';
 import { describeStatus } from '../describe.ts';
 import { type Common, present } from '../output.ts';
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findHome } from '../../client/home.ts';
-import { GROUPS, type Overview, readOverview } from '../../client/overview.ts';
+import { GROUPS, type Overview, readOverview } from '../../client/status/overview.ts';
 import { paint } from '../../system/terminal.ts';
 import { type Common, print, toSafeJson } from '../output.ts';
 import { statusPage } from '../status-page.ts';

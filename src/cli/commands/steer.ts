@@ -1,6 +1,6 @@
 import { readQueueStatus, findHome, type Home } from '../../client/home.ts';
-import { readOverview } from '../../client/overview.ts';
 import { openRequestOf, readPasted, sendReply } from '../../client/reply.ts';
+import { readOverview } from '../../client/status/overview.ts';
 import { decode } from '../../protocol/reading/jsonc.ts';
 import { describeProgress, type State } from '../../protocol/state.ts';
 import { Fault } from '../../system/errors.ts';

@@ -3,14 +3,14 @@ import { isObject } from '../../protocol/reading/lenient.ts';
 import type { State } from '../../protocol/state.ts';
 import { Fault, type FaultCode } from '../../system/errors.ts';
 import { expandPath } from '../../system/files.ts';
-import { attachFromHere } from '../attach.ts';
 import { readDiff } from '../diff.ts';
 import { findHome, type Home } from '../home.ts';
 import { landByIds } from '../land.ts';
 import { lookUp, waitFor } from '../lookup.ts';
-import { readOverview } from '../overview.ts';
 import { sendReply } from '../reply.ts';
-import { submitTasks } from '../submit.ts';
+import { readOverview } from '../status/overview.ts';
+import { attachFromHere } from '../submitting/attach.ts';
+import { submitTasks } from '../submitting/submit.ts';
 import type { Client, Outcome, Task, TaskState, WaitOptions } from './types.ts';
 
 /** Opens the home at `dir`, or else the one that the CLI would use. Nothing is made or started, so nothing needs closing. */

@@ -1,10 +1,10 @@
-import { findBranch, splitByHistory } from '../../git/history.ts';
+import { findBranch, splitByHistory } from '../../git/history/history.ts';
 import type { Home } from '../../store/home.ts';
 import { readLedger } from '../../store/indexes/ledger.ts';
 import { markPassed, removeStack, type StackFile, writeStack } from '../../store/queue/stacks.ts';
 import { Fault } from '../../system/errors.ts';
 import { DAY_MS } from '../../system/files.ts';
-import { isLandable, markLanded } from '../landed-rows.ts';
+import { isLandable, markLanded } from '../landed/landed-rows.ts';
 
 /** How long a branch with nothing to land is watched for a reset. */
 const WATCHED_MS = 30 * DAY_MS;

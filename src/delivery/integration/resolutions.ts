@@ -4,7 +4,7 @@ import { numbered } from '../../protocol/names.ts';
 import { commitOf, type State } from '../../protocol/state.ts';
 import type { Home } from '../../store/home.ts';
 import { findTask, readState, readTask } from '../../store/tasks/records.ts';
-import { readStandings } from '../../workspace/landed.ts';
+import { readStandings } from '../../workspace/start/landed.ts';
 import { type Candidate, changeOf } from '../candidate.ts';
 
 /** A task that the agent queued to put a clash right. */

@@ -4,7 +4,7 @@ import type { Finding } from '../../protocol/findings.ts';
 import type { KnownSecret } from '../../sandbox/known-secrets.ts';
 import { groupBy } from '../../system/collections.ts';
 import { plural, someOf } from '../../system/text.ts';
-import { surveyProject } from '../../workspace/project.ts';
+import { surveyProject } from '../../workspace/survey/project.ts';
 import { type Comparison, type FileText, readSizes, readWithin, type SizedFile } from './changed-files.ts';
 import { findChangedCi, isCiPath } from './ci.ts';
 import { findNewDependencies, listsDependencies } from './dependencies.ts';

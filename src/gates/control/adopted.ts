@@ -3,7 +3,7 @@ import type { Gate } from '../../protocol/evidence.ts';
 import type { Settings } from '../../protocol/settings.ts';
 import type { Base } from '../../protocol/state.ts';
 import { oneLine } from '../../system/text.ts';
-import { surveyChecks } from '../../workspace/checks.ts';
+import { surveyChecks } from '../../workspace/survey/checks.ts';
 import type { GateRunner, Subject } from '../gate-runner.ts';
 import { needsBuildFirst } from '../judge.ts';
 import { nameGates } from '../names.ts';

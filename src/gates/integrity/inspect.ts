@@ -6,7 +6,7 @@ import { readTexts, type Repo } from '../../git/repo.ts';
 import type { Gate } from '../../protocol/evidence.ts';
 import type { Finding } from '../../protocol/findings.ts';
 import { groupBy } from '../../system/collections.ts';
-import { surveyProject } from '../../workspace/project.ts';
+import { surveyProject } from '../../workspace/survey/project.ts';
 import { analyse } from './analyse.ts';
 import { findChangedConfig, isConfigPath } from './config.ts';
 import { type Edit, findingAt } from './edits.ts';

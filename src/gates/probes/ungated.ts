@@ -4,7 +4,7 @@ import type { Finding } from '../../protocol/findings.ts';
 import { groupBy } from '../../system/collections.ts';
 import { someOf } from '../../system/text.ts';
 import { gateFolder } from '../../workspace/gate-folder.ts';
-import { surveyProject } from '../../workspace/project.ts';
+import { surveyProject } from '../../workspace/survey/project.ts';
 import { runsTests } from '../counts.ts';
 import { isFixture, isTestPath } from '../integrity/languages.ts';
 import { isCode } from './parts.ts';

@@ -7,8 +7,8 @@ import type { Gate } from '../../protocol/evidence.ts';
 import type { Settings } from '../../protocol/settings.ts';
 import { shellQuote } from '../../system/text.ts';
 import { gateFolder } from '../../workspace/gate-folder.ts';
-import { detectOther } from '../../workspace/other-projects.ts';
-import { orderGates, surveyProject } from '../../workspace/project.ts';
+import { detectOther } from '../../workspace/survey/other-projects.ts';
+import { orderGates, surveyProject } from '../../workspace/survey/project.ts';
 import { readSources } from './sources.ts';
 
 /** Folders whose manifests are there to be tested, copied or shown, or are someone else's. */

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { ECOSYSTEMS } from '../../ecosystems/index.ts';
 import type { Sources } from '../../ecosystems/sources.ts';
 import { readTexts, type Repo } from '../../git/repo.ts';
-import { surveyProject } from '../../workspace/project.ts';
+import { surveyProject } from '../../workspace/survey/project.ts';
 
 const READS = ECOSYSTEMS.flatMap(({ detection, monorepos }) => [
   detection.reads,

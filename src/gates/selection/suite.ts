@@ -7,7 +7,7 @@ import { listChanges } from '../../git/diff.ts';
 import type { Repo } from '../../git/repo.ts';
 import type { Gate } from '../../protocol/evidence.ts';
 import { gateFolder } from '../../workspace/gate-folder.ts';
-import { surveyProject } from '../../workspace/project.ts';
+import { surveyProject } from '../../workspace/survey/project.ts';
 import { freeName, gateKey } from '../names.ts';
 import type { Changed } from './affected.ts';
 import { findDependents } from './dependents.ts';

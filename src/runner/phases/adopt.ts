@@ -1,14 +1,14 @@
 import { git, tryGit } from '../../git/git.ts';
-import { resolveAll } from '../../git/history.ts';
+import { resolveAll } from '../../git/history/history.ts';
 import { isAncestor } from '../../git/repo.ts';
 import { deliveryOf } from '../../protocol/settings.ts';
 import { type Base, baseOf, commitOf } from '../../protocol/state.ts';
 import { oneLine, someOf } from '../../system/text.ts';
 import type { TaskEvent } from '../../task/events.ts';
-import { surveyBase } from '../../workspace/base.ts';
 import { hold } from '../../workspace/holds.ts';
+import { surveyBase } from '../../workspace/start/base.ts';
 import { readRedactor, type TaskRun } from '../run.ts';
-import { describeChange, publishWork } from '../save.ts';
+import { describeChange, publishWork } from '../saving/save.ts';
 
 /** Makes a commit made by hand the task's work, exactly as it is. */
 export async function adopt(run: TaskRun, commit: string): Promise<TaskEvent> {

@@ -11,8 +11,8 @@ import { oneLine, paragraphs } from '../../system/text.ts';
 import { criteriaToJudge, flawIn, reviewerOf } from '../../task/contract.ts';
 import type { TaskEvent } from '../../task/events.ts';
 import { withFallbacks } from '../../task/fallback.ts';
-import { askModel, backendFor, recallAnswer } from '../ask-model.ts';
-import { BackendPaused, requireUnpaused } from '../paused.ts';
+import { askModel, backendFor, recallAnswer } from '../asking/ask-model.ts';
+import { BackendPaused, requireUnpaused } from '../asking/paused.ts';
 import { composeQuestion } from '../requests.ts';
 import { attemptFolder, type TaskRun } from '../run.ts';
 

@@ -15,7 +15,7 @@ import { Fault } from '../../system/errors.ts';
 import type { TaskEvent } from '../../task/events.ts';
 import { isLinked } from '../../workspace/links.ts';
 import { attemptFolder, readRedactor, type TaskRun } from '../run.ts';
-import { commitWork, describeChange } from '../save.ts';
+import { commitWork, describeChange } from '../saving/save.ts';
 import { beyondNamedGates, standingGates, suiteFor } from '../suite.ts';
 
 const SKIPPED: Verification = { overall: 'SKIP', failed_gate: null, results: [], findings: [], not_verified: [] };

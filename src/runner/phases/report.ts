@@ -7,7 +7,7 @@ import { outcomeOf } from '../outcome/outcome.ts';
 import { summaryOf } from '../outcome/summary.ts';
 import { composeQuestion, type Question } from '../requests.ts';
 import type { TaskRun } from '../run.ts';
-import { publishWork } from '../save.ts';
+import { publishWork } from '../saving/save.ts';
 
 /** Stages the outbox files of a task that has stopped, and records that it has. */
 export async function report(run: TaskRun): Promise<void> {

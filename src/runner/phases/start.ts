@@ -5,9 +5,9 @@ import { isMergedInto } from '../../store/tasks/pull-requests.ts';
 import { readState, readTask } from '../../store/tasks/records.ts';
 import { withRedos } from '../../store/tasks/redos.ts';
 import { Fault } from '../../system/errors.ts';
-import { combine, pinBase, type Start } from '../../workspace/base.ts';
-import { readStanding, readStandings } from '../../workspace/landed.ts';
-import { pinRemoteBase } from '../../workspace/remote-base.ts';
+import { combine, pinBase, type Start } from '../../workspace/start/base.ts';
+import { readStanding, readStandings } from '../../workspace/start/landed.ts';
+import { pinRemoteBase } from '../../workspace/start/remote-base.ts';
 import type { TaskRun } from '../run.ts';
 
 /** The task's own base, with its dependencies' work on top. */

@@ -3,7 +3,7 @@ import { describeCommand } from '../../protocol/evidence.ts';
 import { ANY_HOST } from '../../sandbox/access.ts';
 import { fenced, paragraphs, section } from '../../system/text.ts';
 import { criteriaOf, gatesOf } from '../../task/contract.ts';
-import { networkOf } from '../../workspace/access.ts';
+import { networkOf } from '../../workspace/sandboxing/access.ts';
 import { RUN_COMMAND } from '../../workspace/services/plan.ts';
 import { servicesOf } from '../../workspace/services/variables.ts';
 import { evidence, type PromptContext, terms } from './parts.ts';

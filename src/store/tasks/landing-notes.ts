@@ -1,4 +1,4 @@
-import type { Work } from '../../git/arrivals.ts';
+import type { Work } from '../../git/history/arrivals.ts';
 import { SCHEMA_VERSION } from '../../protocol/format.ts';
 import type { State } from '../../protocol/state.ts';
 import type { Location } from '../../protocol/task.ts';

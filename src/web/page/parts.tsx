@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import type { Row } from '../../client/overview.ts';
+import type { Row } from '../../client/status/overview.ts';
 import type { Diffstat } from '../../protocol/evidence.ts';
 
 export type Tone = 'good' | 'bad' | 'ask' | 'busy' | 'quiet';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Group, Row } from '../../client/overview.ts';
+import type { Group, Row } from '../../client/status/overview.ts';
 import { duration } from '../../system/figures.ts';
 import type { QueueView } from '../views.ts';
 import type { LandOrder } from './land.tsx';

@@ -7,7 +7,7 @@ import { overlay } from '../../git/snapshot.ts';
 import { stage } from '../../git/stage.ts';
 import { readTail } from '../../system/files.ts';
 import { shellQuote } from '../../system/text.ts';
-import { surveyProject } from '../project.ts';
+import { surveyProject } from '../survey/project.ts';
 import type { Workspace } from '../workspace.ts';
 import { commandsFor, type FailedCommand, isScriptFailure, isUnreachable, runAll, setupFault } from './commands.ts';
 import { fetchGrafted } from './grafted.ts';

@@ -4,7 +4,7 @@ import { gather } from '../../ecosystems/index.ts';
 import { readTexts } from '../../git/repo.ts';
 import { makeFolder } from '../../system/files.ts';
 import { isLinked } from '../links.ts';
-import { surveyProject } from '../project.ts';
+import { surveyProject } from '../survey/project.ts';
 import type { Workspace } from '../workspace.ts';
 import { commandsFor, type FailedCommand, runAll } from './commands.ts';
 

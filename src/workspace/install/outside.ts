@@ -3,7 +3,7 @@ import { ECOSYSTEMS } from '../../ecosystems/index.ts';
 import { readTexts, type Repo } from '../../git/repo.ts';
 import { Fault } from '../../system/errors.ts';
 import { statOf } from '../../system/files.ts';
-import type { Project } from '../project.ts';
+import type { Project } from '../survey/project.ts';
 
 const PATH_UPWARDS = /(?<![\w./-])\.\.\/[^\s"',;)\]}<]*/g;
 const COMMENT = /(^|\s)(#|\/\/).*|<!--[^]*?-->/gm;

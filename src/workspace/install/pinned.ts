@@ -4,8 +4,8 @@ import { type Choice, chooseVersions } from '../../ecosystems/pins/choose.ts';
 import type { Repo } from '../../git/repo.ts';
 import { makeFolder, statOf } from '../../system/files.ts';
 import { digest, shellQuote } from '../../system/text.ts';
-import { surveyProject } from '../project.ts';
-import { inheritedFor } from '../view.ts';
+import { inheritedFor } from '../sandboxing/view.ts';
+import { surveyProject } from '../survey/project.ts';
 
 /** The installed versions that fit a commit's pins best. */
 export async function choosePinned(repo: Repo, commit: string): Promise<Choice[]> {

@@ -1,8 +1,8 @@
 import type { Toolchain } from '../../ecosystems/ecosystem.ts';
 import { isDependency } from '../../ecosystems/index.ts';
 import { isWithin, readTail } from '../../system/files.ts';
-import { distrustGitView } from '../git-view.ts';
-import type { Project } from '../project.ts';
+import { distrustGitView } from '../sandboxing/git-view.ts';
+import type { Project } from '../survey/project.ts';
 import type { Workspace } from '../workspace.ts';
 import { commandsFor, type FailedCommand, isScriptFailure, isUnreachable, runAll, setupFault } from './commands.ts';
 import { refuseOutsideDependencies } from './outside.ts';
