@@ -89,7 +89,7 @@ test(`the commit is what the model left, or the outcome names the difference (se
   for (const [number, edits] of cases.entries()) {
     const script = [PRELUDE, ...edits, `cp -RP . '${quick.path(`left-${number}`)}'`].join('\n');
     const prompt = `run: sh '${quick.write(`edits-${number}.sh`, script)}'`;
-    quick.drop(`t${number}`, simple(repo, { prompt, max_repairs: 0 }));
+    quick.drop(`t${number}`, simple(repo, { prompt, max_repairs: 0, integrate: false }));
   }
   await quick.drain();
 
