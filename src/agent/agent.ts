@@ -77,14 +77,19 @@ export class Agent {
       services: () => this.#services(),
       restMs: options.once ? Infinity : AFTER_ERROR_MS,
       onFinished: (mustLook) => {
-        this.#integrator.isDue = true;
+        this.#integrator.noteTaskEnded();
         this.#pullRequests.dueAt = 0;
         this.#wake(mustLook);
       },
     });
     const parts = { home, log, live, signal: this.#stop.signal };
     const onFinished = (): void => this.#wake(true);
-    this.#integrator = new Integrator({ ...parts, gateSlots: this.#gateSlots, onFinished });
+    this.#integrator = new Integrator({
+      ...parts,
+      gateSlots: this.#gateSlots,
+      quietMs: options.once ? 0 : TICK_MS,
+      onFinished,
+    });
     this.#pullRequests = new PullRequests({ ...parts, onFinished });
     this.#intake = new IntakeLoop({
       ...parts,
@@ -117,7 +122,7 @@ export class Agent {
       const isDelivering = this.#integrator.working ?? this.#pullRequests.working;
       const isSettled = this.#dispatcher.isIdle && !isDelivering && !this.#intake.isBusy;
       // A paused queue is idle too, but has no room.
-      const isEmpty = this.#dispatcher.hasRoom && !this.#dispatcher.isHeldBack;
+      const isEmpty = this.#dispatcher.hasRoom && !this.#dispatcher.isHeldBack && !this.#integrator.isDue;
       if (isSettled && hasLooked && isEmpty) await this.#announceDrained();
       if (once && isSettled) {
         if (hasLooked) break;

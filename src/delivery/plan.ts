@@ -51,7 +51,7 @@ export async function planLanding(
       resolved.filter(({ resolution }) => resolution),
     )),
   );
-  const stacker = new Stacker(repo, tip);
+  const stacker = await Stacker.on(repo, tip);
   const tryOut = async (list: Candidate[]): Promise<Tried> => {
     const candidates = inLandingOrder(list);
     return { candidates, ...(await bisect(context, stacker, candidates, recall)) };

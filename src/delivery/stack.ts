@@ -1,7 +1,9 @@
 import { git } from '../git/git.ts';
+import { resolveAll } from '../git/history/history.ts';
 import { replay } from '../git/history/replay.ts';
 import { applyChange } from '../git/merge.ts';
 import { commitTree, type Repo, treeOf } from '../git/repo.ts';
+import { rememberRecent } from '../system/recent.ts';
 import { type Candidate, changeOf } from './candidate.ts';
 
 export interface Stack {
@@ -16,15 +18,31 @@ export interface Stack {
 
 type Step = { commit: string } | { conflicts: string[] };
 
+const recentSteps = rememberRecent<Map<string, Step>>(8);
+
 /** Puts tasks' changes on top of a branch's tip, one commit each, without a work tree. */
 export class Stacker {
   readonly tip: string;
   readonly #repo: Repo;
-  readonly #steps = new Map<string, Step>();
+  readonly #steps: Map<string, Step>;
 
-  constructor(repo: Repo, tip: string) {
+  private constructor(repo: Repo, tip: string, steps: Map<string, Step>) {
     this.#repo = repo;
     this.tip = tip;
+    this.#steps = steps;
+  }
+
+  /** Starts from the commits that this process has made on the same tip, so that a stack grows by only its new tasks. */
+  static async on(repo: Repo, tip: string): Promise<Stacker> {
+    const steps = await recentSteps(`${repo.gitDir} ${tip}`, () => Promise.resolve(new Map()));
+    // No ref holds those commits, so `git gc` may have pruned them. A conflict may be cured by a new merge driver.
+    const made = [...steps.values()].flatMap((step) => ('commit' in step ? step.commit : []));
+    const left = await resolveAll(
+      repo.store,
+      made.map((commit) => `${commit}^{commit}`),
+    );
+    for (const [key, step] of steps) if (!('commit' in step && left.has(`${step.commit}^{commit}`))) steps.delete(key);
+    return new Stacker(repo, tip, steps);
   }
 
   async stack(candidates: readonly Candidate[]): Promise<Stack> {
@@ -35,7 +53,8 @@ export class Stacker {
         stack.missingDependency.push(candidate);
         continue;
       }
-      const key = `${stack.commit} ${changeOf(candidate).to}`;
+      const { from, to } = changeOf(candidate);
+      const key = `${stack.commit} ${from} ${to} ${candidate.commit}`;
       const step = this.#steps.get(key) ?? (await this.#apply(candidate, stack.commit));
       this.#steps.set(key, step);
       if ('conflicts' in step) stack.conflicts.push({ candidate, files: step.conflicts });

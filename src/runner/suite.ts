@@ -1,6 +1,6 @@
 import { isInstallInput } from '../ecosystems/index.ts';
 import { inTheirProjects } from '../gates/selection/projects.ts';
-import { findSuite, type Suite } from '../gates/selection/suite.ts';
+import { findSuite, isNestedManifest, type Suite } from '../gates/selection/suite.ts';
 import { listChanges } from '../git/diff.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import { baseOf, commitOf } from '../protocol/state.ts';
@@ -32,6 +32,9 @@ export async function beyondNamedGates({ settings, state, repo }: TaskRun, gates
   const commit = commitOf(state);
   if (!settings.gates || !commit) return [];
   const base = baseOf(state).commit;
+  // The base is surveyed already, which spares most tasks a listing of their commit.
+  const paths = [...(await surveyProject(repo, base)).files.keys(), ...(state.work.change?.files ?? [])];
+  if (!paths.some(isNestedManifest)) return [];
   const { changedProjects } = await findSuite({ repo, base, commit, own: [], installsOthers: true });
   const isNamed = (folder: string): boolean =>
     gates.some(({ command, cwd }) => `${gateFolder(repo.folder, cwd)}/ ${command}`.includes(folder));

@@ -102,7 +102,7 @@ onLinux('with the network closed, a command goes on after an optional request', 
   expect(worked).toEqual({ ...forAll(['after']), setup: ['request', 'after'] });
 });
 
-test.for(['https://api.example.com/', 'api.example.com:443', 'yes', '*', 'localhost'])(
+test.for(['https://api.example.com/', 'api.example.com:443', 'all', '*', 'localhost'])(
   'network: %s is refused with the form of a host',
   async (network, { quick }) => {
     expect((await quick.run('t', simple(quick.repo(), { network }))).summary).toContain(

@@ -15,6 +15,8 @@ interface Parts {
   live: LiveConfig;
   gateSlots: Semaphore;
   signal: AbortSignal;
+  /** How long no task must have ended before a round starts. */
+  quietMs: number;
   /** It may have queued tasks. */
   onFinished(): void;
 }
@@ -26,14 +28,21 @@ export class Integrator {
   working: Promise<void> | undefined;
   readonly #parts: Parts;
   #branches = '';
+  #quietAt = 0;
 
   constructor(parts: Parts) {
     this.#parts = parts;
   }
 
+  /** A task that follows at once should not have to share the processor with a round that it will outdate. */
+  noteTaskEnded(): void {
+    this.isDue = true;
+    this.#quietAt = performance.now() + this.#parts.quietMs;
+  }
+
   startIfDue(): void {
     const { home, log, gateSlots, signal } = this.#parts;
-    if (!this.isDue || this.working || signal.aborted) return;
+    if (!this.isDue || this.working || signal.aborted || performance.now() < this.#quietAt) return;
     this.isDue = false;
     if (listPassed(home).length === 0 && readStacks(home).size === 0) return;
     this.working = gateSlots

@@ -41,7 +41,7 @@ export async function findSuite({ repo, base, commit, own, installsOthers, chang
   const files = changed ?? (await listChanges(repo, base, commit)).map(({ path }) => path);
   const paths = [...(await surveyProject(repo, commit)).files.keys()];
   const change = { repo, commit, paths, files };
-  if (!paths.some((path) => path.includes('/') && isInstallInput(path))) {
+  if (!paths.some(isNestedManifest)) {
     return { gates: own, change, monorepos: [], changedProjects: [] };
   }
   const [was, now] = await Promise.all([readSources(repo, base), readSources(repo, commit)]);
@@ -125,4 +125,9 @@ function isAmong(gate: Gate, gates: Gate[], sources: Sources): boolean {
   const [{ programs } = { programs: [] }] = new Lineup([gate], sources, new Map()).entries;
   const lineup = new Lineup(alike, sources, new Map());
   return !gate.env && programs.length > 0 && programs.every((program) => lineup.runs(program));
+}
+
+/** Without such a file a repository is one project. */
+export function isNestedManifest(path: string): boolean {
+  return path.includes('/') && isInstallInput(path);
 }
