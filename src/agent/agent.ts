@@ -208,10 +208,12 @@ export class Agent {
     if (this.#options.once) return;
     void keepHouseIfDue(this.#home, this.#live.config, this.#log);
     void this.#integrator.watchBranches();
-    void this.#adopt();
+    // This reads the whole ledger, so the tasks that waited for the agent to start go first.
+    setTimeout(() => void this.#adopt(), TICK_MS).unref();
   }
 
   async #adopt(): Promise<void> {
+    if (this.#stop.signal.aborted) return;
     await retryHandMade(this.#home, this.#live.config, this.#log, this.#stop.signal);
     this.#wake(true);
   }
