@@ -8,7 +8,7 @@ import { build, writeLicences } from './licences.mjs';
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
 
-const forNode = { platform: 'node', transform: { target: 'node20' } };
+const forNode = { platform: 'node', transform: { target: 'node26' } };
 
 // The source is ESM. The bundle is CommonJS, whose loader starts a command about a fifth sooner.
 await build({

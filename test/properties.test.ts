@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { caseless, foldersFor, numbered, safeName, seriesOf } from '../src/protocol/names.ts';
 import { readDrop } from '../src/protocol/reading/drop.ts';

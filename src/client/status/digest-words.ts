@@ -77,12 +77,10 @@ function clockTime(time: string): string {
 
 /** A model's words must not become a link, an image, HTML or a mention where the page is posted. */
 function escape(text: string): string {
-  return (
-    oneLine(text, 1000)
-      .replace(/[\\`*[\]<>&~|@#]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, '\\$&')
-      // Sites link addresses and mentions after they have read the escapes. A word joiner, which has no width, stops that.
-      .replace(/@(?=\w)|:(?=\/\/)|\bwww(?=\.)/gi, '$&\u2060')
-  );
+  return oneLine(text, 1000)
+    .replace(/[\\`*[\]<>&~|@#]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, '\\$&')
+    // Sites link addresses and mentions after they have read the escapes. A word joiner, which has no width, stops that.
+    .replace(/@(?=\w)|:(?=\/\/)|\bwww(?=\.)/gi, '$&\u2060');
 }
 
 function code(text: string): string {

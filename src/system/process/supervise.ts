@@ -75,7 +75,7 @@ export async function supervise(name: string, command: Command, supervisor: Supe
         if (index === 0) command.onOutput?.(chunk);
       }),
     );
-    const ended = Promise.race([once(child, 'exit'), once(stop.signal, 'abort')]);
+    const ended = Promise.race([once(child.nodeChildProcess, 'exit'), once(stop.signal, 'abort')]);
     try {
       supervisor.onSpawn(leader, name);
       child.stdin.end(`\n${command.input ?? ''}`);
@@ -91,7 +91,11 @@ export async function supervise(name: string, command: Command, supervisor: Supe
     const timedOut = stop.signal.reason === 'timeout';
     if (stop.signal.aborted && !timedOut) throw stop.signal.reason;
     // A command that is asked to stop may exit 0, which is no success.
-    return { exitCode: timedOut ? null : child.exitCode, timedOut, durationMs: Math.round(performance.now() - began) };
+    return {
+      exitCode: timedOut ? null : child.nodeChildProcess.exitCode,
+      timedOut,
+      durationMs: Math.round(performance.now() - began),
+    };
   } finally {
     timer.cancel();
     supervisor.signal.removeEventListener('abort', onAbort);
