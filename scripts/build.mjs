@@ -1,5 +1,5 @@
 // Bundles the CLI, with a chunk for each command, the API and the page into dist/, and writes the JSON Schemas.
-import { chmodSync, cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isolatedDeclarationSync } from 'rolldown/experimental';
@@ -66,10 +66,13 @@ writeFileSync('dist/types/package.json', '{ "type": "module" }\n');
 
 await build({
   input: 'src/web/page/app.tsx',
-  transform: { target: 'es2022' },
+  transform: { target: 'es2024' },
   output: { dir: 'dist/page', minify: true },
 });
-cpSync('src/web/page', 'dist/page', { recursive: true, filter: (path) => !/\.(tsx?|json)$/.test(path) });
+for (const name of ['index.html', 'icon.svg']) cpSync(`src/web/page/${name}`, `dist/page/${name}`);
+// Each part of the page keeps its styles in its own folder. They come after those that all parts share.
+const styles = ['theme.css', 'layout.css', ...globSync('*/*.css', { cwd: 'src/web/page' }).toSorted()];
+writeFileSync('dist/page/app.css', styles.map((name) => readFileSync(`src/web/page/${name}`, 'utf8')).join('\n'));
 
 await build({ ...forNode, input: 'src/protocol/json-schema.ts', output: { file: 'dist/schemas.mjs' } });
 const { SCHEMA_NAMES, jsonSchemaNamed } = await import('../dist/schemas.mjs');

@@ -12,8 +12,8 @@ const anyName = fc.oneof(
   fc.string({ unit: fc.constantFrom('a', 'A', '.', '/', '-', '_', '+', '~', ' ', '.lock', 'é', 'ß', '@{') }),
 );
 
-test('any id has a folder that is one safe path part and a valid branch', () => {
-  fc.assert(
+test('any id has a folder that is one safe path part and a valid branch', async () => {
+  await fc.assert(
     fc.property(anyName, (id) => {
       for (const folder of foldersFor(id)) {
         expect(folder).toMatch(/^[^._/~-][^/~\0]*$/u);
@@ -26,8 +26,8 @@ test('any id has a folder that is one safe path part and a valid branch', () => 
   );
 });
 
-test('two ids never have the same last folder, in any letter case', () => {
-  fc.assert(
+test('two ids never have the same last folder, in any letter case', async () => {
+  await fc.assert(
     fc.property(
       anyName,
       anyName,
@@ -50,13 +50,13 @@ const anyTask = fc.record(
   { requiredKeys: ['prompt', 'repo'] },
 );
 
-test('a task reads the same however it is encoded and its keys are spelt', () => {
+test('a task reads the same however it is encoded and its keys are spelt', async () => {
   const spellings = [
     (key) => key.toUpperCase(),
     (key) => key.replace(/_(.)/g, (_, letter) => letter.toUpperCase()),
     (key) => key.replaceAll('_', '-'),
   ];
-  fc.assert(
+  await fc.assert(
     fc.property(
       anyTask,
       fc.constantFrom(...spellings),
@@ -73,15 +73,15 @@ test('a task reads the same however it is encoded and its keys are spelt', () =>
   );
 });
 
-test('no part of a task file reads as a task, and no bytes give anything but a fault', () => {
+test('no part of a task file reads as a task, and no bytes give anything but a fault', async () => {
   const read = (bytes) => () => readDrop(readJsonc(bytes));
-  fc.assert(
+  await fc.assert(
     fc.property(anyTask, fc.nat(), (task, cut) => {
       const bytes = Buffer.from(JSON.stringify(task));
       expect(read(bytes.subarray(0, cut % bytes.length))).toThrow(expect.objectContaining({ code: 'unreadable' }));
     }),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.oneof(
         fc.uint8Array(),

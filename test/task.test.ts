@@ -208,7 +208,7 @@ class Play {
   }
 }
 
-test('whatever happens to a task, it stops, keeps to its budget, and passes only on evidence about its last commit', () => {
+test('whatever happens to a task, it stops, keeps to its budget, and passes only on evidence about its last commit', async () => {
   const anyOptions = fc.record({
     max_repairs: fc.nat(3),
     plan: fc.constantFrom('none', 'codex', 'lead'),
@@ -250,7 +250,7 @@ test('whatever happens to a task, it stops, keeps to its budget, and passes only
       }
     }
   });
-  fc.assert(property, { seed: 20270102, numRuns: 1500 });
+  await fc.assert(property, { seed: 20270102, numRuns: 1500 });
   expect(Math.min(...Object.values(passes))).toBeGreaterThan(20);
 });
 

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
+import { serveStatic } from '@hono/node-server/serve-static';
 import { Hono } from 'hono';
 import { bearerAuth } from 'hono/bearer-auth';
 import { secureHeaders } from 'hono/secure-headers';
@@ -12,14 +12,6 @@ import type { Home } from '../client/home.ts';
 import { Semaphore } from '../system/semaphore.ts';
 import { createApi } from './api.ts';
 
-const ASSETS = {
-  '/': ['index.html', 'text/html'],
-  '/app.js': ['app.js', 'text/javascript'],
-  '/theme.css': ['theme.css', 'text/css'],
-  '/layout.css': ['layout.css', 'text/css'],
-  '/task.css': ['task.css', 'text/css'],
-  '/icon.svg': ['icon.svg', 'image/svg+xml'],
-} as const;
 const [NONE, SELF] = [["'none'"], ["'self'"]];
 
 /** Serves the page on loopback until `signal` aborts. */
@@ -61,10 +53,7 @@ export async function startUi(
   });
   app.use('/api/*', bearerAuth({ token }));
   app.route('/api', createApi(home, landings, signal));
-  for (const [route, [name, type]] of Object.entries(ASSETS)) {
-    const content = readFileSync(join(import.meta.dirname, 'page', name), 'utf8');
-    app.get(route, (context) => context.body(content, 200, { 'content-type': `${type}; charset=utf-8` }));
-  }
+  app.get('*', serveStatic({ root: join(import.meta.dirname, 'page') }));
   const listener = getRequestListener(app.fetch);
   server.on('request', (request, response) => void listener(request, response));
 

@@ -1,8 +1,5 @@
-import { readDiffSlice } from '../client/diff.ts';
 import type { Home } from '../client/home.ts';
 import { type Group, GROUPS, type Overview, readOverview, type Row } from '../client/status/overview.ts';
-
-const DIFF_BYTES = 2_000_000;
 
 export interface QueueView extends Omit<Overview, 'groups'> {
   /** `count` and `rows` follow the filter; `total` and `first` do not. */
@@ -30,9 +27,4 @@ export async function queueView(home: Home, filter: string, limit: number): Prom
       };
     }),
   };
-}
-
-export async function diffView(home: Home, id: string): Promise<{ text: string; isCut: boolean }> {
-  const { bytes, size } = await readDiffSlice(home, id, 0, DIFF_BYTES);
-  return { text: bytes.toString(), isCut: size > DIFF_BYTES };
 }

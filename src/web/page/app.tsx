@@ -2,13 +2,13 @@ import { render, type VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { cachedNote, compact } from '../../system/figures.ts';
 import type { QueueView } from '../views.ts';
+import { useDialog } from './actions/dialog.tsx';
 import { keepToken, query, useLive } from './client.ts';
-import { useDialog } from './dialog.tsx';
 import { handleKey } from './keys.ts';
-import { LandDialog, type LandOrder } from './land.tsx';
-import { Queue } from './queue.tsx';
-import { Task } from './task.tsx';
-import { Welcome } from './welcome.tsx';
+import { LandDialog, type LandOrder } from './landing/land.tsx';
+import { Queue } from './queue/queue.tsx';
+import { Welcome } from './queue/welcome.tsx';
+import { Task } from './task/task.tsx';
 
 const PAGE = 50;
 const selection = (): string => new URLSearchParams(location.hash.slice(1)).get('task') ?? '';

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { LandReport } from '../../protocol/landing.ts';
-import { call } from './client.ts';
-import { ConfirmButton, Modal } from './dialog.tsx';
-import { Badge } from './parts.tsx';
+import type { LandReport } from '../../../protocol/landing.ts';
+import { ConfirmButton, Modal } from '../actions/dialog.tsx';
+import { call } from '../client.ts';
+import { Badge } from '../parts.tsx';
 
 export interface LandOrder {
   /** All that are ready, when absent. */

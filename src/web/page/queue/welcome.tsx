@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import type { QueueView } from '../views.ts';
-import { toneOf } from './parts.tsx';
+import type { QueueView } from '../../views.ts';
+import { toneOf } from '../parts.tsx';
 import { GROUP_TITLES, linkTo } from './queue.tsx';
 
 const KEYS = [

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import type { Group, Row } from '../../client/status/overview.ts';
-import { duration } from '../../system/figures.ts';
-import type { QueueView } from '../views.ts';
-import type { LandOrder } from './land.tsx';
-import { KeyButton, Size, toneOf } from './parts.tsx';
+import type { Group, Row } from '../../../client/status/overview.ts';
+import { duration } from '../../../system/figures.ts';
+import type { QueueView } from '../../views.ts';
+import type { LandOrder } from '../landing/land.tsx';
+import { KeyButton, Size, toneOf } from '../parts.tsx';
 
 export const GROUP_TITLES: Record<Group, string> = {
   answer: 'Needs your answer',

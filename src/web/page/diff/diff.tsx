@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { query, useLive } from './client.ts';
-import { Size } from './parts.tsx';
+import { query, useLive } from '../client.ts';
+import { Size } from '../parts.tsx';
 
 interface Line {
   kind: 'added' | 'removed' | 'same' | 'hunk';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { query, useLive } from './client.ts';
+import { query, useLive } from '../client.ts';
 
 /** Follows the newest log until the reader picks one. */
 export function Logs({ id, names, isLive }: { id: string; names: string[]; isLive: boolean }): VNode {

@@ -1,14 +1,14 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { TaskDetails } from '../../client/details.ts';
-import { compact, duration } from '../../system/figures.ts';
-import { Actions } from './actions.tsx';
-import { query, useLive } from './client.ts';
-import { Diff } from './diff.tsx';
+import type { TaskDetails } from '../../../client/details.ts';
+import { compact, duration } from '../../../system/figures.ts';
+import { Actions } from '../actions/actions.tsx';
+import { query, useLive } from '../client.ts';
+import { Diff } from '../diff/diff.tsx';
+import type { LandOrder } from '../landing/land.tsx';
+import { Badge, Size, toneOf } from '../parts.tsx';
 import { Evidence } from './evidence.tsx';
-import type { LandOrder } from './land.tsx';
 import { Logs } from './logs.tsx';
-import { Badge, Size, toneOf } from './parts.tsx';
 
 const TABS = ['Overview', 'Diff', 'Logs'] as const;
 

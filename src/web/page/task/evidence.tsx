@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
-import type { TaskDetails, Transition } from '../../client/details.ts';
-import type { GateResult } from '../../protocol/evidence.ts';
-import { duration } from '../../system/figures.ts';
-import { Badge, List, Section, type Tone, toneOf } from './parts.tsx';
+import type { TaskDetails, Transition } from '../../../client/details.ts';
+import type { GateResult } from '../../../protocol/evidence.ts';
+import { duration } from '../../../system/figures.ts';
+import { Badge, List, Section, type Tone, toneOf } from '../parts.tsx';
 
 const STATUS_TONES: Record<string, Tone> = { PASS: 'good', FAIL: 'bad', UNCLEAR: 'ask', MISSING: 'ask' };
 

@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { TaskDetails } from '../../client/details.ts';
-import type { Reply } from '../../protocol/reply.ts';
-import { call } from './client.ts';
+import type { TaskDetails } from '../../../client/details.ts';
+import type { Reply } from '../../../protocol/reply.ts';
+import { call } from '../client.ts';
+import type { LandOrder } from '../landing/land.tsx';
+import { KeyButton } from '../parts.tsx';
 import { ConfirmButton, Modal, useDialog } from './dialog.tsx';
-import type { LandOrder } from './land.tsx';
-import { KeyButton } from './parts.tsx';
 
 type Action = Reply['action'];
 
