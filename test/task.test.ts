@@ -218,7 +218,7 @@ test('whatever happens to a task, it stops, keeps to its budget, and passes only
     scope: fc.constant({ deny: ['secret'] }),
   });
   const passes = { plain: 0, weakened: 0, redOnBase: 0, suspect: 0, secret: 0 };
-  const property = fc.property(anyOptions, fc.infiniteStream(fc.noBias(fc.nat(9999))), (options: any, dice) => {
+  const property = fc.property(anyOptions, fc.iterator(fc.noBias(fc.nat(9999))), (options: any, dice) => {
     const play = new Play(options, (...choices) => choices[dice.next().value % choices.length]);
     const { truth } = play;
     for (let steps = 0; (truth.replies ?? 0) < 8; steps++) {
