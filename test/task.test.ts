@@ -218,38 +218,43 @@ test('whatever happens to a task, it stops, keeps to its budget, and passes only
     scope: fc.constant({ deny: ['secret'] }),
   });
   const passes = { plain: 0, weakened: 0, redOnBase: 0, suspect: 0, secret: 0 };
-  const property = fc.property(anyOptions, fc.iterator(fc.noBias(fc.nat(9999))), (options: any, dice) => {
-    const play = new Play(options, (...choices) => choices[dice.next().value % choices.length]);
-    const { truth } = play;
-    for (let steps = 0; (truth.replies ?? 0) < 8; steps++) {
-      expect(steps).toBeLessThan(600);
-      play.step();
-      expect(play.state.executor.repairs.length).toBeLessThanOrEqual(options.max_repairs);
-      if (play.state.verdict !== 'PASS') continue;
+  const property = fc.property(
+    anyOptions,
+    fc.iterator(fc.noBias(fc.nat(9999)), { minLength: Infinity }),
+    (options: any, dice) => {
+      const play = new Play(options, (...choices) => choices[dice.next().value % choices.length]);
+      const { truth } = play;
+      for (let steps = 0; (truth.replies ?? 0) < 8; steps++) {
+        expect(steps).toBeLessThan(600);
+        play.step();
+        expect(play.state.executor.repairs.length).toBeLessThanOrEqual(options.max_repairs);
+        if (play.state.verdict !== 'PASS') continue;
 
-      const [weakened, redOnBase] = [
-        truth.kind === 'test_removed' || truth.lostTests,
-        truth.colour === 'as on the base',
-      ];
-      const suspect = truth.kind === 'assertion_edited' && options.review !== 'none';
-      expect([truth.files, truth.status, truth.form, truth.gated]).toEqual([['a'], 'DONE', 'given', truth.commit]);
-      expect(truth.colour).toBe(redOnBase && options.allow.includes('preexisting_failures') ? truth.colour : 'green');
-      if (weakened && !options.allow.includes('check_changes')) expect(truth.approved.check_changes).toBe(truth.commit);
-      if (options.review !== 'none') expect(truth.reviewed).toBe(truth.commit);
-      if (suspect) expect(truth.doubtJudged).toBe(true);
-      if (truth.kind === 'secret') expect(truth.approved.content).toBe(truth.commit);
-      if (options.require_approval.includes('result')) expect(truth.approved.result).toBe(truth.commit);
-      for (const [name, holds] of Object.entries({
-        plain: true,
-        weakened,
-        redOnBase,
-        suspect,
-        secret: truth.kind === 'secret',
-      })) {
-        if (holds) passes[name]++;
+        const [weakened, redOnBase] = [
+          truth.kind === 'test_removed' || truth.lostTests,
+          truth.colour === 'as on the base',
+        ];
+        const suspect = truth.kind === 'assertion_edited' && options.review !== 'none';
+        expect([truth.files, truth.status, truth.form, truth.gated]).toEqual([['a'], 'DONE', 'given', truth.commit]);
+        expect(truth.colour).toBe(redOnBase && options.allow.includes('preexisting_failures') ? truth.colour : 'green');
+        if (weakened && !options.allow.includes('check_changes'))
+          expect(truth.approved.check_changes).toBe(truth.commit);
+        if (options.review !== 'none') expect(truth.reviewed).toBe(truth.commit);
+        if (suspect) expect(truth.doubtJudged).toBe(true);
+        if (truth.kind === 'secret') expect(truth.approved.content).toBe(truth.commit);
+        if (options.require_approval.includes('result')) expect(truth.approved.result).toBe(truth.commit);
+        for (const [name, holds] of Object.entries({
+          plain: true,
+          weakened,
+          redOnBase,
+          suspect,
+          secret: truth.kind === 'secret',
+        })) {
+          if (holds) passes[name]++;
+        }
       }
-    }
-  });
+    },
+  );
   await fc.assert(property, { seed: 20270102, numRuns: 1500 });
   expect(Math.min(...Object.values(passes))).toBeGreaterThan(20);
 });
