@@ -16,7 +16,7 @@ import { readTail, readText, statOf } from '../system/files.ts';
 import { clip, plain } from '../system/text.ts';
 import { criteriaInForce, judgeCriteria } from '../task/contract.ts';
 import { findingsOf } from '../task/doubts.ts';
-import { actionsFor, refusalOf } from '../task/replies.ts';
+import { actionsFor, refusalOf, seenOf } from '../task/replies.ts';
 import { lookUp } from './lookup.ts';
 import { markSettled } from './status/branches.ts';
 import { groupOf, type Row } from './status/overview.ts';
@@ -31,6 +31,8 @@ export interface TaskDetails {
   prompt: string;
   /** What the lead can do now. */
   actions: (Reply['action'] | 'land')[];
+  /** Names the state shown here. An action sends it back, and is refused if the task has changed. */
+  seen: string;
   request_id: string | undefined;
   /** A plan or review request, as text to paste into a chat. */
   request_text: string | undefined;
@@ -48,6 +50,7 @@ export async function readDetails(home: Home, id: string): Promise<TaskDetails> 
   const outcome = stored && { ...stored.outcome, prompt: undefined, diff: undefined, reply_schema: undefined };
   const rest = {
     outcome,
+    seen: state ? seenOf(state) : (outcome?.finished_at ?? ''),
     request_id: undefined,
     request_text: undefined,
     plan: null,

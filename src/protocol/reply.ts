@@ -7,6 +7,7 @@ export const Reply = z
     ...FILE_HEADER,
     reply_to: word.describe("The task's id"),
     request_id: word.optional().describe('The open request; needed for all but retry and cancel'),
+    seen: word.optional().describe('From the review page: the state that the lead saw. Refused if that has changed'),
     action: z.enum(['approve', 'reject', 'answer', 'plan', 'review', 'retry', 'cancel']),
     text: z.string().optional().describe('The answer, or a note for the executor'),
     plan: Plan.optional(),

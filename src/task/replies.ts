@@ -46,6 +46,20 @@ export function actionsFor({ subject }: Request): Reply['action'][] {
   return [...ANSWERED_BY[subject], 'reject'];
 }
 
+/** Names what a lead sees of a task. Every reply and every stop changes it; the progress of a run does not. */
+export function seenOf(state: State): string {
+  const stop = isActive(state)
+    ? ['active']
+    : [state.reason?.code ?? state.state, attemptsMade(state), state.request?.id, commitOf(state)];
+  return [state.accepted_at, state.lead.replies.length, ...stop].join('/');
+}
+
+/** Why an action on the state that `seen` names must be refused, or null if the task is still in it. */
+export function staleRefusal(state: State, seen: string): string | null {
+  if (seen === seenOf(state)) return null;
+  return `Nothing was done, because ${state.task_id} has changed since you saw it. It ${describeProgress(state)}.`;
+}
+
 /** Throws unless the reply fits the task as it stands, and the config permits the options that it sets. */
 export function checkReply(task: AcceptedTask, state: State, reply: Reply, config: Config, handMade?: string): void {
   const refusal = refusalOf(state, reply, settingsAt(task, config, state), handMade);
@@ -59,6 +73,8 @@ export function refusalOf(state: State, reply: Reply, settings: Settings, handMa
   const { action, request_id } = reply;
   const { request } = state;
   const standing = `${state.task_id} ${describeProgress(state)}`;
+  const stale = reply.seen && staleRefusal(state, reply.seen);
+  if (stale) return stale;
   if (request_id !== undefined && (request_id !== request?.id || isActive(state))) {
     return `request_id: ${request_id} is not open (${request && !isActive(state) ? `${request.id} is` : standing})`;
   }

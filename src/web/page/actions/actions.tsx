@@ -62,7 +62,7 @@ function ReplyDialog({ action, seen, onClose }: { action: Action; seen: TaskDeta
   const send = (event: Event): void => {
     event.preventDefault();
     setStatus({ isSending: true });
-    const reply = { reply_to: seen.row.task_id, request_id: seen.request_id, text: text || undefined };
+    const reply = { reply_to: seen.row.task_id, request_id: seen.request_id, seen: seen.seen, text: text || undefined };
     call(isPasted ? 'pasted' : 'reply', isPasted ? reply : { ...reply, action }).then(onClose, (error: Error) =>
       setStatus({ error: error.message }),
     );
