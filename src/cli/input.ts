@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { readOptions } from '../client/submitting/options.ts';
 import { readJsonc } from '../protocol/reading/jsonc.ts';
-import { isObject, readAs } from '../protocol/reading/lenient.ts';
+import { isObject } from '../protocol/reading/lenient.ts';
 import { glance, readMarkdown } from '../protocol/reading/markdown.ts';
-import { Task } from '../protocol/task.ts';
 import { markdownTask, withPathsFrom } from '../store/intake/paths.ts';
 import { codeOf, Fault, messageOf } from '../system/errors.ts';
 import { expandPath } from '../system/files.ts';
@@ -35,29 +35,16 @@ export async function parseInput(path: string, bytes: Buffer, attach: string[] =
   return Array.isArray(value) ? value.map(place) : place(value);
 }
 
-/** Task options from `--set key=value`. A value that starts with [ or { is JSON; a key given twice makes a list. */
+/** Task options from `--set key=value`. */
 export function parseSettings(pairs: readonly string[] = []): Record<string, unknown> {
-  if (pairs.length === 0) return {};
-  const options = new Map<string, unknown>();
-  for (const pair of pairs) {
+  const split = pairs.map((pair) => {
     const [, key, text] = /^([\w-]+)=(.*)$/s.exec(pair) ?? [];
     if (key === undefined || text === undefined) throw new Fault('usage', `--set takes key=value, not "${pair}"`);
-    const value = /^(\[["{\]]|\{\s*["}])/.test(text) ? parseValue(key, text) : text;
-    options.set(key, options.has(key) ? [options.get(key), value].flat() : value);
-  }
-  const settings = Object.fromEntries(options);
+    return [key, text] as const;
+  });
   try {
-    readAs(Task.partial(), settings);
+    return readOptions(split);
   } catch (error) {
     throw new Fault('usage', `--set: ${messageOf(error)}`);
-  }
-  return settings;
-}
-
-function parseValue(key: string, text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw new Fault('usage', `--set ${key}: the value is not valid JSON`);
   }
 }

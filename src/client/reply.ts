@@ -17,7 +17,7 @@ import { isAgentRunning } from '../store/queue/presence.ts';
 import { readState, readTask, requireTask } from '../store/tasks/records.ts';
 import { Fault } from '../system/errors.ts';
 import { Semaphore } from '../system/semaphore.ts';
-import { checkReply } from '../task/replies.ts';
+import { checkReply, staleRefusal } from '../task/replies.ts';
 import { readHandMade } from './status/hand-made.ts';
 import { holdInInbox } from './submitting/submit.ts';
 
@@ -31,6 +31,12 @@ export function openRequestOf(home: Home, id: string): string {
     throw new Fault('invalid_reply', `${id} ${describeProgress(state)}, and has asked nothing`);
   }
   return state.request.id;
+}
+
+/** Throws unless the task is still in the state that `seen` names. A reply needs no call, since it carries `seen` itself. */
+export function requireUnchanged(home: Home, id: string, seen: string): void {
+  const refusal = staleRefusal(readState(home, requireTask(home, id)), seen);
+  if (refusal) throw new Fault('invalid', refusal);
 }
 
 /** The reply in a chat's answer, which may be a whole reply or a bare plan or review. */

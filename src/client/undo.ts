@@ -28,6 +28,8 @@ export interface UndoOptions {
   /** Also restore the files that the executor never named. */
   all?: boolean;
   preview?: boolean;
+  /** The files that a preview listed. The undo is refused if it would restore any others, or fewer. */
+  previewed?: string[];
 }
 
 export interface Undone {
@@ -47,7 +49,8 @@ export interface Undone {
 }
 
 /** Takes an in-place task's edits out of the user's folder. Each turn is reverted by a merge, so other edits stay. */
-export async function undoTask(home: Home, id: string, { keep = [], all, preview }: UndoOptions): Promise<Undone> {
+export async function undoTask(home: Home, id: string, options: UndoOptions): Promise<Undone> {
+  const { keep = [], all, preview, previewed } = options;
   const folder = requireTask(home, id);
   const [task, state, config] = [readTask(home, folder), readState(home, folder), loadConfig(home)];
   const { base, commits } = state.work;
@@ -97,6 +100,9 @@ export async function undoTask(home: Home, id: string, { keep = [], all, preview
   requireRoom(repo, changes);
   const gone = [...ignored.keys()].filter((path) => !statOf(join(repo.root, path)));
   const result = { files: changes.map(({ path }) => path), left: [...left], gone, moved: [...moved], already_undone };
+  if (previewed && previewed.join('\0') !== result.files.join('\0')) {
+    throw new Fault('invalid', 'Nothing was undone, because the files to restore have changed since you saw them.');
+  }
   if (preview || changes.length === 0) return { ...result, backup: null, patch: null };
   const name = `undo-${Date.now()}` as const;
   const backup = taskPath(home, folder, name);

@@ -12,7 +12,7 @@ export interface Consequences {
   /** What the lead is advised to do. `advise` is a retry with a note; `set` is only the option below. */
   next: 'advise' | 'retry' | 'set' | 'reply' | 'cancel';
   /** The task option that lifts the reason, where the lead may judge that right. */
-  option?: (task: { tokens: number; isReviewCut: boolean }) => string | undefined;
+  option?: (task: { tokens: number; timeoutSeconds: number; isReviewCut: boolean }) => string | undefined;
   /** The name of the state that the task ends in, where that is not `error`. */
   state?: 'timed_out' | 'canceled' | 'missing_cli';
   /** The lead ended the task, and needs to hear no more of it. */
@@ -29,7 +29,12 @@ const TABLE = {
   review_failed: { ...FAILED, option: withoutCutReview },
   out_of_scope: FAILED,
   no_changes: { ...FAILED, option: () => 'allow=no_changes' },
-  timed_out: { ...FAILED, retry: 'step', state: 'timed_out' },
+  timed_out: {
+    ...FAILED,
+    retry: 'step',
+    state: 'timed_out',
+    option: ({ timeoutSeconds }) => `timeout_seconds=${timeoutSeconds * 2}`,
+  },
 
   executor_partial: PARTIAL,
   preexisting_failures: { ...PARTIAL, option: () => 'allow=preexisting_failures' },

@@ -16,7 +16,8 @@ export const Reply = z
   })
   .superRefine((reply, context) => {
     const need = (field: 'request_id' | 'text' | 'plan' | 'review'): void => {
-      if (!reply[field]) {
+      const value = reply[field];
+      if (!(typeof value === 'string' ? value.trim() : value)) {
         context.addIssue({ code: 'custom', path: [field], message: `is required for "${reply.action}"` });
       }
     };

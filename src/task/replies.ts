@@ -84,7 +84,7 @@ export function refusalOf(state: State, reply: Reply, settings: Settings, handMa
   }
   if (action === 'retry') {
     if (isActive(state)) return `${standing}; only a task that has stopped can be retried`;
-    return state.state === 'done' && !reply.text && !reply.options && !handMade
+    return state.state === 'done' && !reply.text?.trim() && !reply.options && !handMade
       ? `${state.task_id} has passed; say what more to do in "text" (--text on the command line)`
       : null;
   }

@@ -14,7 +14,7 @@ export function createApi(home: Home, landings: Semaphore, signal: AbortSignal):
     .route('/', queueRoutes(home))
     .route('/', taskRoutes(home))
     .route('/', diffRoutes(home))
-    .route('/', actionRoutes(home))
+    .route('/', actionRoutes(home, signal))
     .route('/', landingRoutes(home, landings, signal))
     .onError((error, context) => context.json({ error: messageOf(error) }, error instanceof Fault ? 400 : 500));
 }

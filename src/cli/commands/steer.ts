@@ -1,6 +1,6 @@
 import { readQueueStatus, findHome, type Home } from '../../client/home.ts';
 import { openRequestOf, readPasted, sendReply } from '../../client/reply.ts';
-import { readOverview } from '../../client/status/overview.ts';
+import { listFailed } from '../../client/retry.ts';
 import { decode } from '../../protocol/reading/jsonc.ts';
 import { describeProgress, type State } from '../../protocol/state.ts';
 import { Fault } from '../../system/errors.ts';
@@ -38,14 +38,6 @@ export function cancel(options: Options, ids: string[]): Promise<void> {
 export async function reply(options: Options, id: string, file = '-'): Promise<void> {
   const text = decode(await readInput(file));
   await sendEach(options, [id], (home) => readPasted(home, id, text, options.request));
-}
-
-/** A rejected file is no task, and one whose dependency failed follows that by itself. */
-async function listFailed(home: Home): Promise<string[]> {
-  const { failed } = (await readOverview(home)).groups;
-  return failed
-    .filter(({ repo, reason }) => repo && reason?.code !== 'dependency_failed')
-    .map(({ task_id }) => task_id);
 }
 
 /** One task that cannot take the reply does not keep it from the others. */

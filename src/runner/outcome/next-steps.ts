@@ -1,7 +1,9 @@
 import { REASONS } from '../../protocol/reasons.ts';
 import { Reply } from '../../protocol/reply.ts';
-import { evidenceOf, type State, tokensUsed } from '../../protocol/state.ts';
+import type { Settings } from '../../protocol/settings.ts';
+import type { State } from '../../protocol/state.ts';
 import { commandLine, type Home } from '../../store/home.ts';
+import { curingOption } from '../../task/cure.ts';
 import { actionsFor } from '../../task/replies.ts';
 
 /** The commands for the replies that carry something. */
@@ -12,7 +14,7 @@ const ANSWERS: Partial<Record<Reply['action'], [verb: string, rest?: string]>> =
 };
 
 /** Commands to paste. */
-export function nextSteps(home: Home, state: State): string[] {
+export function nextSteps(home: Home, settings: Settings, state: State): string[] {
   const { request, reason } = state;
   const command = (verb: string, rest?: string): string => commandLine(home, verb, state.task_id, rest);
   const steps = state.work.change?.files.length ? [command('diff')] : [];
@@ -21,12 +23,9 @@ export function nextSteps(home: Home, state: State): string[] {
     return [...steps, ...actionsFor(request).map((action) => command(...(ANSWERS[action] ?? [action])))];
   }
   if (!reason) return steps;
-  const { next, option } = REASONS[reason.code];
+  const { next } = REASONS[reason.code];
   if (next === 'cancel') return [command('cancel')];
-  const wayOut = option?.({
-    tokens: tokensUsed(state),
-    isReviewCut: Boolean(evidenceOf(state)?.review?.unseen.length),
-  });
+  const wayOut = curingOption(settings, state);
   return [
     ...steps,
     ...(state.work.base ? [command('logs')] : []),

@@ -59,7 +59,7 @@ export function outcomeOf(run: TaskRun, final: State, question: Question | undef
     ...(reason && {
       reason,
       questions: request?.questions ?? [],
-      next_steps: nextSteps(run.services.home, state),
+      next_steps: nextSteps(run.services.home, settings, state),
       request_id: request?.id ?? null,
     }),
     ...(question && {

@@ -28,7 +28,10 @@ const SETTLE_EMPTY_MS = 600_000;
 
 /** A file that was taken has lost its extension, so its content says whether it is Markdown. */
 export async function readDropped(home: Home, path: fs.PathLike): Promise<unknown> {
-  const bytes = readBytes(path);
+  return parseDropped(home, readBytes(path));
+}
+
+export async function parseDropped(home: Home, bytes: Buffer): Promise<unknown> {
   return hasFrontMatter(bytes) ? markdownTask(await readMarkdown(bytes), home.inbox) : readJsonc(bytes);
 }
 

@@ -3,6 +3,7 @@ import { useEffect, useState } from 'preact/hooks';
 import { cachedNote, compact } from '../../system/figures.ts';
 import type { QueueView } from '../views.ts';
 import { useDialog } from './actions/dialog.tsx';
+import { NewTask } from './actions/new-task.tsx';
 import { keepToken, query, useLive } from './client.ts';
 import { handleKey } from './keys.ts';
 import { LandDialog, type LandOrder } from './landing/land.tsx';
@@ -46,6 +47,7 @@ function App(): VNode {
             </span>
           </>
         )}
+        <NewTask />
       </header>
       <div class="banners" role="status">
         {error && <p class="bad">{error}</p>}

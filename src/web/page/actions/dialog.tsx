@@ -52,17 +52,21 @@ export function ConfirmButton({
     return () => removeEventListener('keydown', pressOnChord);
   }, []);
   return (
-    <button
-      ref={button}
-      class="primary"
-      aria-keyshortcuts="Control+Enter"
-      disabled={disabled}
-      onClick={onClick}
-      onKeyDown={ignorePress}
-      onKeyUp={ignorePress}
-    >
-      {children} <kbd aria-hidden="true">Ctrl ↵</kbd>
-    </button>
+    <>
+      {/* Enter in a field presses a form's first submit button, and does nothing if that is disabled. */}
+      <button type="submit" disabled hidden />
+      <button
+        ref={button}
+        class="primary"
+        aria-keyshortcuts="Control+Enter"
+        disabled={disabled}
+        onClick={onClick}
+        onKeyDown={ignorePress}
+        onKeyUp={ignorePress}
+      >
+        {children} <kbd aria-hidden="true">Ctrl ↵</kbd>
+      </button>
+    </>
   );
 }
 

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import type { Group, Row } from '../../../client/status/overview.ts';
 import { duration } from '../../../system/figures.ts';
 import type { QueueView } from '../../views.ts';
+import { RetryAll } from '../actions/retry.tsx';
 import type { LandOrder } from '../landing/land.tsx';
 import { KeyButton, Size, toneOf } from '../parts.tsx';
 
@@ -53,6 +54,7 @@ export function Queue({ queue, filter, selected, onFilter, onMore, onLand }: Pro
                 Preview all
               </KeyButton>
             )}
+            {name === 'failed' && <RetryAll />}
           </header>
           {rows.map((row) => (
             <QueueRow key={row.folder} row={row} isSelected={row.folder === selected} />

@@ -1,0 +1,38 @@
+import { type Consequences, REASONS } from '../protocol/reasons.ts';
+import { settingsAt } from '../protocol/settings.ts';
+import { loadConfig } from '../store/config.ts';
+import type { Home } from '../store/home.ts';
+import { readState, readTask, requireTask } from '../store/tasks/records.ts';
+import { curingOption } from '../task/cure.ts';
+import { seenOf } from '../task/replies.ts';
+import { readOverview } from './status/overview.ts';
+
+/** What a retry of a task would do, and what it needs. */
+export interface RetryAdvice {
+  task_id: string;
+  seen: string;
+  reason?: { code: string; message: string };
+  repeats?: Consequences['retry'];
+  /** `value` is empty where only the lead knows it, and `hint` then describes it. Without a needed cure, it stops again. */
+  cure?: { name: string; value: string; hint?: string; isNeeded: boolean };
+}
+
+export function adviseRetry(home: Home, id: string): RetryAdvice {
+  const folder = requireTask(home, id);
+  const state = readState(home, folder);
+  const advice = { task_id: state.task_id, seen: seenOf(state) };
+  if (!state.reason) return advice;
+  const { retry, next } = REASONS[state.reason.code];
+  const option = curingOption(settingsAt(readTask(home, folder), loadConfig(home), state), state);
+  const [, name, hint, value = ''] = /^(\w+)=(?:"(.*)"|(.*))$/.exec(option ?? '') ?? [];
+  const cure = name ? { name, value, hint, isNeeded: next === 'set' } : undefined;
+  return { ...advice, reason: state.reason, repeats: retry, cure };
+}
+
+/** A rejected file is no task, and one whose dependency failed follows that by itself. */
+export async function listFailed(home: Home): Promise<string[]> {
+  const { failed } = (await readOverview(home)).groups;
+  return failed
+    .filter(({ repo, reason }) => repo && reason?.code !== 'dependency_failed')
+    .map(({ task_id }) => task_id);
+}
