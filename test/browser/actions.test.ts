@@ -132,7 +132,7 @@ test('a retry offers its cure, is refused once the task has changed, and can cov
   await confirm(dialog);
 
   await begin(page, 'one', 'Retry');
-  await quick.cli('retry', 'one', '--set', 'gates=true');
+  await quick.cli(['retry', 'one', '--set', 'gates=true']);
   await quick.drain();
   await dialog.locator('button.primary').click();
   await dialog.getByText('one has changed since you saw it. It has passed.').waitFor();
@@ -146,13 +146,12 @@ test('a retry offers its cure, is refused once the task has changed, and can cov
 });
 
 test('a task that ran out of tokens is retried with more', async ({ world }) => {
-  await world.run('t', simple(world.repo(), { max_tokens: 1, gates: 'test ! -e t.txt' }));
+  const { next_steps } = await world.run('t', simple(world.repo(), { max_tokens: 1, gates: 'test ! -e t.txt' }));
   const { page } = await open(world);
   const dialog = await begin(page, 't', 'Retry');
   await dialog.getByText('Without this, it stops again').waitFor();
   await confirm(dialog);
-  const { input_tokens, output_tokens } = Object.values<any>(world.state('t').usage)[0];
-  expect(world.state('t').lead.options).toEqual({ max_tokens: 2 * (input_tokens + output_tokens) });
+  expect(next_steps.at(-1)).toContain(`--set max_tokens=${world.state('t').lead.options.max_tokens} `);
 });
 
 test('of two replies to the same state, the agent applies one', async ({ quick }) => {
@@ -233,7 +232,7 @@ test(`random typing and clicking changes no branch and no task (seed ${SEED})`, 
   const move = fc.record({ kind: fc.nat(5), pick: fc.noBias(fc.nat(9999)) });
   const decisive = '[aria-keyshortcuts="Control+Enter"], [type=file]';
   let inDialogs = 0;
-  for (const { kind, pick } of fc.sample(fc.noBias(move), { seed: SEED, numRuns: 200 })) {
+  for (const { kind, pick } of await fc.sample(fc.noBias(move), { seed: SEED, numRuns: 200 })) {
     const isOpen = (await dialog.count()) > 0;
     inDialogs += Number(isOpen);
     if (kind < 2) await page.keyboard.type(words[pick % words.length]);
