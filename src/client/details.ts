@@ -1,32 +1,28 @@
-import { relative } from 'node:path';
-import { narrate } from '../backends/codex/narrate.ts';
-import type { GateResult, SignedPlan } from '../protocol/evidence.ts';
-import type { Finding } from '../protocol/findings.ts';
+import type { Result } from '../protocol/answers.ts';
+import type { Config } from '../protocol/config.ts';
+import type { Gates, SignedPlan, SignedReview } from '../protocol/evidence.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import type { Reply } from '../protocol/reply.ts';
 import { settingsAt } from '../protocol/settings.ts';
-import { isActive } from '../protocol/state.ts';
-import { loadConfig } from '../store/config.ts';
-import { type Home, taskPath } from '../store/home.ts';
+import { attemptsMade, type Base, evidenceOf, isActive } from '../protocol/state.ts';
+import type { Attachment } from '../protocol/task.ts';
+import { loadConfig, readConfig } from '../store/config.ts';
+import type { Home } from '../store/home.ts';
 import { faultRow, readRow } from '../store/indexes/rows.ts';
-import { listLogs } from '../store/tasks/attempts.ts';
-import { readHistory, readTask, requireTask, type Transition } from '../store/tasks/records.ts';
-import { Fault } from '../system/errors.ts';
-import { readTail, readText, statOf } from '../system/files.ts';
-import { clip, plain } from '../system/text.ts';
-import { criteriaInForce, judgeCriteria } from '../task/contract.ts';
-import { findingsOf } from '../task/doubts.ts';
+import { readTask } from '../store/tasks/records.ts';
+import { messageOf } from '../system/errors.ts';
+import { readText } from '../system/files.ts';
+import { clip } from '../system/text.ts';
+import { criteriaInForce } from '../task/contract.ts';
 import { actionsFor, refusalOf, seenOf } from '../task/replies.ts';
 import { lookUp } from './lookup.ts';
 import { markSettled } from './status/branches.ts';
 import { groupOf, type Row } from './status/overview.ts';
-
-export type { Transition };
-
-const LOG_BYTES = 200_000;
+import { type Judgements, judgementsOf } from './story/judgements.ts';
+import { storyVersion } from './story/story.ts';
 
 /** Everything that a person needs to decide about one task. */
-export interface TaskDetails {
+export interface TaskDetails extends Judgements {
   row: Row;
   prompt: string;
   /** What the lead can do now. */
@@ -38,11 +34,16 @@ export interface TaskDetails {
   request_text: string | undefined;
   outcome: Omit<Outcome, 'prompt' | 'diff' | 'reply_schema'> | undefined;
   plan: SignedPlan | null;
-  criteria: { id: string; text: string; status?: string; evidence?: string }[];
-  gates: GateResult[];
-  findings: Finding[];
-  history: Transition[];
-  logs: string[];
+  /** What the executor, the gates and the reviewer have said of the work as it is now. */
+  result?: Result | null;
+  gates?: Gates | null;
+  review?: SignedReview | null;
+  base?: Pick<Base, 'branch' | 'commit' | 'dependencies'>;
+  attachments: Attachment[];
+  attempts: number;
+  /** Changes when the task's story does. A rejected file has none. */
+  story_version?: string;
+  config_problem?: string;
 }
 
 export async function readDetails(home: Home, id: string): Promise<TaskDetails> {
@@ -56,26 +57,28 @@ export async function readDetails(home: Home, id: string): Promise<TaskDetails> 
     plan: null,
     actions: [],
     criteria: [],
-    gates: [],
-    findings: [],
-    history: [],
-    logs: [],
+    doubts: [],
+    notes: [],
+    attachments: [],
+    attempts: 0,
   };
   if (!state) return { ...rest, row: faultRow(folder, outcome?.reason, outcome?.finished_at ?? ''), prompt: '' };
 
   const task = readTask(home, folder);
-  const settings = settingsAt(task, loadConfig(home), state);
+  const { config, problem } = configOrDefaults(home);
+  const settings = settingsAt(task, config, state);
   const row = readRow(home, folder);
   await markSettled(home, [row]);
   const request = isActive(state) ? null : state.request;
-  const criteria = criteriaInForce(settings, state);
+  const { result, gates, review } = outcome ?? evidenceOf(state) ?? {};
+  const { base } = state.work;
   const always = (['retry', 'cancel'] as const).filter(
     (action) => !refusalOf(state, { reply_to: id, action, text: 'any' }, settings),
   );
   return {
     ...rest,
     row,
-    prompt: clip(task.prompt, 20_000),
+    prompt: clip(task.prompt, 200_000),
     actions: [
       ...(groupOf(row) === 'land' ? (['land'] as const) : []),
       ...(request ? actionsFor(request) : []),
@@ -84,31 +87,23 @@ export async function readDetails(home: Home, id: string): Promise<TaskDetails> 
     request_id: request?.id,
     request_text: stored?.outcome.kind && readText(stored.path.replace(/[^/]*$/, 'summary.md')),
     plan: state.work.plan,
-    criteria: outcome?.review ? judgeCriteria(criteria, outcome.review) : criteria,
-    gates: (outcome ?? state.evidence)?.gates?.results ?? [],
-    findings: findingsOf(state),
-    history: readHistory(home, folder)
-      .slice(-200)
-      .map((line) => ({ ...line, base: undefined })),
-    logs: logsByName(home, folder).map(([name]) => name),
+    ...judgementsOf(state, outcome?.acceptance_criteria ?? criteriaInForce(settings, state), review),
+    result,
+    gates,
+    review,
+    base: base ? { branch: base.branch, commit: base.commit, dependencies: base.dependencies } : undefined,
+    attachments: task.accepted.attachments ?? [],
+    attempts: attemptsMade(state),
+    story_version: storyVersion(home, folder, state),
+    config_problem: problem,
   };
 }
 
-/** The end of one of the logs that `TaskDetails` names. */
-export function readLogTail(home: Home, id: string, name: string): { text: string; isCut: boolean } {
-  const folder = requireTask(home, id);
-  const path = new Map(logsByName(home, folder)).get(name);
-  if (!path) throw new Fault('unknown_log', `The task has no log "${name}"`);
-  const tail = readTail(path, LOG_BYTES);
-  const text = name.endsWith('.jsonl')
-    ? tail
-        .split('\n')
-        .flatMap((line) => narrate(line) ?? [])
-        .join('\n')
-    : tail;
-  return { text: plain(text), isCut: (statOf(path)?.size ?? 0) > LOG_BYTES };
-}
-
-function logsByName(home: Home, folder: string): [string, string][] {
-  return listLogs(home, folder).map((path) => [relative(taskPath(home, folder), path), path]);
+/** A task is still to be read while the config is broken, so intray's own defaults then stand in. */
+function configOrDefaults(home: Home): { config: Config; problem?: string } {
+  try {
+    return { config: loadConfig(home) };
+  } catch (error) {
+    return { config: readConfig(home, {}), problem: messageOf(error) };
+  }
 }

@@ -4,6 +4,7 @@ import { appendHistory, writeState } from '../store/tasks/records.ts';
 import type { TaskEvent } from '../task/events.ts';
 import { isFact } from '../task/facts.ts';
 import { next } from '../task/next.ts';
+import { remarksOn } from '../task/remarks.ts';
 
 /** When an event must be on disk, most urgent first. A number is a delay in milliseconds. */
 const URGENCIES = ['flushed', 'now', 100, 250, 'with the next'] as const;
@@ -74,13 +75,19 @@ export class StateWriter {
     const { path, settingsFor, lost } = this.#parts;
     const now = new Date().toISOString();
     let state = this.#state;
-    const steps = events.map((event) => ({ event, after: (state = next(state, event, settingsFor, now)) }));
+    const steps = events.map((event) => ({
+      event,
+      before: state,
+      after: (state = next(state, event, settingsFor, now)),
+    }));
     const urgency = URGENCIES.find((it) => events.some(({ type }) => WRITTEN[type] === it));
     beforeWrite?.(state);
 
     const transitions = steps.filter(({ event }) => !isFact(event));
     if (transitions.length > 0) lost.throwIfAborted();
-    for (const { event, after } of transitions) appendHistory(path, after, event.type);
+    for (const { event, before, after } of transitions) {
+      appendHistory(path, after, event.type, remarksOn(event, before, after));
+    }
     if (urgency === 'flushed' || urgency === 'now') this.#write(state, { flushFolder: urgency === 'flushed' });
     else if (typeof urgency === 'number') this.#writeWithin(urgency);
     this.#state = state;

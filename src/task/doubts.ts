@@ -48,6 +48,17 @@ export function findingsWeighing(weight: Weight, state: State): Finding[] {
  * Their words come from the repository, and so are quoted.
  */
 export function doubtsOf(state: State, taken: readonly Criterion[]): Criterion[] {
+  return groupDoubts(state, taken).map(({ id, alike }) => {
+    const seen = someOf(
+      alike.map((finding) => JSON.stringify(oneLine(describeFinding(finding), 500))),
+      8,
+    );
+    return { id, text: `${DOUBT_OPENING}${seen}` };
+  });
+}
+
+/** The findings behind each doubt, under the id by which a review knows it. */
+export function groupDoubts(state: State, taken: readonly Criterion[]): { id: string; alike: Finding[] }[] {
   const suspect = [...findingsWeighing('weakening', state), ...findingsWeighing('doubt', state)];
   const byFile = groupBy(suspect, ({ kind, file }) => `${kind} ${file}`);
   const groups = byFile.size <= MOST_DOUBTS ? byFile : groupBy(suspect, ({ kind }) => kind);
@@ -55,10 +66,6 @@ export function doubtsOf(state: State, taken: readonly Criterion[]): Criterion[]
   return [...groups.values()].map((alike) => {
     do number++;
     while (taken.some(({ id }) => id.toUpperCase() === `D${number}`));
-    const seen = someOf(
-      alike.map((finding) => JSON.stringify(oneLine(describeFinding(finding), 500))),
-      8,
-    );
-    return { id: `D${number}`, text: `${DOUBT_OPENING}${seen}` };
+    return { id: `D${number}`, alike };
   });
 }

@@ -90,7 +90,13 @@ async function findHandled(home: Home, place: GitPlace, rows: Row[]): Promise<Ro
 
 /** Loaded only for a branch that has moved, which keeps `status` quick. */
 async function holdsHandMade(home: Home, folder: string): Promise<boolean> {
-  return (await (await import('./hand-made.ts')).readHandMade(home, folder)) !== undefined;
+  try {
+    return (await (await import('./hand-made.ts')).readHandMade(home, folder)) !== undefined;
+  } catch (error) {
+    // While the config is broken nobody can tell, so the task stays in view.
+    if (error instanceof Fault && error.code === 'invalid_config') return true;
+    throw error;
+  }
 }
 
 /** The commit at each task's branch, in one call. A branch that is gone is left out. */

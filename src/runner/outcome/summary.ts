@@ -27,7 +27,9 @@ function outcomeText(outcome: Outcome, objective: string): string {
         'Change',
         `\`${outcome.branch}\` at ${outcome.commit.slice(0, 12)}: ${size}\n\n${listed([...files.slice(0, 50), ...(files.length > 50 ? ['…'] : [])])}`,
       ),
-    outcome.plan && !outcome.result && section(`Plan, by ${outcome.plan.by}`, listed(outcome.plan.steps)),
+    outcome.plan && !outcome.result && section(`Plan, by ${outcome.plan.by}`, listed(planLines(outcome.plan))),
+    outcome.result?.summary !== outcome.summary &&
+      section('What the executor says', outcome.result?.summary && fenced(outcome.result.summary)),
     section('Who did what', listed(contributions(outcome))),
     section('Gates', gates.results.map(gateLine)),
     section('What was gated', gates.gated && fenced(gates.gated.summary)),
@@ -42,6 +44,24 @@ function outcomeText(outcome: Outcome, objective: string): string {
     section('Not verified', outcome.not_verified),
     outcome.next_steps && section('Next', fenced(outcome.next_steps.join('\n'), 'sh')),
   );
+}
+
+/** The whole plan, since approving it accepts its scope and its risks too. */
+function planLines(plan: Plan): string[] {
+  const labelled = {
+    Objective: plan.objective ? [plan.objective] : [],
+    Step: plan.steps,
+    Risk: plan.risks,
+    'Needs approval': plan.approval_gates,
+    Question: plan.questions,
+    'May change': plan.scope.allow,
+    'Must not change': plan.scope.deny,
+    Constraint: plan.constraints,
+    'Not a goal': plan.non_goals,
+    Criterion: plan.acceptance_criteria.map(({ text }) => text),
+    Verification: plan.verification,
+  };
+  return Object.entries(labelled).flatMap(([label, items]) => items.map((item) => `${label}: ${item}`));
 }
 
 /** Empty unless the work has changed hands. */

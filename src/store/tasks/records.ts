@@ -1,9 +1,11 @@
 import { appendFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
+import type { Reason, SignedPlan } from '../../protocol/evidence.ts';
 import { SCHEMA_VERSION, STATE_VERSION } from '../../protocol/format.ts';
 import { foldersFor } from '../../protocol/names.ts';
 import { isObject, refuseNewerFormat } from '../../protocol/reading/lenient.ts';
+import type { Reply } from '../../protocol/reply.ts';
 import { type Base, commitOf, HANDOFF, State } from '../../protocol/state.ts';
 import { AcceptedTask } from '../../protocol/task.ts';
 import { codeOf, Fault, messageOf } from '../../system/errors.ts';
@@ -23,7 +25,22 @@ export type Transition = Pick<State, 'state' | 'phase' | 'progress' | 'attempt' 
   commit: string | null;
   branch: State['work']['branch'];
   base?: Base | null;
-};
+} & Remarks;
+
+/** What a line of the history keeps that the state forgets. Lines that an older intray wrote have none of it. */
+export interface Remarks {
+  /** The executor's backend until this transition. */
+  backend?: string;
+  /** The problem that ended an attempt and began a repair. */
+  repair?: string;
+  handover?: NonNullable<State['executor']['handovers']>[number];
+  /** Why the task stopped, what it asked, and the plan that was to be approved. */
+  reason?: Reason;
+  questions?: string[];
+  plan?: SignedPlan;
+  /** `key` is the same each time that a crash has the reply applied again. */
+  reply?: { key: string } & Pick<Reply, 'action' | 'text' | 'options' | 'plan' | 'review'>;
+}
 
 /** The folder of the task with this id. The folder's own name is accepted too. */
 export function findTask(home: Home, id: string): string | undefined {
@@ -98,7 +115,7 @@ export function writeState(folderPath: string, state: State, options?: { flushFo
   writeJson(join(folderPath, 'state.json'), { ...ordered, checksum: digest(ordered) }, options);
 }
 
-export function appendHistory(folderPath: string, state: State, event: string): void {
+export function appendHistory(folderPath: string, state: State, event: string, remarks: Remarks = {}): void {
   const { phase, progress, attempt, verdict, activity, work } = state;
   const transition: Transition = {
     schema_version: SCHEMA_VERSION,
@@ -113,8 +130,12 @@ export function appendHistory(folderPath: string, state: State, event: string): 
     commit: commitOf(state),
     branch: work.branch,
     ...(event === 'prepared' && { base: work.base }),
+    ...remarks,
   };
-  appendFileSync(join(folderPath, 'history.jsonl'), `${JSON.stringify(transition)}\n`);
+  // The lead's words must survive a power cut, as the state that follows from them does.
+  appendFileSync(join(folderPath, 'history.jsonl'), `${JSON.stringify(transition)}\n`, {
+    flush: Boolean(remarks.reply),
+  });
 }
 
 /** Keeps a damaged state for a person to read, and returns its new name. */

@@ -7,7 +7,7 @@ export function handleKey(event: KeyboardEvent): void {
     return;
   }
   const rows = [...document.querySelectorAll<HTMLAnchorElement>('a.row')];
-  const current = rows.findIndex((row) => row.hash === location.hash);
+  const current = rows.findIndex((row) => row.ariaCurrent === 'true');
   const step = { j: 1, k: -1 }[event.key];
   const control = step
     ? rows[Math.max(0, current + step)]

@@ -1,5 +1,4 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { TaskDetails } from '../../../client/details.ts';
 import { compact, duration } from '../../../system/figures.ts';
 import { Actions } from '../actions/actions.tsx';
@@ -7,6 +6,7 @@ import { query, useLive } from '../client.ts';
 import { Diff } from '../diff/diff.tsx';
 import type { LandOrder } from '../landing/land.tsx';
 import { Badge, Size, toneOf } from '../parts.tsx';
+import { useAddress } from './address.ts';
 import { Evidence } from './evidence.tsx';
 import { Logs } from './logs.tsx';
 
@@ -14,9 +14,10 @@ const TABS = ['Overview', 'Diff', 'Logs'] as const;
 
 export function Task({ id, onLand }: { id: string; onLand: (order: LandOrder) => void }): VNode {
   const { data: view, error } = useLive<TaskDetails>(query('task', { id }));
-  const [tab, setTab] = useState<(typeof TABS)[number]>('Overview');
+  const [named, setNamed] = useAddress('tab');
   if (!view) return <p class="faint padded">{error}</p>;
   const { row } = view;
+  const tab = (row.repo && TABS.find((name) => name.toLowerCase() === named)) || 'Overview';
   const isStopped = row.state !== 'running' && row.state !== 'pending';
   const standing =
     row.settled ??
@@ -51,7 +52,7 @@ export function Task({ id, onLand }: { id: string; onLand: (order: LandOrder) =>
               role="tab"
               aria-selected={name === tab}
               aria-keyshortcuts={String(index + 1)}
-              onClick={() => setTab(name)}
+              onClick={() => setNamed(name === 'Overview' ? null : name.toLowerCase())}
             >
               {name} {name === 'Diff' && <Size diffstat={row.diffstat} />}
             </button>
@@ -61,7 +62,7 @@ export function Task({ id, onLand }: { id: string; onLand: (order: LandOrder) =>
       <div role="tabpanel" class="padded">
         {tab === 'Overview' && <Evidence view={view} />}
         {tab === 'Diff' && <Diff id={id} commit={row.commit ?? ''} />}
-        {tab === 'Logs' && <Logs id={id} names={view.logs} isLive={!isStopped} />}
+        {tab === 'Logs' && <Logs id={id} isLive={!isStopped} />}
       </div>
     </article>
   );
