@@ -37,7 +37,7 @@ test('the overview holds the plan, the doubts, every attempt and all that was sa
   );
   expect(await section(page, 'Next steps').innerText()).toContain('intray approve t');
   for (const reply of [
-    ['approve', 't', '--text', 'Go gently'],
+    ['approve', 't', 'Go gently'],
     ['answer', 't', 'The halving one'],
   ]) {
     expect((await world.cli(reply)).code).toBe(0);
