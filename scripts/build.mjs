@@ -66,6 +66,8 @@ writeFileSync('dist/types/package.json', '{ "type": "module" }\n');
 
 await build({
   input: 'src/web/page/app.tsx',
+  // The diff library is written for React, which Preact stands in for.
+  resolve: { alias: { react: 'preact/compat' } },
   transform: { target: 'es2024' },
   output: { dir: 'dist/page', minify: true },
 });

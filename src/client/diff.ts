@@ -40,7 +40,7 @@ export async function findDiffFile(home: Home, id: string): Promise<string | und
 }
 
 /** What landing would apply, where that is not the task's own change from its base. */
-async function findShown(home: Home, folder: string, state: State): Promise<Partial<Shown>> {
+export async function findShown(home: Home, folder: string, state: State): Promise<Partial<Shown>> {
   const stacked = [...readStacks(home).values()]
     .flatMap(({ tasks }) => tasks)
     .find((it) => it.task_id === state.task_id && it.commit === commitOf(state) && it.state === 'stacked');

@@ -39,7 +39,14 @@ export function listChanges(repo: Repo, from: string, to: string): Promise<Chang
   });
 }
 
-export function diffstatOf(changes: ChangedFile[]): Diffstat {
+/** The totals that git gives, in which a renamed file counts once, and only for the lines that changed. */
+export async function readDiffstat(repo: Repo, from: string, to: string): Promise<Diffstat> {
+  const changes = await listChanges(repo, from, to);
+  if (changes.some(({ before }) => !before) && changes.some(({ after }) => !after)) {
+    const line = await git(repo.store, ['diff-tree', '-r', '-M', '--shortstat', from, to]);
+    const count = (word: string): number => Number(new RegExp(`(\\d+) ${word}`).exec(line)?.[1] ?? 0);
+    return { files: count('file'), insertions: count('insertion'), deletions: count('deletion') };
+  }
   const sum = (key: 'insertions' | 'deletions'): number => changes.reduce((total, change) => total + change[key], 0);
   return { files: changes.length, insertions: sum('insertions'), deletions: sum('deletions') };
 }

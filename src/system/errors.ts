@@ -9,6 +9,7 @@ type OtherCode =
   | 'newer_format'
   | 'unknown_task'
   | 'unknown_log'
+  | 'no_diff'
   | 'reply_pending'
   | 'inside_task'
   | 'fleet_unreachable'

@@ -34,7 +34,7 @@ export async function startUi(
         defaultSrc: NONE,
         scriptSrc: SELF,
         styleSrc: SELF,
-        imgSrc: SELF,
+        imgSrc: [...SELF, 'data:'],
         connectSrc: SELF,
         baseUri: NONE,
         formAction: NONE,

@@ -39,7 +39,7 @@ test('by keyboard alone: answer a question, read the diff, and land the task', a
   expect(world.turns()[1].prompt).toContain('Say welcome');
 
   await page.keyboard.press('2');
-  await expect.poll(() => page.locator('.removed code, .added code').allTextContents()).toEqual(['-Hello', '+Welcome']);
+  await expect.poll(() => page.locator('.diff-code').allTextContents()).toEqual(['Hello', 'Welcome']);
   await page.keyboard.press('p');
   await page.getByRole('dialog').getByText('green').waitFor();
   expect(world.git(repo, 'show', 'main:README.md')).toBe('Hello');
@@ -166,7 +166,7 @@ test('markup in an id, a prompt, a summary, a file name, a diff and a log stays 
   await page.locator('a.row').click();
   const shown = () => page.getByRole('tabpanel').getByText(markup).count();
   await expect.poll(shown).toBeGreaterThanOrEqual(3);
-  for (const [tab, count] of Object.entries({ Diff: 2, Logs: 1 })) {
+  for (const [tab, count] of Object.entries({ Diff: 3, Logs: 1 })) {
     await page.getByRole('tab', { name: tab }).click();
     await expect.poll(shown).toBe(count);
     expect(await page.locator('img[src=x]').count()).toBe(0);

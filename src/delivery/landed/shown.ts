@@ -13,6 +13,7 @@ export interface Shown {
   /** The path of the diff. */
   patch: string;
   from: string;
+  to: string;
   files: string[];
 }
 
@@ -37,7 +38,7 @@ export async function writeShown(
     const [patch, draft] = [taskPath(home, folder, 'landing.patch'), taskPath(home, folder, `landing.${newKey()}`)];
     await writePatch(repo, from, to, draft);
     renameSync(draft, patch);
-    return { patch, from, files: (await listChanges(repo, from, to)).map(({ path }) => path) };
+    return { patch, from, to, files: (await listChanges(repo, from, to)).map(({ path }) => path) };
   } catch (error) {
     if (error instanceof Fault) return undefined;
     throw error;

@@ -4,7 +4,7 @@ import { inspectContent } from '../../gates/content/inspect.ts';
 import { inspectChange } from '../../gates/integrity/inspect.ts';
 import { publish } from '../../git/branch.ts';
 import { writeTree } from '../../git/checkout.ts';
-import { diffstatOf, listChanges, writePatch } from '../../git/diff.ts';
+import { listChanges, readDiffstat, writePatch } from '../../git/diff.ts';
 import { git } from '../../git/git.ts';
 import { findHandMade } from '../../git/history/hand-made.ts';
 import { commitTree, treeOf } from '../../git/repo.ts';
@@ -157,7 +157,8 @@ export async function describeChange(run: TaskRun, commit: string): Promise<Chan
       ? { ...finding, message: `Found ${finding.kind}, which is not quoted, since the file holds a secret` }
       : finding,
   );
-  return { files: changes.map(({ path }) => path), diffstat: diffstatOf(changes), findings: [...unquoted, ...content] };
+  const diffstat = await readDiffstat(run.repo, baseOf(run.state).commit, commit);
+  return { files: changes.map(({ path }) => path), diffstat, findings: [...unquoted, ...content] };
 }
 
 async function readChange(run: TaskRun, commit: string): Promise<Change> {

@@ -1,4 +1,4 @@
-import { diffstatOf, listChanges } from '../../git/diff.ts';
+import { listChanges, readDiffstat } from '../../git/diff.ts';
 import { baseOf, type Change } from '../../protocol/state.ts';
 import { readStanding } from '../../workspace/start/landed.ts';
 import type { TaskRun } from '../run.ts';
@@ -10,5 +10,10 @@ export async function withUndone(run: TaskRun, commit: string, change: Change): 
   const undoes = (await readStanding(services.home, repo, folder, state))?.landed;
   if (!undoes) return change;
   const changes = await listChanges(repo, undoes, commit);
-  return { ...change, files: changes.map(({ path }) => path), diffstat: diffstatOf(changes), undoes };
+  return {
+    ...change,
+    files: changes.map(({ path }) => path),
+    diffstat: await readDiffstat(repo, undoes, commit),
+    undoes,
+  };
 }

@@ -1,14 +1,24 @@
 import { Hono } from 'hono';
-import { readDiffSlice } from '../../client/diff.ts';
+import * as z from 'zod';
+import { listFiles, readFileText, readOldLines, readSide } from '../../client/diff-files.ts';
 import type { Home } from '../../client/home.ts';
+import { readAs } from '../../protocol/reading/lenient.ts';
 
-const DIFF_BYTES = 2_000_000;
+const commit = z.string().regex(/^[0-9a-f]{40,64}$/, 'must be the full id of a commit');
+const Address = z.object({ id: z.string(), from: commit, to: commit, index: z.coerce.number().int() });
+const Side = Address.extend({ side: z.enum(['old', 'new']) });
 
 export function diffRoutes(home: Home): Hono {
-  return new Hono().get('/diff', async (context) => context.json(await diffView(home, context.req.query('id') ?? '')));
-}
-
-async function diffView(home: Home, id: string): Promise<{ text: string; isCut: boolean }> {
-  const { bytes, size } = await readDiffSlice(home, id, 0, DIFF_BYTES);
-  return { text: bytes.toString(), isCut: size > DIFF_BYTES };
+  return new Hono()
+    .get('/diff', async (context) => {
+      const { id = '', since } = context.req.query();
+      return context.json(await listFiles(home, id, { isSinceEarlier: since === 'earlier' }));
+    })
+    .get('/diff/file', async (context) => context.json(await readFileText(home, readAs(Address, context.req.query()))))
+    .get('/diff/old', async (context) => context.json(await readOldLines(home, readAs(Address, context.req.query()))))
+    .get('/diff/image', async (context) => {
+      // As JSON, a file from the repository can never be opened as a page of this origin.
+      const address = readAs(Side, context.req.query());
+      return context.json((await readSide(home, address, address.side)).toString('base64'));
+    });
 }

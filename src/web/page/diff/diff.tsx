@@ -1,89 +1,110 @@
 import type { VNode } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
+import type { TaskDetails } from '../../../client/details.ts';
+import type { FileList } from '../../../client/diff-files.ts';
+import { useDraft } from '../actions/drafts.ts';
 import { query, useLive } from '../client.ts';
 import { Size } from '../parts.tsx';
+import { type Comment, FollowUp } from './comments.tsx';
+import { FileName, sizeOf } from './file-facts.tsx';
+import { File } from './file.tsx';
 
-interface Line {
-  kind: 'added' | 'removed' | 'same' | 'hunk';
-  before?: number;
-  after?: number;
-  text: string;
-}
+const LANDING = {
+  rest: 'Part of this task has landed. This is the rest, which Land will apply.',
+  resolution: 'This is the task as it was remade to fit the stack, which Land will apply.',
+};
 
-interface FileDiff {
-  name: string;
-  note: string;
-  lines: Line[];
-}
+export function Diff({ view }: { view: TaskDetails }): VNode {
+  const { folder: id, commit, state, settled } = view.row;
+  const [since, setSince] = useState<'base' | 'earlier'>('base');
+  const [layout, setLayout] = useDraft<'unified' | 'split'>('diff layout', 'unified');
+  const [comments, setComments] = useDraft<Comment[]>(`comments ${id}`, []);
+  // The list is read again whenever the task moves on.
+  const version = [commit, state, settled].join();
+  const { data: list, error } = useLive<FileList>(query('diff', { id, since, version }), { isLive: false });
+  const files = error ? [] : (list?.files ?? []);
+  const sum = (key: 'insertions' | 'deletions'): number => files.reduce((total, file) => total + file[key], 0);
 
-/** Beyond this many lines in all, files start folded. */
-const OPEN_LINES = 1500;
-
-export function Diff({ id, commit }: { id: string; commit: string }): VNode {
-  const { data, error } = useLive<{ text: string; isCut: boolean }>(query('diff', { id, commit }), { isLive: false });
-  const files = useMemo(() => parse(data?.text ?? ''), [data?.text]);
-  let lines = 0;
   return (
-    <>
-      {(error || data?.text === '') && <p class="faint">{error ?? 'Nothing has changed.'}</p>}
-      {files.map((file) => (
-        <File key={`${commit} ${file.name}`} file={file} startsOpen={(lines += file.lines.length) <= OPEN_LINES} />
-      ))}
-      {data?.isCut && <p class="callout ask">The diff goes on beyond this. “intray diff” prints all of it.</p>}
-    </>
-  );
-}
-
-function File({ file, startsOpen }: { file: FileDiff; startsOpen: boolean }): VNode {
-  const [isOpen, setOpen] = useState(startsOpen);
-  const count = (kind: Line['kind']): number => file.lines.filter((line) => line.kind === kind).length;
-  return (
-    <details class="card file" open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>
-        <code>{file.name}</code> <span class="faint">{file.note}</span>{' '}
-        <Size diffstat={{ files: 1, insertions: count('added'), deletions: count('removed') }} />
-      </summary>
-      {isOpen &&
-        file.lines.map(({ kind, before, after, text }) => (
-          <div class={`line ${kind}`}>
-            <span>{before}</span>
-            <span>{after}</span>
-            <code>{text}</code>
+    <div class="changes">
+      <div class="changes-bar">
+        <p>
+          <b>{list && (files.length === 1 ? '1 file' : `${files.length} files`)}</b>{' '}
+          <Size diffstat={{ files: files.length, insertions: sum('insertions'), deletions: sum('deletions') }} />
+        </p>
+        {list?.hasEarlier && (
+          <Choice
+            label="What to compare"
+            names={{ base: 'All changes', earlier: 'Since the last attempt' }}
+            value={since}
+            onChoose={setSince}
+          />
+        )}
+        <Choice
+          label="Layout"
+          names={{ unified: 'Unified', split: 'Side by side' }}
+          value={layout}
+          onChoose={setLayout}
+        />
+      </div>
+      {error && <p class="callout bad">{error}</p>}
+      {list?.landing && <p class="callout busy">{LANDING[list.landing]}</p>}
+      {list?.isKept && (
+        <p class="callout ask">
+          Git no longer has this task’s commits. This is the patch that was kept, without images or more context.
+        </p>
+      )}
+      {list && !error && files.length === 0 && <p class="faint">Nothing has changed.</p>}
+      {list && files.length > 0 && (
+        <div class="changes-body" key={`${list.from} ${list.to}`}>
+          <Contents list={list} />
+          <div>
+            {files.map((file, index) => (
+              <File id={id} list={list} file={file} index={index} {...{ layout, comments, setComments }} />
+            ))}
           </div>
-        ))}
-    </details>
+        </div>
+      )}
+      {comments.length > 0 && <FollowUp view={view} shown={list} comments={comments} setComments={setComments} />}
+    </div>
   );
 }
 
-function parse(patch: string): FileDiff[] {
-  // Direction overrides can make code read as what it is not, so they are shown.
-  const visible = patch.replace(
-    /[\u202a-\u202e\u2066-\u2069]/g,
-    (mark) => `[U+${mark.charCodeAt(0).toString(16).toUpperCase()}]`,
+function Contents({ list }: { list: FileList }): VNode {
+  return (
+    <ul class="changes-list" aria-label="Changed files">
+      {list.files.map((file, index) => (
+        <li>
+          <button type="button" onClick={() => goToFile(index)}>
+            <FileName path={file.path} /> <Size diffstat={sizeOf(file)} />
+          </button>
+        </li>
+      ))}
+    </ul>
   );
-  return visible
-    .split(/(?:^|\n)diff --git /)
-    .slice(1)
-    .map((section) => {
-      const start = section.indexOf('\n@@ ');
-      const head = start < 0 ? section : section.slice(0, start);
-      const names = head.split('\n', 1)[0] ?? '';
-      const from = /^rename from (.*)/m.exec(head)?.[1];
-      const notes = [
-        /^(new|deleted) file/m.exec(head)?.[1],
-        from && `renamed from ${from}`,
-        /^new mode \d+/m.exec(head)?.[0],
-        head.includes('\nGIT binary patch') && 'binary',
-      ];
-      const name = /^rename to (.*)/m.exec(head)?.[1] ?? names.slice((names.length + 1) / 2).replace(/^("?)b\//, '$1');
-      let [before, after] = [0, 0];
-      const lines = (start < 0 ? [] : section.slice(start + 1).split('\n')).filter(Boolean).map((text): Line => {
-        const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(text);
-        if (hunk) [before, after] = [Number(hunk[1]), Number(hunk[2])];
-        if (text.startsWith('+')) return { kind: 'added', after: after++, text };
-        if (text.startsWith('-')) return { kind: 'removed', before: before++, text };
-        return text.startsWith(' ') ? { kind: 'same', before: before++, after: after++, text } : { kind: 'hunk', text };
-      });
-      return { name, note: notes.filter(Boolean).join(', '), lines };
-    });
+}
+
+function goToFile(index: number): void {
+  const file = document.querySelectorAll<HTMLDetailsElement>('.changed-file')[index];
+  if (!file) return;
+  file.open = true;
+  file.querySelector('summary')?.focus({ preventScroll: true });
+  file.scrollIntoView();
+}
+
+function Choice<T extends string>(props: {
+  label: string;
+  names: Record<T, string>;
+  value: T;
+  onChoose: (value: T) => void;
+}): VNode {
+  return (
+    <div class="changes-choice" role="group" aria-label={props.label}>
+      {(Object.keys(props.names) as T[]).map((value) => (
+        <button type="button" aria-pressed={value === props.value} onClick={() => props.onChoose(value)}>
+          {props.names[value]}
+        </button>
+      ))}
+    </div>
+  );
 }

@@ -60,7 +60,7 @@ export function Task({ id, onLand }: { id: string; onLand: (order: LandOrder) =>
       </header>
       <div role="tabpanel" class="padded">
         {tab === 'Overview' && <Evidence view={view} />}
-        {tab === 'Diff' && <Diff id={id} commit={row.commit ?? ''} />}
+        {tab === 'Diff' && <Diff view={view} />}
         {tab === 'Logs' && <Logs id={id} names={view.logs} isLive={!isStopped} />}
       </div>
     </article>

@@ -1,0 +1,59 @@
+import type { VNode } from 'preact';
+import { useEffect, useMemo, useState } from 'preact/hooks';
+import { type ChangeData, Diff, type EventMap, type GutterOptions, type HunkData } from 'react-diff-view';
+import type { Syntax } from './syntax.ts';
+import { renderToken, tokensOf } from './tokens.tsx';
+
+interface Props {
+  hunk: HunkData;
+  path: string;
+  layout: 'unified' | 'split';
+  showsReturns: boolean;
+  selected?: string[];
+  /** What goes under a line, by the library's key for that line. */
+  widgets?: Record<string, VNode>;
+  onPick?: (change: ChangeData) => void;
+}
+
+let syntaxOf: ((path: string) => Syntax | undefined) | undefined;
+
+/** One block of a diff's lines. */
+export function Lines({ hunk, path, layout, showsReturns, selected, widgets, onPick }: Props): VNode {
+  const [syntax, setSyntax] = useState(() => syntaxOf?.(path));
+  useEffect(() => {
+    if (syntax) return;
+    // Without its grammars the code is still shown, uncoloured.
+    import('./syntax.ts').then(
+      (loaded) => setSyntax((syntaxOf = loaded.syntaxOf)(path)),
+      () => {},
+    );
+  }, [path, syntax]);
+  const tokens = useMemo(() => tokensOf(hunk, showsReturns, syntax), [hunk, showsReturns, syntax]);
+  const events = useMemo((): EventMap => ({ onClick: ({ change }) => change && onPick?.(change) }), [onPick]);
+  return (
+    <Diff
+      diffType="modify"
+      viewType={layout}
+      hunks={[hunk]}
+      tokens={tokens}
+      widgets={widgets}
+      selectedChanges={selected}
+      renderToken={renderToken}
+      renderGutter={onPick && renderButton}
+      gutterEvents={events}
+      optimizeSelection
+    />
+  );
+}
+
+function renderButton({ change, side, renderDefault }: GutterOptions): VNode | null {
+  const number = renderDefault() as number | undefined;
+  if (!number) return null;
+  // An unchanged line has two numbers, and needs only one stop for the Tab key.
+  if (change.type === 'normal' && side === 'old') return <>{number}</>;
+  return (
+    <button type="button" aria-label={`Comment on ${change.type === 'delete' ? 'removed ' : ''}line ${number}`}>
+      {number}
+    </button>
+  );
+}

@@ -1,0 +1,45 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { FileList } from '../../../client/diff-files.ts';
+import { call } from '../client.ts';
+
+/** The height of a line in `diff.css`. */
+const LINE_PIXELS = 20;
+const NEAR = { rootMargin: '600px', scrollMargin: '600px' };
+
+/** Holds the place of some lines, and draws them once they come near the screen. */
+export function WhenNear({ lines, children }: { lines: number; children?: ComponentChildren }): VNode {
+  const place = useRef<HTMLDivElement>(null);
+  const [isNear, setNear] = useState(false);
+  useLayoutEffect(() => {
+    const observer = new IntersectionObserver((entries) => {
+      if (!entries.some(({ isIntersecting }) => isIntersecting)) return;
+      observer.disconnect();
+      setNear(true);
+    }, NEAR);
+    if (place.current) observer.observe(place.current);
+    return () => observer.disconnect();
+  }, []);
+  const isDrawn = isNear && children !== undefined;
+  return (
+    <div ref={place} style={{ height: isDrawn ? 'auto' : `${lines * LINE_PIXELS}px` }}>
+      {isDrawn && children}
+    </div>
+  );
+}
+
+/** Asks for something that never changes. */
+export function useOnce<T>(path: string): { data?: T; error?: string } {
+  const [result, setResult] = useState<{ path?: string; data?: T; error?: string }>({});
+  useEffect(() => {
+    call<T>(path).then(
+      (data) => setResult({ path, data }),
+      (error: Error) => setResult({ path, error: error.message }),
+    );
+  }, [path]);
+  return result.path === path ? result : {};
+}
+
+export function addressOf(id: string, { from, to }: FileList, index: number): Record<string, string> {
+  return { id, from, to, index: String(index) };
+}
