@@ -26,7 +26,7 @@ test('the overview holds the plan, the doubts, every attempt and all that was sa
     review: [({ prompt }) => ({ say: reviewOf(prompt, 'PASS') })],
   });
   const repo = world.repo(MATH);
-  const more = { plan: 'codex', require_approval: 'plan', gates: 'test -e test/ok' };
+  const more = { plan: 'codex', require_approval: 'plan', gates: [{name: 'check', command: 'test -e test/ok || ! grep -q skip test/math.test.js'}] };
   await world.run('t', simple(repo, { ...more, prompt: 'Quieten it', attachments: [world.write('spec.md', 'Spec')] }));
   expect(fs.readFileSync(join(world.home, 'outbox/t/summary.md'), 'utf8')).toContain('Risk: Halving goes untested');
 
@@ -50,7 +50,7 @@ test('the overview holds the plan, the doubts, every attempt and all that was sa
   expect(await section(page, 'What the executor says').innerText()).toContain('Halving is being rewritten');
   await expect
     .poll(() => section(page, 'Doubts').innerText())
-    .toMatch(/test\/math\.test\.js:9.*test\.skip\('halves.*codex: Seen in the diff/s);
+    .toMatch(/test\/math\.test\.js:9.*assert\.equal\(half.*codex: Seen in the diff/s);
   expect(await page.locator('.about').innerText()).toMatch(
     new RegExp(`main at ${world.git(repo, 'rev-parse', 'main').slice(0, 12)}.*Attempts\\s+3.*spec\\.md`, 's'),
   );

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { TaskDetails } from '../../../client/details.ts';
 import type { Finding } from '../../../protocol/findings.ts';
+import { CodeExcerpt } from '../diff/excerpt.tsx';
 import { Section } from '../parts.tsx';
 import { Status } from './answers.tsx';
 
@@ -38,6 +39,10 @@ function Doubt({ doubt, view }: { doubt: TaskDetails['doubts'][number]; view: Ta
               {index === 0 && <span class="faint">{id} </span>}
               {finding.message} <code class="faint">{placeOf(finding)}</code>
             </p>
+            {/* An excerpt would show the secret that the finding takes care not to quote. */}
+            {finding.file && finding.kind !== 'secret' && (
+              <CodeExcerpt id={view.row.task_id} file={finding.file} line={finding.line} />
+            )}
           </div>
         ))}
         {findings.length > shown && (

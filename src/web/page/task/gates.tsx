@@ -38,7 +38,7 @@ function Gate({ gate }: { gate: GateResult }): VNode {
       <div>
         <p class="spread">
           <span>
-            <b>{gate.name}</b> <code class="faint">{gate.command}</code>
+            <b>{gate.name}</b> {gate.command !== gate.name && <code class="faint">{gate.command}</code>}
           </span>{' '}
           <span class="faint">{facts.filter(Boolean).join(' · ')}</span>
         </p>
