@@ -26,7 +26,11 @@ test('the overview holds the plan, the doubts, every attempt and all that was sa
     review: [({ prompt }) => ({ say: reviewOf(prompt, 'PASS') })],
   });
   const repo = world.repo(MATH);
-  const more = { plan: 'codex', require_approval: 'plan', gates: [{name: 'check', command: 'test -e test/ok || ! grep -q skip test/math.test.js'}] };
+  const more = {
+    plan: 'codex',
+    require_approval: 'plan',
+    gates: [{ name: 'check', command: 'test -e test/ok || ! grep -q skip test/math.test.js' }],
+  };
   await world.run('t', simple(repo, { ...more, prompt: 'Quieten it', attachments: [world.write('spec.md', 'Spec')] }));
   expect(fs.readFileSync(join(world.home, 'outbox/t/summary.md'), 'utf8')).toContain('Risk: Halving goes untested');
 
@@ -68,7 +72,7 @@ test('the overview holds the plan, the doubts, every attempt and all that was sa
         'is',
       ),
     );
-  expect(problems.filter((problem) => !problem.includes('Failed to load resource'))).toEqual([]);
+  expect(problems).toEqual([]);
 });
 
 test('a gate that timed out says so', async ({ quick }) => {

@@ -41,7 +41,7 @@ function Doubt({ doubt, view }: { doubt: TaskDetails['doubts'][number]; view: Ta
             </p>
             {/* An excerpt would show the secret that the finding takes care not to quote. */}
             {finding.file && finding.kind !== 'secret' && (
-              <CodeExcerpt id={view.row.task_id} file={finding.file} line={finding.line} />
+              <CodeExcerpt id={view.row.folder} file={finding.file} line={finding.line} />
             )}
           </div>
         ))}

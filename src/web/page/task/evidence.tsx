@@ -99,7 +99,7 @@ function About({ view: { row, base, attachments, attempts, config_problem } }: {
         )}
       </dl>
       {config_problem && (
-        <p class="callout ask prose">The config cannot be read, so its defaults are left out here. {config_problem}</p>
+        <p class="callout ask prose">The config cannot be read, so this task is shown without it. {config_problem}</p>
       )}
     </div>
   );
