@@ -35,7 +35,7 @@ function controlFor({ key, repeat }: KeyboardEvent): HTMLElement | null | undefi
   const step = { j: 1, k: -1 }[key];
   if (!step) return repeat ? null : document.querySelector<HTMLElement>(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
   const rows = [...document.querySelectorAll<HTMLAnchorElement>('a.row')];
-  const current = rows.findIndex((row) => row.hash === location.hash);
+  const current = rows.findIndex((row) => row.ariaCurrent === 'true');
   return rows[Math.max(0, Math.min(rows.length - 1, current + step))];
 }
 
