@@ -147,7 +147,7 @@ function isNamed({ root, folder }: Repo, path: string, actions: string[]): boole
 /** `tree`, with the change from `commit` back to the tree `before` merged in. */
 async function revert(repo: Repo, commit: string, before: string, tree: string): Promise<string> {
   // No merge rules apply: `merge=union` would keep the very lines that are to go.
-  const merged = await applyChange(repo, commit, await commitTree(repo, before, [commit], 'Undo'), tree, null);
+  const merged = await applyChange(repo, commit, before, tree, null);
   if (!('conflicts' in merged)) return merged.tree;
   throw new Fault(
     'git_failed',

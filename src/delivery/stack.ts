@@ -74,9 +74,8 @@ export class Stacker {
     const { from, to } = changeOf(candidate);
     // A task that is already based on `onto` keeps the very commit that passed.
     if (base.commit === onto && from === onto && to === commit) return { commit };
-    const change = from === base.commit ? to : await commitTree(repo, `${to}^{tree}`, [from], 'Change');
     const [merged, current, message] = await Promise.all([
-      applyChange(repo, from, change, onto, this.tip),
+      applyChange(repo, from, to, onto, this.tip),
       treeOf(repo, onto),
       git(repo.store, ['log', '-1', '--no-show-signature', '--format=%B', commit]),
     ]);

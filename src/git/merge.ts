@@ -40,17 +40,21 @@ export async function mergeCommits(repo: Repo, ours: string, theirs: string, rul
   }
 }
 
-/** Applies only what changed from `base` to `commit` onto `tip`, as a cherry-pick does. */
+/** Applies only what changed from `base` to `changed`, a commit or a tree, onto `tip`, as a cherry-pick does. */
 export async function applyChange(
   repo: Repo,
   base: string,
-  commit: string,
+  changed: string,
   tip: string,
   rules: string | null,
 ): Promise<Merged> {
-  if (base === tip) return { tree: await treeOf(repo, commit) };
-  // git finds the merge base itself, so the tip's content is put on a commit whose parent is `base`.
-  return mergeCommits(repo, await commitTree(repo, `${tip}^{tree}`, [base], 'Tip'), commit, rules);
+  if (base === tip) return { tree: await treeOf(repo, changed) };
+  // git finds the merge base itself, so each side's content is put on a commit whose parent is `base`.
+  const [ours, theirs] = await Promise.all([
+    commitTree(repo, `${tip}^{tree}`, [base], 'Tip'),
+    commitTree(repo, `${changed}^{tree}`, [base], 'Change'),
+  ]);
+  return mergeCommits(repo, ours, theirs, rules);
 }
 
 /** The content of a commit's `.gitattributes` files, by path. */

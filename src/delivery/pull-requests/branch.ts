@@ -140,14 +140,8 @@ async function applyOnto(watched: Watched, from: string, to: string, onto: strin
   );
 }
 
-async function tryApplying(
-  { repo, state }: Watched,
-  from: string,
-  to: string,
-  onto: string,
-): ReturnType<typeof applyChange> {
-  const change = await commitTree(repo, `${to}^{tree}`, [from], 'Change');
-  return applyChange(repo, from, change, onto, baseOf(state).trusted);
+function tryApplying({ repo, state }: Watched, from: string, to: string, onto: string): ReturnType<typeof applyChange> {
+  return applyChange(repo, from, to, onto, baseOf(state).trusted);
 }
 
 /** A commit with the message of the one that passed, signed if the user signs. */

@@ -1,6 +1,6 @@
 import { groupBy } from '../../system/collections.ts';
 import { applyChange } from '../merge.ts';
-import { commitTree, type Repo, treeOf } from '../repo.ts';
+import { type Repo, treeOf } from '../repo.ts';
 import { type Logged, readLog, readTouches, splitByHistory, type Touch } from './history.ts';
 
 /** A task's commits. Each is a whole version of its work on the base, and the last is the current one. */
@@ -130,7 +130,7 @@ export async function hasChange(repo: Repo, from: string, to: string, commit: st
 
 /** As `hasChange`, but undefined if the change conflicts. */
 async function compareChange(repo: Repo, from: string, to: string, commit: string): Promise<boolean | undefined> {
-  const merged = await applyChange(repo, from, await commitTree(repo, `${to}^{tree}`, [from], 'Change'), commit, null);
+  const merged = await applyChange(repo, from, to, commit, null);
   return 'conflicts' in merged ? undefined : merged.tree === (await treeOf(repo, commit));
 }
 
