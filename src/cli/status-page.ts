@@ -1,9 +1,11 @@
 import { subjectOf } from '../client/home.ts';
+import { describeRun, isCutShort } from '../client/status/landing-words.ts';
 import type { Overview, Row } from '../client/status/overview.ts';
+import type { LandingRun } from '../protocol/landing.ts';
 import { groupBy } from '../system/collections.ts';
 import { cachedNote, compact, duration } from '../system/figures.ts';
 import { paint, type Style } from '../system/terminal.ts';
-import { plain, plural } from '../system/text.ts';
+import { oneLine, plain, plural } from '../system/text.ts';
 import { fit, widthOf } from './columns.ts';
 import { describePullRequest, NO_AGENT } from './output.ts';
 
@@ -85,6 +87,7 @@ export function statusPage({ groups, ...queue }: Overview, { all, width }: { all
   const isEmpty = blocks.length === 0 && groups.closed.length === 0;
   return [
     ...banners(queue, width),
+    ...queue.landings.map(landingLines),
     ...blocks,
     isEmpty ? 'No tasks yet. Try: intray add "what to do"' : paint('dim', footer.filter(Boolean).join(', ')),
   ].join('\n\n');
@@ -103,6 +106,12 @@ function banners({ agent_running, held, pause }: Omit<Overview, 'groups'>, width
       : []),
   ];
   return lines.length > 0 ? [lines.map((line) => paint('yellow', fit(line, width).trimEnd())).join('\n')] : [];
+}
+
+function landingLines(run: LandingRun): string {
+  const words = oneLine(describeRun(run), 300);
+  if (isCutShort(run)) return paint('yellow', `${words}\nGo on with: ${plain(run.again)}`);
+  return paint(run.state === 'running' ? 'cyan' : 'dim', words);
 }
 
 function figuresOf({ diffstat, seconds, tokens }: Row): string {

@@ -20,6 +20,7 @@ import { actionsFor, refusalOf } from '../task/replies.ts';
 import { lookUp } from './lookup.ts';
 import { markSettled } from './status/branches.ts';
 import { groupOf, type Row } from './status/overview.ts';
+import { markStacked } from './status/stacks.ts';
 
 export type { Transition };
 
@@ -64,6 +65,7 @@ export async function readDetails(home: Home, id: string): Promise<TaskDetails> 
   const settings = settingsAt(task, loadConfig(home), state);
   const row = readRow(home, folder);
   await markSettled(home, [row]);
+  if (groupOf(row) === 'land') await markStacked(home, [row], { isPartial: true });
   const request = isActive(state) ? null : state.request;
   const criteria = criteriaInForce(settings, state);
   const always = (['retry', 'cancel'] as const).filter(

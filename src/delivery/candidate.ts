@@ -107,10 +107,11 @@ export function readCandidate(
   const knowsItsFolder = basename(repo.gitDir) === '.git';
   if (!statOf(repo.gitDir) || (!statOf(repo.root) && !knowsItsFolder)) {
     const command = commandLine(home, 'land', id, '--repo PATH');
-    return outcome('held', `There is no repository at ${repo.root}. Put it back, or say where it is: ${command}`);
+    const detail = `There is no repository at ${repo.root}. Put it back, or say where it is: ${command}`;
+    return { ...outcome('held', detail), asks: 'repo' };
   }
   const branch = target.onto ?? notes.branch ?? base.branch;
-  if (!branch) return outcome('unfit', `It did not start from a local branch. ${askForBranch(home, id)}`);
+  if (!branch) return askForBranch(home, id, 'It did not start from a local branch');
 
   const settings = settingsAt(task, config, state);
   const defined = gatesOf(settings, state.work.base);
@@ -143,8 +144,9 @@ export function readCandidate(
   };
 }
 
-export function askForBranch(home: Home, id: string): string {
-  return `Name the branch to land on: ${commandLine(home, 'land', id, '--onto BRANCH')}`;
+export function askForBranch(home: Home, id: string, why: string): LandResult {
+  const detail = `${why}. Name the branch to land on: ${commandLine(home, 'land', id, '--onto BRANCH')}`;
+  return { task_id: id, result: 'unfit', detail, with: [], asks: 'onto' };
 }
 
 /** Oldest first, but each waits for what it needs. */

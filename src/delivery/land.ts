@@ -5,7 +5,7 @@ import { commandLine } from '../store/home.ts';
 import { groupBy } from '../system/collections.ts';
 import { Fault } from '../system/errors.ts';
 import { askForBranch, type Candidate, isSuccess, readCandidate, type Target } from './candidate.ts';
-import { recordLanding, recordPreview, recordTarget } from './landed/record.ts';
+import { recordLanding, recordMisfits, recordPreview, recordTarget } from './landed/record.ts';
 import { moveBranch } from './move.ts';
 import { followRenames, refuseIfChanged } from './targets.ts';
 import type { Recall } from './trial.ts';
@@ -14,7 +14,13 @@ import type { Recall } from './trial.ts';
 export async function landTasks(
   context: CommandContext,
   folders: readonly string[],
-  options: { preview: boolean; recall: Recall; target?: Target; commits?: Record<string, string> },
+  options: {
+    preview: boolean;
+    recall: Recall;
+    target?: Target;
+    commits?: Record<string, string>;
+    onLanding: (landing: Landing) => void;
+  },
 ): Promise<LandReport> {
   const { home, config } = context;
   const read = [...new Set(folders)]
@@ -27,10 +33,14 @@ export async function landTasks(
   );
   for (const { task_id, detail } of others) context.say(`Leaving out ${task_id}. ${detail}`);
   const landings: Landing[] = [];
+  const add = (landing: Landing): void => {
+    landings.push(landing);
+    options.onLanding(landing);
+  };
   for (const [, candidates] of [...branches].toSorted(([a], [b]) => (a < b ? -1 : 1))) {
-    landings.push(await landOnBranch(context, candidates, options));
+    add(await landOnBranch(context, candidates, options));
   }
-  if (others.length > 0) landings.push({ repo: null, branch: null, from: null, to: null, moved: false, tasks: others });
+  if (others.length > 0) add({ repo: null, branch: null, from: null, to: null, moved: false, tasks: others });
   const complete = landings.every(({ tasks }) => tasks.every(isSuccess));
   return { preview: options.preview, complete, landings };
 }
@@ -53,9 +63,7 @@ async function landOnBranch(
   const tip = await resolve(repo.store, `refs/heads/${branch}`);
   const untouched = { repo: repo.root, branch, from: tip ?? null, to: null, moved: false };
   if (!tip) {
-    const tasks = given.flatMap((it) =>
-      all([it], 'unfit', `There is no branch ${branch}. ${askForBranch(home, it.id)}`),
-    );
+    const tasks = given.map(({ id }) => askForBranch(home, id, `There is no branch ${branch}`));
     return { ...untouched, tasks };
   }
 
@@ -80,6 +88,7 @@ async function landOnBranch(
           : outcome,
       ),
     ];
+    recordMisfits(home, given, tasks, moved ? to : from);
     return { ...untouched, from, to, moved, tasks };
   } catch (error) {
     // One repository's trouble does not hold up the others.

@@ -1,6 +1,6 @@
 // The package's types. They are written out, apart from the schemas, so that a user needs no zod; types-match.ts checks them.
 
-import type { LandReport } from '../../protocol/landing.ts';
+import type { LandingRun, LandReport } from '../../protocol/landing.ts';
 import type { PullRequestStatus } from '../../protocol/pull-request.ts';
 
 export type * from '../../protocol/landing.ts';
@@ -357,6 +357,8 @@ export interface Overview {
   /** What counts against `daily_max_tokens`, with cached input at a tenth. */
   tokens_today: number;
   cached_tokens_today: number;
+  /** Those that run or were interrupted, and the last to end within a day. Newest first. */
+  landings: LandingRun[];
   /** By the decision to make. Newest first, but for those running and queued, which are oldest first. */
   groups: Record<'answer' | 'land' | 'failed' | 'running' | 'queued' | 'pull_request' | 'closed', TaskRow[]>;
 }

@@ -1,7 +1,9 @@
 import { join } from 'node:path';
+import type { LandingRun } from '../../protocol/landing.ts';
 import type { Home } from '../../store/home.ts';
 import { readLedger, type Row } from '../../store/indexes/ledger.ts';
 import { ensureIndexes, listOpen } from '../../store/indexes/open-tasks.ts';
+import { listShownRuns } from '../../store/queue/landing-runs.ts';
 import { spentToday } from '../../store/queue/spending.ts';
 import { hasEnded, listWatched, pullRequestField } from '../../store/tasks/pull-requests.ts';
 import { statOf } from '../../system/files.ts';
@@ -19,6 +21,7 @@ export interface Overview extends QueueStatus {
   home: string;
   tokens_today: number;
   cached_tokens_today: number;
+  landings: LandingRun[];
   /** Newest first, but for those running and queued, which are oldest first. */
   groups: Record<Group, Row[]>;
 }
@@ -36,6 +39,7 @@ export async function readOverview(home: Home): Promise<Overview> {
     ...readQueueStatus(home),
     tokens_today: spent.tokens,
     cached_tokens_today: spent.cached,
+    landings: listShownRuns(home),
     groups: { answer: [], land: [], failed: [], running: [], queued: [], pull_request: [], closed: [] },
   };
   const live = open.size > 0 ? (await import('./live-rows.ts')).readLiveRows(home, open, overview) : [];

@@ -1,20 +1,42 @@
 import { resolve } from '../../git/repo.ts';
 import type { Home } from '../../store/home.ts';
 import type { Row } from '../../store/indexes/ledger.ts';
+import { listMisfits, readMisfit } from '../../store/queue/misfits.ts';
 import { readStacks } from '../../store/queue/stacks.ts';
 import { Fault } from '../../system/errors.ts';
 
-/** Gives tasks that are ready to land their place in the stack, unless its tip or its tasks have changed since. */
-export async function markStacked(home: Home, ready: Row[]): Promise<void> {
+type ReadTip = (repo: string, branch: string) => Promise<string | undefined>;
+
+/**
+ * Gives tasks that are ready to land their place in the stack, unless its tip or its tasks have changed since. With
+ * `isPartial`, `ready` is only some of them, so a task that it lacks says nothing about the stack.
+ */
+export async function markStacked(home: Home, ready: Row[], { isPartial = false } = {}): Promise<void> {
   if (ready.length === 0) return;
+  const tips = new Map<string, Promise<string | undefined>>();
+  const tipOf: ReadTip = (repo, branch) => tips.getOrInsertComputed(`${repo} ${branch}`, () => readTip(repo, branch));
   const rows = new Map(ready.map((row) => [`${row.task_id} ${row.commit}`, row]));
   for (const { repo, branch, tip, tasks } of readStacks(home).values()) {
-    if (!tasks.every(({ task_id, commit }) => rows.has(`${task_id} ${commit}`))) continue;
-    if (tip && tip !== (await readTip(repo, branch))) continue;
-    for (const { task_id, commit, ...place } of tasks) {
+    const known = tasks.filter(({ task_id, commit }) => rows.has(`${task_id} ${commit}`));
+    if (known.length < (isPartial ? 1 : tasks.length)) continue;
+    if (tip && tip !== (await tipOf(repo, branch))) continue;
+    for (const { task_id, commit, ...place } of known) {
       const row = rows.get(`${task_id} ${commit}`);
       if (row) row.stack = place;
     }
+  }
+  await markMisfits(home, ready, tipOf);
+}
+
+/** Adds the clashes that `land` has met, where the agent's stack does not know of one. */
+async function markMisfits(home: Home, ready: Row[], tipOf: ReadTip): Promise<void> {
+  const folders = new Set(listMisfits(home));
+  for (const row of ready) {
+    const note = folders.has(row.folder) ? readMisfit(home, row.folder) : undefined;
+    if (note?.commit !== row.commit || (row.stack && row.stack.state !== 'stacked')) continue;
+    const { repo, branch, tip, place } = note;
+    const since = tip === (await tipOf(repo, branch)) ? '' : `. ${branch} has moved since, so preview it again`;
+    row.stack = { ...place, detail: place.detail + since };
   }
 }
 

@@ -6,6 +6,7 @@ import type { LandResult, StackPlace } from '../../protocol/landing.ts';
 import { commitOf, describeProgress, isActive, tokensUsed } from '../../protocol/state.ts';
 import type { Home } from '../../store/home.ts';
 import { readRow } from '../../store/indexes/rows.ts';
+import { removeMisfit } from '../../store/queue/misfits.ts';
 import {
   listPassed,
   readStacks,
@@ -85,6 +86,7 @@ async function integrateBranch(
     await recordLanding(home, tip, plan.stack.present);
     const places = await placeTasks(home, plan, tip, standings);
     for (const { id, folder, commit } of candidates) {
+      if (places.get(id)?.state === 'stacked') removeMisfit(home, folder);
       if (places.has(id) || plan.unverified.includes(id)) cancelResolutions(home, folder, commit);
       else release(home, folder);
     }
@@ -190,5 +192,6 @@ async function placeMisfit(
 }
 
 function placeOf(state: StackPlace['state'], outcome: LandResult, why?: string): StackPlace {
-  return { state, detail: why ? `${outcome.detail}. ${why}` : outcome.detail, with: outcome.with, log: outcome.log };
+  const { detail, files, log } = outcome;
+  return { state, detail: why ? `${detail}. ${why}` : detail, with: outcome.with, files, log };
 }

@@ -1,10 +1,12 @@
 import { readLog } from '../../git/history/history.ts';
+import type { LandResult } from '../../protocol/landing.ts';
 import type { Home } from '../../store/home.ts';
 import { appendRow } from '../../store/indexes/ledger.ts';
 import { readRow, settle } from '../../store/indexes/rows.ts';
+import { removeMisfit, writeMisfit } from '../../store/queue/misfits.ts';
 import { addNotes, readNotes } from '../../store/tasks/landing-notes.ts';
 import { oneLine } from '../../system/text.ts';
-import type { Candidate } from '../candidate.ts';
+import { type Candidate, isSuccess } from '../candidate.ts';
 import { lastResolved } from '../integration/resolutions.ts';
 import { noteArrivals } from './landed-rows.ts';
 
@@ -31,6 +33,19 @@ export function recordPreview(home: Home, tasks: Candidate[]): void {
     const previewed_resolution = lastResolved(home, task);
     if (previewed === commit && readNotes(home, folder).previewed_resolution === previewed_resolution) continue;
     addNotes(home, folder, { previewed: commit, previewed_resolution });
+  }
+}
+
+/** Notes the tasks that clash, so that they do not look ready while no agent is there to find that out. */
+export function recordMisfits(home: Home, tasks: Candidate[], results: LandResult[], tip: string): void {
+  const outcomes = new Map(results.map((outcome) => [outcome.task_id, outcome]));
+  for (const { id, folder, commit, repo, branch } of tasks) {
+    const outcome = outcomes.get(id);
+    if (outcome && isSuccess(outcome)) removeMisfit(home, folder);
+    if (outcome?.result !== 'conflict' && outcome?.result !== 'breaks') continue;
+    const { detail, files, log } = outcome;
+    const place = { state: 'clash' as const, detail, with: outcome.with, files, log };
+    writeMisfit(home, folder, { commit, repo: repo.root, branch, tip, place });
   }
 }
 

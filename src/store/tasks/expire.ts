@@ -20,6 +20,8 @@ import { type Home, taskPath, trialsPath } from '../home.ts';
 import { ledgerPath, type Row } from '../indexes/ledger.ts';
 import { listOpen, markerPath } from '../indexes/open-tasks.ts';
 import { draftsPath } from '../intake/accept.ts';
+import { expireRuns } from '../queue/landing-runs.ts';
+import { listMisfits, removeMisfit } from '../queue/misfits.ts';
 import { listAgents, retireAgent } from '../queue/presence.ts';
 import { spendingPath } from '../queue/spending.ts';
 import { attemptPath, findPatch, listAttemptFiles, PATCH } from './attempts.ts';
@@ -71,6 +73,8 @@ export function sweepLeftovers(home: Home): void {
   for (const path of [...listPaths(trialsPath(home)), ...listPaths(spendingPath(home))]) {
     if (ageMs(path) > 7 * DAY_MS) remove(path);
   }
+  expireRuns(home);
+  for (const folder of listMisfits(home)) if (!statOf(taskPath(home, folder))) removeMisfit(home, folder);
   for (const { path } of takeLeftovers(draftsPath(home))) remove(path);
   for (const { owner, isRunning } of listAgents(home)) if (!isRunning) retireAgent(home, owner);
   const strayMarkers = listOpen(home)

@@ -5,6 +5,7 @@ import type { QueueView } from '../views.ts';
 import { useDialog } from './actions/dialog.tsx';
 import { keepToken, query, useLive } from './client.ts';
 import { handleKey } from './keys.ts';
+import { Landings } from './landing/banner.tsx';
 import { LandDialog, type LandOrder } from './landing/land.tsx';
 import { Queue } from './queue/queue.tsx';
 import { Welcome } from './queue/welcome.tsx';
@@ -48,6 +49,7 @@ function App(): VNode {
         )}
       </header>
       <div class="banners" role="status">
+        <Landings />
         {error && <p class="bad">{error}</p>}
         {queue?.held && (
           <p class="ask">

@@ -4,9 +4,10 @@ import type { Diffstat } from '../../protocol/evidence.ts';
 
 export type Tone = 'good' | 'bad' | 'ask' | 'busy' | 'quiet';
 
-export function toneOf({ state, verdict, settled }: Row): Tone {
+export function toneOf({ state, verdict, settled, stack }: Row): Tone {
   if (state === 'running') return 'busy';
   if (state === 'pending' || state === 'canceled' || settled) return 'quiet';
+  if (stack && stack.state !== 'stacked') return stack.state === 'clash' ? 'bad' : 'ask';
   return verdict === 'PASS' ? 'good' : state === 'waiting' ? 'ask' : 'bad';
 }
 

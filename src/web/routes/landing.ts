@@ -1,15 +1,58 @@
 import { Hono } from 'hono';
 import * as z from 'zod';
 import type { Home } from '../../client/home.ts';
-import { landByIds } from '../../client/land.ts';
+import { startLanding } from '../../client/land.ts';
+import { redoTask } from '../../client/submitting/redo.ts';
 import { readAs } from '../../protocol/reading/lenient.ts';
+import { readRow } from '../../store/indexes/rows.ts';
+import { listShownRuns, markRun, requireRun } from '../../store/queue/landing-runs.ts';
+import { requireTask } from '../../store/tasks/records.ts';
+import { Fault } from '../../system/errors.ts';
 import type { Semaphore } from '../../system/semaphore.ts';
+import { offeredTasks, placeView, pullRequestView, runView, stacksView } from '../landing-views.ts';
 
-const Landing = z.strictObject({ ids: z.array(z.string()).optional(), preview: z.boolean() });
+const Seen = z.strictObject({ task_id: z.string(), commit: z.string().nullable() });
+const Order = z.strictObject({
+  tasks: z.array(Seen).min(1),
+  preview: z.boolean(),
+  onto: z.string().min(1).optional(),
+  repo: z.string().min(1).optional(),
+});
+const Run = z.strictObject({ id: z.string() });
 
 export function landingRoutes(home: Home, landings: Semaphore, signal: AbortSignal): Hono {
-  return new Hono().post('/land', async (context) => {
-    const { ids, preview } = readAs(Landing, await context.req.json());
-    return context.json(await landings.take(signal, () => landByIds(home, ids ?? 'all', { preview, signal })));
-  });
+  return new Hono()
+    .get('/landings', (context) => context.json(listShownRuns(home)))
+    .get('/landing', async (context) => context.json(await runView(home, context.req.query('id') ?? '')))
+    .get('/landing/offer', async ({ req, json }) =>
+      json(await offeredTasks(home, req.queries('id'), req.query('filter') ?? '')),
+    )
+    .get('/stacks', async (context) => context.json(await stacksView(home)))
+    .get('/place', async (context) => context.json(await placeView(home, context.req.query('id') ?? '')))
+    .get('/pull-request', (context) => context.json(pullRequestView(home, context.req.query('id') ?? '')))
+    .post('/land', async (context) => {
+      const { tasks, ...options } = readAs(Order, await context.req.json());
+      const commits = Object.fromEntries(tasks.map(({ task_id, commit }) => [task_id, commit ?? '']));
+      const { id, report } = await startLanding(home, Object.keys(commits), { ...options, commits, signal }, landings);
+      // The page reads the outcome from the record, a failure too.
+      report.catch(() => {});
+      return context.json({ id });
+    })
+    .post('/landing/stop', async (context) => {
+      markRun(home, requireRun(home, readAs(Run, await context.req.json()).id).id, 'stop');
+      return context.json({});
+    })
+    .post('/landing/dismiss', async (context) => {
+      const { id, state } = requireRun(home, readAs(Run, await context.req.json()).id);
+      if (state === 'running') throw new Fault('usage', 'That landing is still running. Stop it first.');
+      markRun(home, id, 'dismissed');
+      return context.json({});
+    })
+    .post('/landing/redo', async (context) => {
+      const { task_id, commit } = readAs(Seen, await context.req.json());
+      const row = readRow(home, requireTask(home, task_id));
+      if (row.settled === 'redone') throw new Fault('usage', `${task_id} has been redone already.`);
+      if (row.commit !== commit) throw new Fault('usage', `${task_id} has changed since you saw it. Look at it again.`);
+      return context.json(await redoTask(home, task_id));
+    });
 }

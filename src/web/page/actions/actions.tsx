@@ -31,7 +31,7 @@ export function Actions({ view, onLand }: { view: TaskDetails; onLand: (order: L
       {offered.map((action, index) =>
         action === 'land' ? (
           <>
-            <KeyButton shortcut="l" primary onClick={() => onLand({ ids, preview: false })}>
+            <KeyButton shortcut="l" primary onClick={() => onLand({ ids, commit: view.row.commit, preview: false })}>
               Land
             </KeyButton>
             <KeyButton shortcut="p" onClick={() => onLand({ ids, preview: true })}>

@@ -1,77 +1,84 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { LandReport } from '../../../protocol/landing.ts';
+import type { Offered } from '../../landing-views.ts';
 import { ConfirmButton, Modal } from '../actions/dialog.tsx';
 import { call } from '../client.ts';
-import { Badge } from '../parts.tsx';
+import { countTasks, Problem } from './pieces.tsx';
+import { RedoDialog, type Seen } from './redo.tsx';
+import { OfferedTasks } from './results.tsx';
+import { RunBody, type Start } from './run.tsx';
 
-export interface LandOrder {
-  /** All that are ready, when absent. */
+/** What the dialog opens on: tasks to land or preview, or the record of a landing. */
+export type LandOrder = NewOrder | { run: string };
+
+interface NewOrder {
+  /** When absent, all that are ready and match the `filter`. */
   ids?: string[];
+  filter?: string;
+  /** The commit that the page showed of the one task in `ids`. */
+  commit?: string | null;
   preview: boolean;
 }
 
-/** A preview starts at once. Moving a branch takes a confirmation, and after a preview covers only what was green in it. */
+/** A preview starts at once. Moving a branch takes a confirmation, which covers only the commits that the dialog lists. */
 export function LandDialog({ order, onClose }: { order: LandOrder; onClose: () => void }): VNode {
-  const [{ isBusy, report, error }, setStatus] = useState<{ isBusy?: true; report?: LandReport; error?: string }>({});
-  const start = (given: LandOrder): void => {
-    setStatus({ isBusy: true });
-    call<LandReport>('land', given).then(
-      (done) => setStatus({ report: done }),
-      (failure: Error) => setStatus({ error: failure.message }),
-    );
-  };
-  useEffect(() => (order.preview ? start(order) : undefined), [order]);
+  const [run, setRun] = useState('run' in order ? order.run : undefined);
+  const [isPreview, setIsPreview] = useState(!('run' in order) && order.preview);
+  const [offered, setOffered] = useState<Offered[]>();
+  const [{ isSending, error }, setStatus] = useState<{ isSending?: true; error?: string }>({});
+  const [redo, setRedo] = useState<Seen>();
+  const fail = (failure: Error): void => setStatus({ error: failure.message });
 
-  const green = report?.landings.flatMap(({ tasks }) =>
-    tasks.filter(({ result }) => result === 'green').map(({ task_id }) => task_id),
-  );
-  const ids = green ?? (order.preview || isBusy ? [] : (order.ids ?? []));
+  const start: Start = (given, options) => {
+    setStatus({ isSending: true });
+    const tasks = given.map(({ task_id, commit }) => ({ task_id, commit }));
+    call<{ id: string }>('land', { tasks, ...options }).then(({ id }) => {
+      setRun(id);
+      setStatus({});
+    }, fail);
+  };
+  useEffect(() => {
+    if ('run' in order) return;
+    readOffer(order).then((tasks) => {
+      setOffered(tasks);
+      if (order.preview && tasks.length > 0) start(tasks, { preview: true });
+    }, fail);
+  }, [order]);
+
+  // It takes this dialog's place, so that Ctrl+Enter can mean only one thing.
+  if (redo) return <RedoDialog seen={redo} onClose={() => setRedo(undefined)} />;
   return (
-    <Modal title={(report?.preview ?? (order.preview && !error)) ? 'Landing preview' : 'Land'} onClose={onClose}>
-      {isBusy && (
-        <p role="status">
-          Running the gates on the branch's tip… <progress />
-        </p>
-      )}
-      {!isBusy && !report && !error && (
-        <p>
-          The gates run again on the branch's current tip. If they pass, the branch is fast-forwarded. Nothing is
-          pushed.
-        </p>
-      )}
-      {error && (
-        <p class="callout bad" role="alert">
-          {error}
-        </p>
-      )}
-      {report?.landings.map(({ repo, branch, tasks }) => (
-        <section>
-          <h3>{repo ? `${repo.split('/').at(-1)} · ${branch}` : 'Other tasks'}</h3>
-          <div class="card">
-            {tasks.map(({ task_id, result, detail, redo }) => (
-              <div class="item">
-                <Badge tone={['green', 'landed', 'already'].includes(result) ? 'good' : 'bad'}>{result}</Badge>
-                <div>
-                  <b>{task_id}</b>
-                  {detail && <p class="prose faint">{detail}</p>}
-                  {redo && <pre>{redo}</pre>}
-                </div>
-              </div>
-            ))}
-          </div>
-        </section>
-      ))}
-      <footer>
-        {ids.length > 0 && (
-          <ConfirmButton onClick={() => start({ ids, preview: false })}>
-            Land {ids.length === 1 ? ids[0] : `${ids.length} tasks`}
-          </ConfirmButton>
+    <Modal title={isPreview ? 'Landing preview' : 'Land'} onClose={onClose}>
+      <div class="landing">
+        <Problem message={error} />
+        {run ? (
+          <RunBody key={run} id={run} {...{ isSending, start, onClose }} onKind={setIsPreview} onRedo={setRedo} />
+        ) : (
+          <>
+            {offered?.length === 0 && <p>Nothing is ready to land.</p>}
+            {!isPreview && Boolean(offered?.length) && (
+              <p>The gates run on each branch's tip. If they pass, it is fast-forwarded. Nothing is pushed.</p>
+            )}
+            <OfferedTasks tasks={offered ?? []} />
+            <footer>
+              <button type="button" onClick={onClose}>
+                Close
+              </button>
+              {!isPreview && offered?.[0] && (
+                <ConfirmButton disabled={isSending} onClick={() => start(offered, { preview: false })}>
+                  Land {offered.length === 1 ? offered[0].task_id : countTasks(offered.length)}
+                </ConfirmButton>
+              )}
+            </footer>
+          </>
         )}
-        <button type="button" onClick={onClose}>
-          Close
-        </button>
-      </footer>
+      </div>
     </Modal>
   );
+}
+
+async function readOffer({ ids, filter = '', commit }: NewOrder): Promise<Offered[]> {
+  const parameters = new URLSearchParams(ids?.map((id) => ['id', id]) ?? { filter });
+  const tasks = await call<Offered[]>(`landing/offer?${parameters.toString()}`);
+  return commit === undefined ? tasks : tasks.map((task) => ({ ...task, commit }));
 }

@@ -3,7 +3,8 @@ import type { Group, Row } from '../../../client/status/overview.ts';
 import { duration } from '../../../system/figures.ts';
 import type { QueueView } from '../../views.ts';
 import type { LandOrder } from '../landing/land.tsx';
-import { KeyButton, Size, toneOf } from '../parts.tsx';
+import { LandButtons } from '../landing/stacks.tsx';
+import { Size, toneOf } from '../parts.tsx';
 
 export const GROUP_TITLES: Record<Group, string> = {
   answer: 'Needs your answer',
@@ -48,11 +49,7 @@ export function Queue({ queue, filter, selected, onFilter, onMore, onLand }: Pro
             <h2>
               {GROUP_TITLES[name]} <span class="count">{count.toLocaleString()}</span>
             </h2>
-            {name === 'land' && (
-              <KeyButton shortcut="P" onClick={() => onLand({ preview: true })}>
-                Preview all
-              </KeyButton>
-            )}
+            {name === 'land' && <LandButtons filter={filter} onLand={onLand} />}
           </header>
           {rows.map((row) => (
             <QueueRow key={row.folder} row={row} isSelected={row.folder === selected} />
@@ -76,7 +73,7 @@ function QueueRow({ row, isSelected }: { row: Row; isSelected: boolean }): VNode
       <span class="figures">
         <Size diffstat={row.diffstat} /> {row.seconds > 0 && duration(row.seconds)}
       </span>
-      <span class="words">{row.activity ?? row.reason?.message ?? row.title}</span>
+      <span class="words">{row.activity ?? row.reason?.message ?? (row.stack?.detail || row.title)}</span>
       {row.state === 'running' && <progress max={100} value={row.progress} />}
     </a>
   );

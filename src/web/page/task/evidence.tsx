@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import type { TaskDetails, Transition } from '../../../client/details.ts';
 import type { GateResult } from '../../../protocol/evidence.ts';
 import { duration } from '../../../system/figures.ts';
+import { StackPlace } from '../landing/place.tsx';
 import { Badge, List, Section, type Tone, toneOf } from '../parts.tsx';
 
 const STATUS_TONES: Record<string, Tone> = { PASS: 'good', FAIL: 'bad', UNCLEAR: 'ask', MISSING: 'ask' };
@@ -17,6 +18,7 @@ export function Evidence({ view }: { view: TaskDetails }): VNode {
             <p class="prose question">{question}</p>
           ))}
         </div>
+        <StackPlace view={view} />
         {view.prompt && (
           <Section title="Request">
             <p class="prose">{view.prompt}</p>

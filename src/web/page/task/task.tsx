@@ -25,8 +25,6 @@ export function Task({ id, onLand }: { id: string; onLand: (order: LandOrder) =>
     row.repo?.split('/').at(-1),
     row.branch,
     row.pull_request && `pull request ${row.pull_request.state}`,
-    row.pull_request?.url,
-    row.pull_request?.problem?.message,
     row.seconds > 0 && duration(row.seconds),
     row.tokens > 0 && `${compact(row.tokens)} tokens`,
     view.outcome?.worker,

@@ -1,0 +1,112 @@
+import type { Home } from '../client/home.ts';
+import { readOverview, type Row } from '../client/status/overview.ts';
+import type { LandingRun } from '../protocol/landing.ts';
+import { readRow } from '../store/indexes/rows.ts';
+import { hasMark, readRunTasks, requireRun, type RunTasks } from '../store/queue/landing-runs.ts';
+import { stackName, readStacks } from '../store/queue/stacks.ts';
+import { type PullRequestRecord, readPullRequest } from '../store/tasks/pull-requests.ts';
+import { findTask, requireTask } from '../store/tasks/records.ts';
+import { groupBy } from '../system/collections.ts';
+import { readTail } from '../system/files.ts';
+import { plain } from '../system/text.ts';
+import { queueView } from './views.ts';
+
+const OUTPUT_BYTES = 16_000;
+
+/** A task as the user sees it before confirming. */
+export type Offered = RunTasks['tasks'][number] & { title?: string };
+
+export interface RunView extends RunTasks {
+  run: LandingRun;
+  isStopping: boolean;
+  /** By task id, for those that clash. */
+  clashes: Record<string, { output: string; resolution?: string; isRedone: boolean }>;
+}
+
+export interface BranchStack {
+  repo: string | null;
+  branch: string | null;
+  /** In the order in which they land. */
+  rows: Row[];
+}
+
+export interface PlaceView {
+  /** That of the task's branch, if the task is ready to land. */
+  stack: BranchStack | undefined;
+  /** The end of what the gate printed, if the task breaks one. */
+  output: string;
+  resolutions: Row[];
+}
+
+export type PullRequestView = Pick<PullRequestRecord, 'number' | 'head' | 'base'> & {
+  follow_ups: { items: number; isWaiting: boolean }[];
+};
+
+/** The named tasks, or else every ready one that the filter matches, however many pages of rows they fill. */
+export async function offeredTasks(home: Home, id: string[] | undefined, filter: string): Promise<Offered[]> {
+  const rows = id
+    ? id.map((each) => readRow(home, requireTask(home, each)))
+    : ((await queueView(home, filter, Infinity)).groups.find(({ name }) => name === 'land')?.rows ?? []).toReversed();
+  return rows.map(({ task_id, title, commit, repo, base_branch }) => ({
+    task_id,
+    title,
+    commit,
+    repo,
+    branch: base_branch,
+  }));
+}
+
+export async function runView(home: Home, id: string): Promise<RunView> {
+  const run = requireRun(home, id);
+  const tasks = readRunTasks(home, id);
+  const clashing = tasks.landings
+    .flatMap((landing) => landing.tasks)
+    .filter(({ result }) => result === 'conflict' || result === 'breaks');
+  const ready = clashing.length > 0 ? (await readOverview(home)).groups.land : [];
+  const clashes = clashing.map(({ task_id, log }): [string, RunView['clashes'][string]] => {
+    const folder = findTask(home, task_id);
+    const resolution = ready.find((row) => row.folder === folder)?.stack?.resolution;
+    const isRedone = folder !== undefined && readRow(home, folder).settled === 'redone';
+    return [task_id, { output: outputOf(log), resolution, isRedone }];
+  });
+  return { ...tasks, run, isStopping: hasMark(home, id, 'stop'), clashes: Object.fromEntries(clashes) };
+}
+
+export async function stacksView(home: Home): Promise<BranchStack[]> {
+  return stacksOf(home, (await readOverview(home)).groups.land);
+}
+
+export async function placeView(home: Home, id: string): Promise<PlaceView> {
+  const folder = requireTask(home, id);
+  const { groups } = await readOverview(home);
+  const own = groups.land.find((row) => row.folder === folder);
+  const { task_id } = own ?? readRow(home, folder);
+  const neighbours = groups.land.filter((row) => row.repo === own?.repo && row.base_branch === own.base_branch);
+  return {
+    stack: stacksOf(home, neighbours)[0],
+    output: outputOf(own?.stack?.log),
+    resolutions: Object.values(groups).flatMap((rows) => rows.filter(({ resolves }) => resolves === task_id)),
+  };
+}
+
+export function pullRequestView(home: Home, id: string): PullRequestView | null {
+  const record = readPullRequest(home, requireTask(home, id));
+  if (!record) return null;
+  const follow_ups = record.follow_ups.map(({ about, text }) => ({ items: about.length, isWaiting: Boolean(text) }));
+  return { number: record.number, head: record.head, base: record.base, follow_ups };
+}
+
+function stacksOf(home: Home, ready: Row[]): BranchStack[] {
+  const files = readStacks(home);
+  return [...groupBy(ready.toReversed(), ({ repo, base_branch }) => `${repo} ${base_branch}`).values()].map((rows) => {
+    const [{ repo, base_branch: branch }] = rows;
+    const tried = files.get(stackName(repo ?? '', branch ?? ''))?.tasks ?? [];
+    const order = new Map(tried.map(({ task_id }, index) => [task_id, index]));
+    const indexOf = ({ task_id }: Row): number => order.get(task_id) ?? order.size;
+    return { repo, branch, rows: rows.toSorted((a, b) => indexOf(a) - indexOf(b)) };
+  });
+}
+
+function outputOf(log: string | undefined): string {
+  return log ? plain(readTail(log, OUTPUT_BYTES)).trim() : '';
+}
