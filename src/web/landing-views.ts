@@ -9,12 +9,8 @@ import { findTask, requireTask } from '../store/tasks/records.ts';
 import { groupBy } from '../system/collections.ts';
 import { readTail } from '../system/files.ts';
 import { plain } from '../system/text.ts';
-import { queueView } from './views.ts';
 
 const OUTPUT_BYTES = 16_000;
-
-/** A task as the user sees it before confirming. */
-export type Offered = RunTasks['tasks'][number] & { title?: string };
 
 export interface RunView extends RunTasks {
   run: LandingRun;
@@ -41,20 +37,6 @@ export interface PlaceView {
 export type PullRequestView = Pick<PullRequestRecord, 'number' | 'head' | 'base'> & {
   follow_ups: { items: number; isWaiting: boolean }[];
 };
-
-/** The named tasks, or else every ready one that the filter matches, however many pages of rows they fill. */
-export async function offeredTasks(home: Home, id: string[] | undefined, filter: string): Promise<Offered[]> {
-  const rows = id
-    ? id.map((each) => readRow(home, requireTask(home, each)))
-    : ((await queueView(home, filter, Infinity)).groups.find(({ name }) => name === 'land')?.rows ?? []).toReversed();
-  return rows.map(({ task_id, title, commit, repo, base_branch }) => ({
-    task_id,
-    title,
-    commit,
-    repo,
-    branch: base_branch,
-  }));
-}
 
 export async function runView(home: Home, id: string): Promise<RunView> {
   const run = requireRun(home, id);

@@ -41,7 +41,7 @@ test('by keyboard alone: answer a question, read the diff, and land the task', a
   await page.keyboard.press('2');
   await expect.poll(() => page.locator('.removed code, .added code').allTextContents()).toEqual(['-Hello', '+Welcome']);
   await page.keyboard.press('p');
-  await page.getByRole('dialog').getByText('green').waitFor();
+  await page.getByRole('dialog').getByText('green', { exact: true }).waitFor();
   expect(world.git(repo, 'show', 'main:README.md')).toBe('Hello');
   await page.keyboard.press('Escape');
   await page.getByRole('dialog').waitFor({ state: 'detached' });
@@ -50,7 +50,7 @@ test('by keyboard alone: answer a question, read the diff, and land the task', a
   await closeAndPress(page, 'l');
   await page.getByRole('button', { name: 'Land greet' }).waitFor();
   await page.keyboard.press('Control+Enter');
-  await page.getByRole('dialog').getByText('landed').waitFor();
+  await page.getByRole('dialog').getByText('landed', { exact: true }).waitFor();
   expect([world.git(repo, 'show', 'main:README.md'), problems]).toEqual(['Welcome', []]);
 });
 
@@ -58,7 +58,7 @@ test('the filter keeps its focus and its text when it is cleared after matching 
   await quick.run('t', simple(quick.repo(), { prompt: 'A billing report\nrun: touch t.txt' }));
   const { page } = await open(quick);
   await page.locator('a.row').click();
-  await page.getByRole('button', { name: 'Land' }).waitFor();
+  await page.getByRole('button', { name: 'Land', exact: true }).waitFor();
   await page.keyboard.type('/zzz');
   await page.getByText('No task matches').waitFor();
   await page.keyboard.press('Control+a');
@@ -122,12 +122,12 @@ test('stray typing confirms neither a landing nor a reply', async ({ quick }) =>
     await page.keyboard.press('Escape');
     await page.getByRole('dialog').waitFor({ state: 'detached' });
   }
-  expect(orders).toEqual([{ ids: ['t'], preview: true }]);
+  expect(orders).toEqual([{ tasks: [{ task_id: 't', commit: quick.outcome('t').commit }], preview: true }]);
 
   await page.keyboard.press('p');
   await page.getByRole('button', { name: 'Land t' }).waitFor();
   await page.keyboard.press('Control+Enter');
-  await page.getByRole('dialog').getByText('landed').waitFor();
+  await page.getByRole('dialog').getByText('landed', { exact: true }).waitFor();
   expect(quick.git(repo, 'rev-parse', 'main')).toBe(quick.outcome('t').commit);
 });
 

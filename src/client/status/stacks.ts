@@ -14,7 +14,11 @@ type ReadTip = (repo: string, branch: string) => Promise<string | undefined>;
 export async function markStacked(home: Home, ready: Row[], { isPartial = false } = {}): Promise<void> {
   if (ready.length === 0) return;
   const tips = new Map<string, Promise<string | undefined>>();
-  const tipOf: ReadTip = (repo, branch) => tips.getOrInsertComputed(`${repo} ${branch}`, () => readTip(repo, branch));
+  const tipOf: ReadTip = (repo, branch) => {
+    const tip = tips.get(`${repo} ${branch}`) ?? readTip(repo, branch);
+    tips.set(`${repo} ${branch}`, tip);
+    return tip;
+  };
   const rows = new Map(ready.map((row) => [`${row.task_id} ${row.commit}`, row]));
   for (const { repo, branch, tip, tasks } of readStacks(home).values()) {
     const known = tasks.filter(({ task_id, commit }) => rows.has(`${task_id} ${commit}`));

@@ -46,7 +46,6 @@ export class LandingRecorder {
       message: 'Starting',
       again,
     };
-    expireRuns(home);
     if (!preview) dismissTakenUp(home, order.tasks);
     writeRun(home, this.#run, this.#tasks);
   }
@@ -70,6 +69,7 @@ export class LandingRecorder {
       throw error;
     } finally {
       clearInterval(timer);
+      expireRuns(this.#home);
     }
   }
 

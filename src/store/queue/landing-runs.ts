@@ -80,7 +80,7 @@ export function expireRuns(home: Home): void {
   for (const id of listFolder(runsPath(home)).toSorted().toReversed()) {
     const run = readRun(home, id);
     const isSpare = run ? run.finished_at && ++ended > MOST_KEPT : ageMs(runsPath(home, id)) > KEPT_MS;
-    if (isSpare) remove(runsPath(home, id));
+    if (isSpare) succeeds(UNWRITABLE, () => remove(runsPath(home, id)));
   }
 }
 

@@ -9,7 +9,7 @@ import { listShownRuns, markRun, requireRun } from '../../store/queue/landing-ru
 import { requireTask } from '../../store/tasks/records.ts';
 import { Fault } from '../../system/errors.ts';
 import type { Semaphore } from '../../system/semaphore.ts';
-import { offeredTasks, placeView, pullRequestView, runView, stacksView } from '../landing-views.ts';
+import { placeView, pullRequestView, runView, stacksView } from '../landing-views.ts';
 
 const Seen = z.strictObject({ task_id: z.string(), commit: z.string().nullable() });
 const Order = z.strictObject({
@@ -24,9 +24,6 @@ export function landingRoutes(home: Home, landings: Semaphore, signal: AbortSign
   return new Hono()
     .get('/landings', (context) => context.json(listShownRuns(home)))
     .get('/landing', async (context) => context.json(await runView(home, context.req.query('id') ?? '')))
-    .get('/landing/offer', async ({ req, json }) =>
-      json(await offeredTasks(home, req.queries('id'), req.query('filter') ?? '')),
-    )
     .get('/stacks', async (context) => context.json(await stacksView(home)))
     .get('/place', async (context) => context.json(await placeView(home, context.req.query('id') ?? '')))
     .get('/pull-request', (context) => context.json(pullRequestView(home, context.req.query('id') ?? '')))

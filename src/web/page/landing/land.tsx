@@ -1,11 +1,12 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Offered } from '../../landing-views.ts';
+import type { TaskDetails } from '../../../client/details.ts';
+import type { Group, Row } from '../../../client/status/overview.ts';
 import { ConfirmButton, Modal } from '../actions/dialog.tsx';
-import { call } from '../client.ts';
+import { call, query } from '../client.ts';
 import { countTasks, Problem } from './pieces.tsx';
 import { RedoDialog, type Seen } from './redo.tsx';
-import { OfferedTasks } from './results.tsx';
+import { type Offered, OfferedTasks } from './results.tsx';
 import { RunBody, type Start } from './run.tsx';
 
 /** What the dialog opens on: tasks to land or preview, or the record of a landing. */
@@ -77,8 +78,17 @@ export function LandDialog({ order, onClose }: { order: LandOrder; onClose: () =
   );
 }
 
+/** Asks the list's own route, so that a filter matches here what it does there, however many pages of rows that fills. */
 async function readOffer({ ids, filter = '', commit }: NewOrder): Promise<Offered[]> {
-  const parameters = new URLSearchParams(ids?.map((id) => ['id', id]) ?? { filter });
-  const tasks = await call<Offered[]>(`landing/offer?${parameters.toString()}`);
-  return commit === undefined ? tasks : tasks.map((task) => ({ ...task, commit }));
+  if (ids) {
+    const views = await Promise.all(ids.map((id) => call<TaskDetails>(query('task', { id }))));
+    return views.map(({ row }) => offerOf(commit === undefined ? row : { ...row, commit }));
+  }
+  const everything = query('queue', { filter, limit: String(Number.MAX_SAFE_INTEGER) });
+  const { groups } = await call<{ groups: { name: Group; rows: Row[] }[] }>(everything);
+  return (groups.find(({ name }) => name === 'land')?.rows ?? []).toReversed().map(offerOf);
+}
+
+function offerOf({ task_id, title, commit, repo, base_branch }: Row): Offered {
+  return { task_id, title, commit, repo, branch: base_branch };
 }

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { LandResult } from '../../../protocol/landing.ts';
-import type { Offered, RunView } from '../../landing-views.ts';
+import type { RunView } from '../../landing-views.ts';
 import { Badge, type Tone } from '../parts.tsx';
 import { Branch, ClashEvidence, TaskLink } from './pieces.tsx';
 import type { Seen } from './redo.tsx';
@@ -20,6 +20,9 @@ const TONES: Record<LandResult['result'], Tone> = {
 };
 const CHANGED = 'It has changed since you saw it, so it did not land. Look at it again first.';
 const FIELDS = { onto: 'Branch to land on', repo: 'Where the repository is now' };
+
+/** A task as the user sees it before it has a result. */
+export type Offered = RunView['tasks'][number] & { title?: string };
 
 interface Props {
   view: RunView;
