@@ -38,7 +38,7 @@ export async function startLanding(
   const [onto, repo] = [where.onto?.replace(/^refs\/heads\//, ''), location?.root];
   const tasks = rows.map((row) => ({
     task_id: row.task_id,
-    commit: commits && Object.hasOwn(commits, row.task_id) ? (commits[row.task_id] ?? null) : row.commit,
+    commit: row.commit,
     repo: repo ?? row.repo,
     branch: onto ?? row.base_branch,
   }));

@@ -38,6 +38,7 @@ test('a landing outlives its dialog and a reload, and can be stopped or taken up
   await button(banner, 'Details').click();
   await button(dialog, 'Stop').click();
   expect((await stopped.done).stderr).toContain('stopped from the review page');
+  await banner.getByText('It was stopped').waitFor();
   await button(dialog, 'Close').click();
 
   const killed = quick.spawn([process.execPath, CLI, 'land', 't']);

@@ -20,6 +20,7 @@ export function Task({ id, onLand }: { id: string; onLand: (order: LandOrder) =>
   const isStopped = row.state !== 'running' && row.state !== 'pending';
   const standing =
     row.settled ??
+    (row.stack?.state === 'stacked' ? undefined : row.stack?.state) ??
     (isStopped && row.state !== 'canceled' ? (row.verdict?.replace('_', ' ') ?? 'Your turn') : row.state);
   const facts = [
     row.repo?.split('/').at(-1),
