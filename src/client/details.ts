@@ -18,6 +18,7 @@ import { actionsFor, refusalOf, seenOf } from '../task/replies.ts';
 import { lookUp } from './lookup.ts';
 import { markSettled } from './status/branches.ts';
 import { groupOf, type Row } from './status/overview.ts';
+import { markStacked } from './status/stacks.ts';
 import { type Judgements, judgementsOf } from './story/judgements.ts';
 import { storyVersion } from './story/story.ts';
 
@@ -69,6 +70,7 @@ export async function readDetails(home: Home, id: string): Promise<TaskDetails> 
   const settings = settingsAt(task, config, state);
   const row = readRow(home, folder);
   await markSettled(home, [row]);
+  if (groupOf(row) === 'land') await markStacked(home, [row], { isPartial: true });
   const request = isActive(state) ? null : state.request;
   const { result, gates, review } = outcome ?? evidenceOf(state) ?? {};
   const { base } = state.work;

@@ -6,6 +6,7 @@ import { useDialog } from './actions/dialog.tsx';
 import { NewTask } from './actions/new-task.tsx';
 import { keepToken, query, useLive } from './client.ts';
 import { handleKey } from './keys.ts';
+import { Landings } from './landing/banner.tsx';
 import { LandDialog, type LandOrder } from './landing/land.tsx';
 import { Queue } from './queue/queue.tsx';
 import { Welcome } from './queue/welcome.tsx';
@@ -50,6 +51,7 @@ function App(): VNode {
         <NewTask />
       </header>
       <div class="banners" role="status">
+        <Landings />
         {error && <p class="bad">{error}</p>}
         {queue?.held && (
           <p class="ask">

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { TaskDetails } from '../../../client/details.ts';
 import { RejectedFile } from '../actions/rejected.tsx';
+import { StackPlace } from '../landing/place.tsx';
 import { List, Section, toneOf } from '../parts.tsx';
 import { PlanCard, ResultCard, ReviewCard } from './answers.tsx';
 import { Doubts, placeOf } from './doubts.tsx';
@@ -21,6 +22,7 @@ export function Evidence({ view }: { view: TaskDetails }): VNode {
           ))}
         </div>
         <RejectedFile view={view} />
+        <StackPlace view={view} />
         {view.prompt && (
           <Section title="Request">
             <p class="prose">{view.prompt}</p>

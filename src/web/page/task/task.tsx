@@ -21,13 +21,12 @@ export function Task({ id, onLand }: { id: string; onLand: (order: LandOrder) =>
   const isStopped = row.state !== 'running' && row.state !== 'pending';
   const standing =
     row.settled ??
+    (row.stack?.state === 'stacked' ? undefined : row.stack?.state) ??
     (isStopped && row.state !== 'canceled' ? (row.verdict?.replace('_', ' ') ?? 'Your turn') : row.state);
   const facts = [
     row.repo?.split('/').at(-1),
     row.branch,
     row.pull_request && `pull request ${row.pull_request.state}`,
-    row.pull_request?.url,
-    row.pull_request?.problem?.message,
     row.seconds > 0 && duration(row.seconds),
     row.tokens > 0 && `${compact(row.tokens)} tokens`,
     view.outcome?.worker,
