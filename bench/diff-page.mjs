@@ -31,7 +31,7 @@ export async function diffPage(create) {
       const button = await tab.getByRole('tab', { name: 'Diff' }).elementHandle();
       const time = await timed(async () => {
         await button.click();
-        await tab.waitForFunction("document.querySelector('.diff-code [data-token]')");
+        await tab.locator('.diff-code [data-token]').first().waitFor();
       });
       await tab.close();
       await server.stop();

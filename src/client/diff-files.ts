@@ -11,6 +11,7 @@ import { findPatch } from '../store/tasks/attempts.ts';
 import { readNotes } from '../store/tasks/landing-notes.ts';
 import { readHistory, readState, readTask, requireTask } from '../store/tasks/records.ts';
 import { Fault } from '../system/errors.ts';
+import { statOf } from '../system/files.ts';
 import { rememberRecent } from '../system/recent.ts';
 import { repoAt } from '../workspace/open-repo.ts';
 import { findShown } from './diff.ts';
@@ -100,10 +101,11 @@ async function requireFile(home: Home, address: FileAddress): Promise<PatchedFil
 }
 
 function readFiles(home: Home, folder: string, { from, to }: Span): ReturnType<typeof recent> {
-  return recent(JSON.stringify([home.root, folder, from, to]), async () => {
-    const args = ['diff-tree', '-p', '-M', '--full-index', from, to];
-    const { exitCode, stdout } = await tryGit(repoOf(home, folder).store, args);
-    if (exitCode === 0) return { files: await splitPatch(stdout), isKept: false };
+  const { store, gitDir } = repoOf(home, folder);
+  const isThere = statOf(`${gitDir}/HEAD`) !== undefined;
+  return recent(JSON.stringify([home.root, folder, from, to, isThere]), async () => {
+    const diff = isThere ? await tryGit(store, ['diff-tree', '-p', '-M', '--full-index', from, to]) : undefined;
+    if (diff?.exitCode === 0) return { files: await splitPatch(diff.stdout), isKept: false };
     const [state, kept] = [readState(home, folder), findPatch(home, folder)];
     if (!kept || from !== state.work.base?.commit || to !== commitOf(state)) {
       throw new Fault('no_diff', 'Git no longer has these commits, and no patch between them was kept');

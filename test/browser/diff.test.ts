@@ -59,7 +59,7 @@ test('each kind of change shows as git counts it, and still does once the reposi
 
   const code = await show(page, 'code.ts');
   await expect.poll(() => code.locator('.diff-code-edit').allTextContents()).toEqual(['10', '25']);
-  await code.locator('[data-token=keyword]').first().waitFor();
+  await code.locator('[data-token~=keyword]').first().waitFor();
   await code.getByRole('button', { name: 'More above' }).click();
   await code.getByRole('button', { name: 'Show 37 lines' }).click();
   await code.getByRole('button', { name: 'Show the rest' }).click();
@@ -109,7 +109,7 @@ test('comments survive a reload, stay with their commit, and go back as one foll
   await page.getByRole('button', { name: 'Review comments' }).click();
   await quick.cli(['retry', 't', '--text', 'More\nrun: echo more > more.txt']);
   await quick.drain();
-  await page.getByText('1 on an older commit').waitFor();
+  await page.getByText('1 draft comment, 1 on an older commit').waitFor();
   await page.getByRole('button', { name: 'Send and retry' }).click();
   await page.getByRole('alert').getByText('Your comments are kept').waitFor();
   await page.getByRole('button', { name: 'Close' }).click();

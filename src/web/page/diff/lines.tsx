@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
-import { type ChangeData, Diff, type EventMap, type GutterOptions, type HunkData } from 'react-diff-view';
+import { type ChangeData, type ChangeEventArgs, Diff, type GutterOptions, type HunkData } from 'react-diff-view';
 import type { Syntax } from './syntax.ts';
 import { renderToken, tokensOf } from './tokens.tsx';
 
@@ -29,7 +29,7 @@ export function Lines({ hunk, path, layout, showsReturns, selected, widgets, onP
     );
   }, [path, syntax]);
   const tokens = useMemo(() => tokensOf(hunk, showsReturns, syntax), [hunk, showsReturns, syntax]);
-  const events = useMemo((): EventMap => ({ onClick: ({ change }) => change && onPick?.(change) }), [onPick]);
+  const events = useMemo(() => ({ onClick: ({ change }: ChangeEventArgs) => change && onPick?.(change) }), [onPick]);
   return (
     <Diff
       diffType="modify"

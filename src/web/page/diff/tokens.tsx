@@ -49,12 +49,8 @@ export function tokensOf(hunk: HunkData, showsReturns: boolean, syntax: Syntax |
   });
   const hunks = [{ ...hunk, changes }];
   const isPlain = changes.some(({ content }) => content.length > LONGEST_COLOURED);
-  const marked = isPlain
-    ? tokenize(hunks)
-    : tokenize(hunks, {
-        ...(syntax && { highlight: true, ...syntax }),
-        enhancers: [markEdits(hunks, { type: 'line' })],
-      });
+  const enhancers = isPlain ? [] : [markEdits(hunks, { type: 'line' })];
+  const marked = tokenize(hunks, syntax && !isPlain ? { ...syntax, highlight: true, enhancers } : { enhancers });
   for (const side of ['old', 'new'] as const) {
     for (const [index, number] of numbers[side].entries()) tokens[side][number - 1] = marked[side][index] ?? [];
   }
