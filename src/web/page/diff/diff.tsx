@@ -75,7 +75,7 @@ function Contents({ list }: { list: FileList }): VNode {
     <ul class="changes-list" aria-label="Changed files">
       {list.files.map((file, index) => (
         <li>
-          <button type="button" onClick={() => goToFile(index)}>
+          <button type="button" title={file.path} onClick={() => goToFile(index)}>
             <FileName path={file.path} /> <Size diffstat={sizeOf(file)} />
           </button>
         </li>

@@ -15,7 +15,7 @@ export function FileName({ path }: { path: string }): VNode {
   return (
     <span class="file-name">
       <span class="faint">{reveal(path.slice(0, cut))}</span>
-      {reveal(path.slice(cut))}
+      <span>{reveal(path.slice(cut))}</span>
     </span>
   );
 }
