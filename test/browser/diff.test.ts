@@ -100,7 +100,9 @@ test('comments survive a reload, stay with their commit, and go back as one foll
   await quick.run('t', simple(repo, { prompt: 'run: echo Welcome > README.md' }));
   const { page } = await openDiff(quick);
   await page.getByRole('button', { name: 'Comment on removed line 1' }).click();
-  await page.keyboard.type('Keep this line');
+  await page.keyboard.type('Keep this');
+  await page.getByRole('button', { name: 'Comment on removed line 1' }).click();
+  await page.keyboard.type(' line');
   await page.reload();
   await page.getByRole('tab', { name: 'Diff' }).click();
   expect(await page.getByLabel('Your comment on README.md, removed line 1').inputValue()).toBe('Keep this line');

@@ -40,10 +40,14 @@ export function useLineComments(
   const onPick = useCallback(
     (change: ChangeData) => {
       const key = getChangeKey(change);
-      if (latest.current.own.some((it) => it.key === key)) return;
+      picked.current = key;
+      if (latest.current.own.some((it) => it.key === key)) {
+        // Drawing the box again gives it the focus, so that typing goes there and not to the page's shortcuts.
+        latest.current.setComments([...latest.current.comments]);
+        return;
+      }
       const line = change.type === 'normal' ? change.newLineNumber : change.lineNumber;
       const [isRemoved, quote] = [change.type === 'delete', change.content.slice(0, LONGEST_QUOTE).trimEnd()];
-      picked.current = key;
       latest.current.setComments([
         ...latest.current.comments,
         { from, to, path, key, line, isRemoved, quote, text: '' },
