@@ -1,9 +1,8 @@
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { chromium } from 'playwright-core';
 import { CLI, CODEX } from '../test/support/scratch.mjs';
 import { homeWithHistory } from './history.mjs';
-import { medians, must, row, runBatch, startAgent, timed, trivial, until } from './measure.mjs';
+import { medians, must, row, runBatch, startAgent, timed, trivial } from './measure.mjs';
 
 /** Everything else that users call, large beside small. */
 export async function interfaces(create) {
@@ -45,7 +44,6 @@ export async function interfaces(create) {
 
   const homes = [await homeWithHistory(create, 10_000), await homeWithHistory(create, 10)];
   await mcp(homes);
-  await page(homes);
 }
 
 async function mcp(homes) {
@@ -82,26 +80,4 @@ async function mcp(homes) {
     row(`MCP \`${name}\`, 10,000 tasks`, 'ms', large, '10 tasks', small);
   }
   await Promise.all(clients.map((client) => client.close()));
-}
-
-async function page(homes) {
-  const browser = await chromium.launch({
-    executablePath: process.env.CHROMIUM ?? (await must(homes[0].spawn(['which', 'chromium']).done)).trim(),
-  });
-  const servers = homes.map((scratch) => scratch.spawn([process.execPath, CLI, 'ui']));
-  await until(() => servers.every(({ output }) => output.includes('http:')));
-  const [large, small] = await medians(
-    7,
-    ...servers.map(({ output }) => async () => {
-      const tab = await browser.newPage();
-      const time = await timed(async () => {
-        await tab.goto(/http:\S+/.exec(output)[0], { waitUntil: 'commit' });
-        await tab.locator('a.row').first().waitFor();
-      });
-      await tab.close();
-      return time;
-    }),
-  );
-  await browser.close();
-  row("The page's first rows, 10,000 tasks", 'ms', large, '10 tasks', small);
 }

@@ -4,6 +4,7 @@ import { INSTANT_CODEX, Scratch } from '../test/support/scratch.mjs';
 import { fleet } from './fleet.mjs';
 import { history } from './history.mjs';
 import { interfaces } from './interfaces.mjs';
+import { page } from './page.mjs';
 import { pickup, throughput } from './queue.mjs';
 import { repair } from './repair.mjs';
 import { intake, resources, restart, soak } from './resources.mjs';
@@ -22,6 +23,7 @@ const BENCHMARKS = {
   restart,
   repair,
   interfaces,
+  page,
   fleet,
   soak,
 };

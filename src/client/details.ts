@@ -6,9 +6,9 @@ import type { Outcome } from '../protocol/outcome.ts';
 import type { Reply } from '../protocol/reply.ts';
 import { settingsAt } from '../protocol/settings.ts';
 import { isActive } from '../protocol/state.ts';
-import { loadConfig } from '../store/config.ts';
+import { loadConfigOrDefaults } from '../store/config.ts';
 import { type Home, taskPath } from '../store/home.ts';
-import { faultRow, readRow } from '../store/indexes/rows.ts';
+import { faultRow } from '../store/indexes/rows.ts';
 import { listLogs } from '../store/tasks/attempts.ts';
 import { readHistory, readTask, requireTask, type Transition } from '../store/tasks/records.ts';
 import { Fault } from '../system/errors.ts';
@@ -19,6 +19,7 @@ import { findingsOf } from '../task/doubts.ts';
 import { actionsFor, refusalOf } from '../task/replies.ts';
 import { lookUp } from './lookup.ts';
 import { markSettled } from './status/branches.ts';
+import { readCurrentRow } from './status/live-rows.ts';
 import { groupOf, type Row } from './status/overview.ts';
 
 export type { Transition };
@@ -61,8 +62,8 @@ export async function readDetails(home: Home, id: string): Promise<TaskDetails> 
   if (!state) return { ...rest, row: faultRow(folder, outcome?.reason, outcome?.finished_at ?? ''), prompt: '' };
 
   const task = readTask(home, folder);
-  const settings = settingsAt(task, loadConfig(home), state);
-  const row = readRow(home, folder);
+  const settings = settingsAt(task, loadConfigOrDefaults(home), state);
+  const row = readCurrentRow(home, folder);
   await markSettled(home, [row]);
   const request = isActive(state) ? null : state.request;
   const criteria = criteriaInForce(settings, state);

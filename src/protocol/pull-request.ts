@@ -8,3 +8,7 @@ export interface PullRequestStatus {
   /** What holds it up. Without a cure, it needs only time. */
   problem: { message: string; cure?: string } | null;
 }
+
+export function hasEnded({ state }: PullRequestStatus): boolean {
+  return state === 'merged' || state === 'closed';
+}

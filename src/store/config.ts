@@ -19,6 +19,11 @@ export function loadConfig(home: Home): Config {
   }
 }
 
+/** For showing a task, which a fault in the config must not prevent. Nothing may be run or decided on the defaults. */
+export function loadConfigOrDefaults(home: Home): Config {
+  return tolerating(['invalid_config'], () => loadConfig(home)) ?? readConfig(home, {});
+}
+
 export function readConfig(home: Home, value: unknown): Config {
   refuseNewerFormat(value, 'The file');
   const config = readAs(Config, value);

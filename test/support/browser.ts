@@ -1,4 +1,5 @@
 // Importing this starts Chromium for the file's tests.
+import axe from 'axe-core';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { findProgram } from '../../src/system/process/programs.ts';
@@ -11,14 +12,19 @@ beforeAll(async () => {
 afterAll(() => browser.close());
 
 export async function serve(world) {
-  const server = world.spawn([process.execPath, CLI, 'ui']);
+  return (await startServer(world)).url;
+}
+
+export async function startServer(world, ...args) {
+  const server = world.spawn([process.execPath, CLI, 'ui', ...args]);
   await expect.poll(() => server.output).toContain('http://');
-  return /http:\S+/.exec(server.output)[0];
+  return { server, url: /http:\S+/.exec(server.output)[0] };
 }
 
 export async function open(world, options = {}) {
-  const url = await serve(world);
-  const page = await browser.newPage(options);
+  const { server, url } = await startServer(world);
+  const context = await browser.newContext(options);
+  const page = await context.newPage();
   const problems = [];
   page.on('pageerror', (error) => problems.push(error.message));
   page.on('console', (message) => message.type() === 'error' && problems.push(message.text()));
@@ -26,7 +32,18 @@ export async function open(world, options = {}) {
     'request',
     (request) => new URL(request.url()).origin === new URL(url).origin || problems.push(request.url()),
   );
-  onTestFinished(() => page.close());
+  onTestFinished(() => context.close());
   await page.goto(url);
-  return { page, problems };
+  return { page, problems, server, url };
+}
+
+/** Checks the page as it is now with axe, and that it does not scroll sideways. */
+export async function expectAccessible(page) {
+  // The page's CSP refuses a script tag, but does not bind what the debugger evaluates.
+  if (!(await page.evaluate('"axe" in window'))) await page.evaluate(axe.source);
+  const { violations } = await page.evaluate('axe.run({ resultTypes: ["violations"] })');
+  expect(
+    violations.flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`)),
+  ).toEqual([]);
+  expect(await page.evaluate('document.documentElement.scrollWidth <= innerWidth')).toBe(true);
 }

@@ -383,4 +383,6 @@ export interface TaskRow {
   /** For a task that is running or queued. */
   activity?: string;
   progress?: number;
+  /** It was running when its agent died, and no other agent runs. */
+  interrupted?: true;
 }

@@ -35,8 +35,8 @@ async function markHandled(home: Home, given: Row[]): Promise<void> {
           own.length > MOST_BY_NAME ? findHandledCached(home, { cwd }, own) : findHandled(home, { cwd }, own);
         for (const row of await handled) row.settled = 'handled';
       } catch (error) {
-        // A repository that git cannot read says nothing about its tasks.
-        if (!(error instanceof Fault && error.code === 'git_failed')) throw error;
+        // If git cannot read the repository, or the config that finds its store is faulty, the tasks stay open.
+        if (!(error instanceof Fault && ['git_failed', 'invalid_config'].includes(error.code))) throw error;
       }
     }),
   );
@@ -44,13 +44,9 @@ async function markHandled(home: Home, given: Row[]): Promise<void> {
 
 /** Reading thousands of branches takes longer than the rest of `status`, so the answer is kept until a branch changes. */
 async function findHandledCached(home: Home, place: GitPlace, rows: Row[]): Promise<Row[]> {
-  const gitDir = await git(place, ['rev-parse', '--path-format=absolute', '--git-common-dir']);
-  // git changes a ref by renaming or removing a file, which changes the time of its folder.
-  const folders = new Set(rows.map(({ branch }) => dirname(branch ?? '')));
-  for (const base of new Set(rows.map(({ base_branch }) => base_branch))) folders.add(dirname(base ?? ''));
-  const paths = ['packed-refs', 'reftable', ...[...folders].map((folder) => join('refs/heads', folder))];
+  const paths = await findRefPaths(place, rows);
   const quietSince = Date.now() - FILE_TIME_MS;
-  const times = paths.map((path) => statOf(join(gitDir, path))?.ctimeMs ?? 0);
+  const times = paths.map((path) => statOf(path)?.ctimeMs ?? 0);
   const key = digest([times, rows.map(({ branch, commit, base_branch }) => [branch, commit, base_branch])], 32);
   const path = join(home.agent, `handled-${digest([place.cwd], 8)}.json`);
   const cached = readCache<{ key: string; folders: string[] }>(path);
@@ -64,6 +60,16 @@ async function findHandledCached(home: Home, place: GitPlace, rows: Row[]): Prom
     succeeds(['EACCES', 'EPERM', 'EROFS', 'ENOSPC', 'EDQUOT'], () => writeJson(path, cache, { flushFolder: false }));
   }
   return handled;
+}
+
+/** The files and folders whose times change when a branch of these tasks does. */
+export async function findRefPaths(place: GitPlace, rows: Row[]): Promise<string[]> {
+  const gitDir = await git(place, ['rev-parse', '--path-format=absolute', '--git-common-dir']);
+  // git changes a ref by renaming or removing a file, which changes the time of its folder.
+  const folders = new Set(rows.map(({ branch }) => dirname(branch ?? '')));
+  for (const base of new Set(rows.map(({ base_branch }) => base_branch))) folders.add(dirname(base ?? ''));
+  const paths = ['packed-refs', 'reftable', ...[...folders].map((folder) => join('refs/heads', folder))];
+  return paths.map((path) => join(gitDir, path));
 }
 
 async function findHandled(home: Home, place: GitPlace, rows: Row[]): Promise<Row[]> {

@@ -13,7 +13,7 @@ import { Fault } from '../../system/errors.ts';
 import { DAY_MS } from '../../system/files.ts';
 import { oneLine } from '../../system/text.ts';
 import type { QueueStatus } from '../home.ts';
-import { readOverview, type Row } from './overview.ts';
+import { type Overview, readOverview, type Row } from './overview.ts';
 
 export interface DigestEntry {
   task_id: string;
@@ -64,15 +64,20 @@ const UNIT_MS: Record<string, number> = { m: 60_000, h: 3_600_000, d: DAY_MS, w:
 
 /** What happened since a time, and what waits for the lead. Only the tasks that are listed cost a read of their own. */
 export async function readDigest(home: Home, from = new Date(Date.now() - DAY_MS)): Promise<Digest> {
+  return digestOf(home, await readOverview(home), from, MOST_LISTED);
+}
+
+/** The digest of an overview that is at hand, with at most `most` tasks listed in each section. */
+export function digestOf(home: Home, overview: Overview, from: Date, most: number): Digest {
   const [since, until] = [from.toISOString(), new Date().toISOString()];
-  const { groups, agent_running, held, pause } = await readOverview(home);
+  const { groups, agent_running, held, pause } = overview;
   const isRecent = ({ updated_at }: Row): boolean => updated_at >= since;
   const resolutions = new Map(groups.closed.filter(({ resolves }) => resolves).map((row) => [row.task_id, row]));
   const section = (rows: Row[], nextOf: (row: Row, outcome?: Outcome) => string[]): DigestSection => ({
     count: rows.length,
     tasks: rows
       .toSorted((a, b) => Number(a.updated_at < b.updated_at) - Number(a.updated_at > b.updated_at))
-      .slice(0, MOST_LISTED)
+      .slice(0, most)
       .map((row) => entryOf(home, row, nextOf, resolutions.get(row.stack?.resolution ?? ''))),
   });
   const show = ({ task_id }: Row): string[] => [commandLine(home, 'show', task_id)];

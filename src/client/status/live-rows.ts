@@ -10,7 +10,7 @@ import { readState, readTask } from '../../store/tasks/records.ts';
 import { Fault } from '../../system/errors.ts';
 import { statOf } from '../../system/files.ts';
 import { someOf } from '../../system/text.ts';
-import type { QueueStatus } from '../home.ts';
+import { type QueueStatus, readQueueStatus } from '../home.ts';
 
 /** The rows of open tasks, oldest first, each queued one saying what it waits for right now. */
 export function readLiveRows(home: Home, folders: Iterable<string>, queue: QueueStatus): Row[] {
@@ -22,6 +22,7 @@ export function readLiveRows(home: Home, folders: Iterable<string>, queue: Queue
         const row = rowOf(folder, task, state);
         if (state.state === 'pending') row.activity = whyWaiting(home, folder, task, state, queue);
         if (state.state === 'running' && !queue.agent_running) {
+          row.interrupted = true;
           row.activity = 'Interrupted; it goes on when an agent starts';
         }
         return { row, drop: task.accepted.drop };
@@ -31,6 +32,13 @@ export function readLiveRows(home: Home, folders: Iterable<string>, queue: Queue
       }
     });
   return rows.toSorted((a, b) => (a.drop < b.drop ? -1 : 1)).map(({ row }) => row);
+}
+
+/** One task's row as the overview would give it, before git is asked. */
+export function readCurrentRow(home: Home, folder: string): Row {
+  const row = readRow(home, folder);
+  if (row.state !== 'pending' && row.state !== 'running') return row;
+  return { ...row, ...readLiveRows(home, [folder], readQueueStatus(home))[0] };
 }
 
 function whyWaiting(home: Home, folder: string, task: AcceptedTask, state: State, queue: QueueStatus): string {
@@ -45,6 +53,6 @@ function whyWaiting(home: Home, folder: string, task: AcceptedTask, state: State
   const backend = queue.pause?.backend;
   if (queue.held || (queue.pause && !backend)) return 'Waits for the queue, which is paused';
   if (state.waiting_for === THE_REMOTE) return `Waits for ${THE_REMOTE}`;
-  if (backend) return `Waits for a slot and a backend; ${backend} is paused`;
-  return queue.agent_running ? 'Waits for a free slot' : 'Waits for an agent';
+  if (!queue.agent_running) return 'Waits for an agent';
+  return backend ? `Waits for its turn and a backend; ${backend} is paused` : 'Waits for its turn';
 }

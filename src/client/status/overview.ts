@@ -3,17 +3,14 @@ import type { Home } from '../../store/home.ts';
 import { readLedger, type Row } from '../../store/indexes/ledger.ts';
 import { ensureIndexes, listOpen } from '../../store/indexes/open-tasks.ts';
 import { spentToday } from '../../store/queue/spending.ts';
-import { hasEnded, listWatched, pullRequestField } from '../../store/tasks/pull-requests.ts';
+import { listWatched, pullRequestField } from '../../store/tasks/pull-requests.ts';
 import { statOf } from '../../system/files.ts';
 import { type QueueStatus, readQueueStatus } from '../home.ts';
 import { markSettled } from './branches.ts';
+import { type Group, groupOf, GROUPS } from './groups.ts';
 import { markStacked } from './stacks.ts';
 
-/** In the order of the decisions that a lead has to make. `closed` needs none. */
-export const GROUPS = ['answer', 'land', 'failed', 'running', 'queued', 'pull_request', 'closed'] as const;
-export type Group = (typeof GROUPS)[number];
-
-export type { Row };
+export { type Group, groupOf, GROUPS, type Row };
 
 export interface Overview extends QueueStatus {
   home: string;
@@ -24,12 +21,15 @@ export interface Overview extends QueueStatus {
 }
 
 /** Every task at a glance. Only the open ones cost a read of their own. */
-export async function readOverview(home: Home): Promise<Overview> {
+export async function readOverview(
+  home: Home,
+  readStopped = (): Row[] => [...readLedger(home).values()],
+): Promise<Overview> {
   const exists = statOf(home.state) !== undefined;
   if (exists) await ensureIndexes(home);
   // Listed first: a task that ends meanwhile is then in one or both, and never in neither.
   const open = new Set(listOpen(home).map(({ folder }) => folder));
-  const rows = readLedger(home);
+  const rows = readStopped();
   const spent = spentToday(home);
   const overview: Overview = {
     home: home.root,
@@ -39,7 +39,7 @@ export async function readOverview(home: Home): Promise<Overview> {
     groups: { answer: [], land: [], failed: [], running: [], queued: [], pull_request: [], closed: [] },
   };
   const live = open.size > 0 ? (await import('./live-rows.ts')).readLiveRows(home, open, overview) : [];
-  const stopped = [...rows.values()].filter(
+  const stopped = rows.filter(
     ({ folder, repo }) => !open.has(folder) && (repo !== null || statOf(join(home.outbox, folder))),
   );
   const watched = new Set(listWatched(home));
@@ -53,13 +53,4 @@ export async function readOverview(home: Home): Promise<Overview> {
   for (const row of [...live, ...stopped.reverse()]) overview.groups[groupOf(row)].push(row);
   await markStacked(home, overview.groups.land);
   return overview;
-}
-
-export function groupOf({ state, reason, settled, diffstat, in_place, resolves, pull_request }: Row): Group {
-  if (state === 'pending') return 'queued';
-  if (state === 'running') return 'running';
-  if (state === 'waiting') return 'answer';
-  if (state === 'done' && pull_request) return settled || hasEnded(pull_request) ? 'closed' : 'pull_request';
-  if (state === 'done') return settled || in_place || resolves || !diffstat?.files ? 'closed' : 'land';
-  return state === 'canceled' || reason?.code === 'rejected' ? 'closed' : 'failed';
 }

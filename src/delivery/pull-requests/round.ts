@@ -1,10 +1,10 @@
 import { RemoteOutage } from '../../git/remote.ts';
+import { hasEnded } from '../../protocol/pull-request.ts';
 import { deliveryOf } from '../../protocol/settings.ts';
 import { taskPath } from '../../store/home.ts';
 import { appendRow } from '../../store/indexes/ledger.ts';
 import { readRow } from '../../store/indexes/rows.ts';
 import {
-  hasEnded,
   listWatched,
   pullRequestsPath,
   removePullRequest,

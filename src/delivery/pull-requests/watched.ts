@@ -1,13 +1,13 @@
 import type { Logger } from 'pino';
 import type { Repo } from '../../git/repo.ts';
 import { type Config, namedVariables } from '../../protocol/config.ts';
+import { hasEnded } from '../../protocol/pull-request.ts';
 import { deliveryOf, settingsAt } from '../../protocol/settings.ts';
 import { commitOf, type State } from '../../protocol/state.ts';
 import type { AcceptedTask } from '../../protocol/task.ts';
 import { type Redact, redactor } from '../../sandbox/redact.ts';
 import type { Home } from '../../store/home.ts';
 import {
-  hasEnded,
   newPullRequest,
   type PullRequestRecord,
   readPullRequest,

@@ -6,7 +6,7 @@ import type { StackPlace } from '../../protocol/landing.ts';
 import type { StateName } from '../../protocol/lifecycle.ts';
 import type { PullRequestStatus } from '../../protocol/pull-request.ts';
 import { tolerating } from '../../system/errors.ts';
-import { parseOwn, readText } from '../../system/files.ts';
+import { parseOwn, readSlice, readText, statOf } from '../../system/files.ts';
 import type { Home } from '../home.ts';
 
 /** A task at a glance. */
@@ -38,6 +38,8 @@ export interface Row {
   /** For a task that is running or queued: what it does or waits for. */
   activity?: string;
   progress?: number;
+  /** It was running when its agent died, and no other agent runs. */
+  interrupted?: true;
 }
 
 /** The ledger has a row for each time a task stopped, so that listing them needs one read. The last row counts. */
@@ -66,8 +68,27 @@ export function toLine(row: Row): string {
 
 /** By folder, in the order in which they last stopped. */
 export function readLedger(home: Home): Map<string, Row> {
-  const rows = new Map<string, Row>();
-  for (const line of readText(ledgerPath(home))?.split('\n') ?? []) {
+  return addLines(new Map(), readText(ledgerPath(home)) ?? '');
+}
+
+/** A `readLedger` for a process that stays: each call parses only what was appended, and returns copies of the rows. */
+export function followLedger(home: Home): () => Row[] {
+  let known = { file: '', size: 0, offset: 0, rows: new Map<string, Row>() };
+  return () => {
+    const { ino, birthtimeMs, size = 0 } = statOf(ledgerPath(home)) ?? {};
+    const file = `${ino} ${birthtimeMs}`;
+    if (file !== known.file || size < known.size) known = { file, size, offset: 0, rows: new Map() };
+    const added = tolerating(['ENOENT'], () => readSlice(ledgerPath(home), known.offset, size - known.offset));
+    addLines(known.rows, added?.toString() ?? '');
+    // The last line may be half written, so it is read again next time.
+    known.offset += Math.max(0, added?.lastIndexOf('\n') ?? 0);
+    known.size = size;
+    return Array.from(known.rows.values(), (row) => ({ ...row }));
+  };
+}
+
+function addLines(rows: Map<string, Row>, text: string): Map<string, Row> {
+  for (const line of text.split('\n')) {
     const row = parseOwn<Row>(line);
     if (!row) continue;
     rows.delete(row.folder);

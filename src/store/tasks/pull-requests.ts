@@ -72,10 +72,6 @@ export function pullRequestField(home: Home, folder: string): { pull_request?: P
   return record ? { pull_request: { state: record.state, url: record.url, problem: record.problem } } : {};
 }
 
-export function hasEnded({ state }: PullRequestStatus): boolean {
-  return state === 'merged' || state === 'closed';
-}
-
 export function isMergedInto(home: Home, folder: string, branch: string | null): boolean {
   const record = readPullRequest(home, folder);
   return record?.state === 'merged' && record.base === branch;

@@ -1,13 +1,15 @@
 import { render, type VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { cachedNote, compact } from '../../system/figures.ts';
-import type { QueueView } from '../views.ts';
+import type { QueueView } from '../queue/view.ts';
 import { useDialog } from './actions/dialog.tsx';
-import { keepToken, query, useLive } from './client.ts';
+import { NO_KEY, query, STOPPED, takeToken, useLive } from './client.ts';
 import { handleKey } from './keys.ts';
 import { LandDialog, type LandOrder } from './landing/land.tsx';
+import { Night } from './queue/night.tsx';
+import { Notices } from './queue/notices.tsx';
 import { Queue } from './queue/queue.tsx';
-import { Welcome } from './queue/welcome.tsx';
+import { Status } from './queue/status.tsx';
+import { Disconnected, EmptyTray } from './queue/welcome.tsx';
 import { Task } from './task/task.tsx';
 
 const PAGE = 50;
@@ -18,11 +20,17 @@ function App(): VNode {
   const [filter, setFilter] = useState('');
   const [limit, setLimit] = useState(PAGE);
   const [landing, openLanding, closeLanding] = useDialog<LandOrder>();
-  const { data: queue, error } = useLive<QueueView>(query('queue', { filter, limit: String(limit) }));
+  const { data, error } = useLive<QueueView>(query('queue', { filter, limit: String(limit) }));
+  const isDisconnected = error === STOPPED || error === NO_KEY;
+  // What the server last said may no longer be true.
+  const queue = error ? undefined : data;
   const waiting = queue?.groups.find(({ name }) => name === 'answer')?.total;
 
   useEffect(() => {
-    addEventListener('hashchange', () => (keepToken() ? location.reload() : setSelected(selection())));
+    addEventListener('hashchange', () => {
+      takeToken();
+      setSelected(selection());
+    });
     addEventListener('keydown', handleKey);
   }, []);
   useEffect(() => {
@@ -31,38 +39,16 @@ function App(): VNode {
 
   const isEmpty = queue?.groups.every(({ total }) => total === 0);
   return (
-    <div class={`app ${selected ? 'has-task' : ''} ${isEmpty ? 'is-empty' : ''}`}>
+    <div class={`app ${selected ? 'has-task' : ''}`}>
       <header class="top">
         <a class="brand" href="#">
           <img src="/icon.svg" alt="" /> intray
         </a>
-        {queue && (
-          <>
-            <span class="tokens" title={cachedNote(queue.cached_tokens_today).trim()}>
-              {compact(queue.tokens_today)} tokens today
-            </span>
-            <span class={`agent ${queue.agent_running ? 'good' : 'ask'}`}>
-              <i class="dot" /> {queue.agent_running ? 'Agent running' : 'No agent running'}
-            </span>
-          </>
-        )}
+        {queue && <Status queue={queue} />}
       </header>
       <div class="banners" role="status">
-        {error && <p class="bad">{error}</p>}
-        {queue?.held && (
-          <p class="ask">
-            The queue is paused by hand. Go on with <code>intray resume</code>.
-          </p>
-        )}
-        {queue?.pause && (
-          <p class="ask">
-            <b>
-              {queue.pause.backend ? `${queue.pause.backend} is paused` : 'Paused'} until{' '}
-              {new Date(queue.pause.resume_at).toLocaleString()}.
-            </b>{' '}
-            {queue.pause.message} {queue.pause.cure}
-          </p>
-        )}
+        {error && !isDisconnected && <p class="bad">{error}</p>}
+        {queue && <Notices queue={queue} isEmpty={Boolean(isEmpty)} />}
       </div>
       {/* Always there: if data could remove the filter, the keys typed into it would become shortcuts. */}
       <Queue
@@ -74,10 +60,12 @@ function App(): VNode {
         onLand={openLanding}
       />
       <main>
-        {selected ? (
+        {isDisconnected ? (
+          <Disconnected why={error} />
+        ) : selected ? (
           <Task key={selected} id={selected} onLand={openLanding} />
         ) : (
-          queue && <Welcome queue={queue} isEmpty={Boolean(isEmpty)} />
+          queue && (isEmpty ? <EmptyTray queue={queue} /> : <Night queue={queue} />)
         )}
       </main>
       {landing && <LandDialog key={landing} order={landing} onClose={closeLanding} />}
@@ -85,5 +73,5 @@ function App(): VNode {
   );
 }
 
-keepToken();
+takeToken();
 render(<App />, document.body);

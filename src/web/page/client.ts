@@ -3,30 +3,49 @@ import { useEffect, useState } from 'preact/hooks';
 const POLL_MS = 1000;
 const refreshers = new Set<() => void>();
 
-/** Moves the token out of the address bar and the history. Returns whether there was one. */
-export function keepToken(): boolean {
-  const token = /^#token=(.+)/.exec(location.hash)?.[1];
-  if (!token) return false;
-  sessionStorage.setItem('token', token);
+/** What a call fails with when there is no server to ask, or when it does not accept this browser's key. */
+export const STOPPED = 'The server has stopped. Run “intray ui” again, and open the address that it prints.';
+export const NO_KEY = 'This page has no valid key. Open the address that “intray ui” printed.';
+
+/** A key from the address bar. Any site can link here with a wrong one, so it is stored only once it is accepted. */
+let offered: string | undefined;
+
+/** Moves the key out of the address bar and the history. */
+export function takeToken(): void {
+  const token = /^#token=([\w-]+)$/.exec(location.hash)?.[1];
+  if (!token) return;
+  offered = token;
   history.replaceState(null, '', '/');
-  return true;
+  refreshAll();
 }
 
 export async function call<T>(path: string, body?: object): Promise<T> {
-  const headers = { authorization: `Bearer ${sessionStorage.getItem('token')}` };
-  const response = await fetch(
-    `/api/${path}`,
-    body ? { method: 'POST', headers, body: JSON.stringify(body) } : { headers },
-  ).catch(() => {
-    throw new Error('The server has stopped. Run “intray ui” again.');
-  });
-  if (body) for (const refresh of refreshers) refresh();
-  if (response.status === 401) {
-    throw new Error('This page has no valid key. Open the address that “intray ui” printed.');
-  }
+  const response = await request(path, body && { method: 'POST', body: JSON.stringify(body) });
+  if (body) refreshAll();
   const value: unknown = await response.json();
   if (!response.ok) throw new Error((value as { error: string }).error);
   return value as T;
+}
+
+/**
+ * Fetches from the API with the key. The key is kept in the origin's storage, which every tab shares and no other port
+ * can read. A cookie would also go to another user's server on this machine.
+ */
+export async function request(path: string, init?: RequestInit): Promise<Response> {
+  const tried = offered;
+  const headers = { authorization: `Bearer ${tried ?? localStorage.getItem('token')}` };
+  const response = await fetch(`/api/${path}`, { ...init, headers }).catch(() => {
+    throw new Error(STOPPED);
+  });
+  if (tried && response.ok) localStorage.setItem('token', tried);
+  if (tried === offered && (response.ok || response.status === 401)) offered = undefined;
+  if (response.status !== 401) return response;
+  if (tried) return request(path, init);
+  throw new Error(NO_KEY);
+}
+
+function refreshAll(): void {
+  for (const refresh of refreshers) refresh();
 }
 
 export function query(path: string, parameters: Record<string, string>): string {

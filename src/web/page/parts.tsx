@@ -1,13 +1,40 @@
 import type { ComponentChildren, VNode } from 'preact';
+import { type Group, groupOf } from '../../client/status/groups.ts';
 import type { Row } from '../../client/status/overview.ts';
 import type { Diffstat } from '../../protocol/evidence.ts';
 
 export type Tone = 'good' | 'bad' | 'ask' | 'busy' | 'quiet';
 
-export function toneOf({ state, verdict, settled }: Row): Tone {
-  if (state === 'running') return 'busy';
-  if (state === 'pending' || state === 'canceled' || settled) return 'quiet';
-  return verdict === 'PASS' ? 'good' : state === 'waiting' ? 'ask' : 'bad';
+export function toneOf(row: Row): Tone {
+  const tones: Record<Group, Tone> = {
+    answer: 'ask',
+    land: row.stack && row.stack.state !== 'stacked' ? 'ask' : 'good',
+    pull_request: row.pull_request?.problem ? 'ask' : 'good',
+    failed: 'bad',
+    running: row.interrupted ? 'ask' : 'busy',
+    queued: 'quiet',
+    closed: 'quiet',
+  };
+  return tones[groupOf(row)];
+}
+
+/** Where a task stands, in a word or two. A closed task says how it was closed, whatever its verdict was. */
+export function StateBadge({ row }: { row: Row }): VNode {
+  return <Badge tone={toneOf(row)}>{stateOf(row)}</Badge>;
+}
+
+function stateOf(row: Row): string {
+  const group = groupOf(row);
+  if (group === 'queued' || group === 'running') return row.interrupted ? 'interrupted' : group;
+  if (row.repo === null) return 'unreadable';
+  if (group !== 'closed') return row.verdict?.replace('_', ' ') ?? 'Your turn';
+  if (row.state === 'done') return row.settled ?? row.pull_request?.state ?? 'done';
+  return row.state === 'canceled' ? 'canceled' : 'rejected';
+}
+
+/** A command for a terminal. One click selects all of it. */
+export function Command({ children }: { children: string }): VNode {
+  return <code class="shell-command">{children}</code>;
 }
 
 export function Badge({ tone, children }: { tone: Tone; children: ComponentChildren }): VNode {

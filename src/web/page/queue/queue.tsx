@@ -1,11 +1,12 @@
 import type { VNode } from 'preact';
 import type { Group, Row } from '../../../client/status/overview.ts';
+import type { StackPlace } from '../../../protocol/landing.ts';
 import { duration } from '../../../system/figures.ts';
-import type { QueueView } from '../../views.ts';
+import type { QueueView } from '../../queue/view.ts';
 import type { LandOrder } from '../landing/land.tsx';
-import { KeyButton, Size, toneOf } from '../parts.tsx';
+import { Badge, KeyButton, Size, StateBadge, toneOf } from '../parts.tsx';
 
-export const GROUP_TITLES: Record<Group, string> = {
+const GROUP_TITLES: Record<Group, string> = {
   answer: 'Needs your answer',
   land: 'Ready to land',
   pull_request: 'Pull requests',
@@ -13,6 +14,14 @@ export const GROUP_TITLES: Record<Group, string> = {
   running: 'Running',
   queued: 'Queued',
   closed: 'Closed',
+};
+
+const STACK_WORDS: Record<StackPlace['state'], string> = {
+  stacked: 'Stacked',
+  resolving: 'Resolving',
+  clash: 'Clash',
+  needs: 'Needs another',
+  held: 'Held',
 };
 
 interface Props {
@@ -24,8 +33,12 @@ interface Props {
   onLand: (order: LandOrder) => void;
 }
 
-export function linkTo({ folder }: Row): string {
-  return `#${new URLSearchParams({ task: folder }).toString()}`;
+export function linkTo(task: string): string {
+  return `#${new URLSearchParams({ task }).toString()}`;
+}
+
+export function groupTitle(name: Group, { agent_running }: QueueView): string {
+  return name === 'running' && !agent_running ? 'Interrupted' : GROUP_TITLES[name];
 }
 
 export function Queue({ queue, filter, selected, onFilter, onMore, onLand }: Props): VNode {
@@ -34,7 +47,8 @@ export function Queue({ queue, filter, selected, onFilter, onMore, onLand }: Pro
     <nav aria-label="Queue">
       <input
         type="search"
-        placeholder="Filter tasks"
+        id="filter"
+        placeholder="Search prompts, branches and files"
         aria-label="Filter tasks"
         aria-keyshortcuts="/"
         value={filter}
@@ -42,42 +56,68 @@ export function Queue({ queue, filter, selected, onFilter, onMore, onLand }: Pro
         onInput={(event) => onFilter(event.currentTarget.value)}
       />
       {queue && filter && groups.length === 0 && <p class="faint">No task matches.</p>}
-      {groups.map(({ name, count, rows }) => (
-        <section key={name}>
-          <header>
-            <h2>
-              {GROUP_TITLES[name]} <span class="count">{count.toLocaleString()}</span>
-            </h2>
-            {name === 'land' && (
-              <KeyButton shortcut="P" onClick={() => onLand({ preview: true })}>
-                Preview all
-              </KeyButton>
+      {queue && filter && !queue.is_searched && <p class="faint">Older tasks are still being searched.</p>}
+      {queue &&
+        groups.map(({ name, count, rows }) => (
+          <section key={name}>
+            <header>
+              <h2>
+                {groupTitle(name, queue)} <span class="count">{count.toLocaleString()}</span>
+              </h2>
+              {name === 'land' && (
+                <KeyButton shortcut="P" onClick={() => onLand({ preview: true })}>
+                  Preview all
+                </KeyButton>
+              )}
+            </header>
+            {rows.map((row) => (
+              <QueueRow
+                key={row.folder}
+                row={row}
+                group={name}
+                isSelected={[row.folder, row.task_id].includes(selected)}
+              />
+            ))}
+            {count > rows.length && (
+              <button type="button" class="more" onClick={onMore}>
+                Show more of the other {(count - rows.length).toLocaleString()}
+              </button>
             )}
-          </header>
-          {rows.map((row) => (
-            <QueueRow key={row.folder} row={row} isSelected={row.folder === selected} />
-          ))}
-          {count > rows.length && (
-            <button type="button" class="more" onClick={onMore}>
-              Show more of the other {(count - rows.length).toLocaleString()}
-            </button>
-          )}
-        </section>
-      ))}
+          </section>
+        ))}
     </nav>
   );
 }
 
-function QueueRow({ row, isSelected }: { row: Row; isSelected: boolean }): VNode {
+function QueueRow({ row, group, isSelected }: { row: Row; group: Group; isSelected: boolean }): VNode {
+  const { stack } = row;
+  const words =
+    group !== 'closed' &&
+    (row.activity ?? (stack?.detail || row.pull_request?.problem?.message || row.reason?.message));
   return (
-    <a class={`row ${toneOf(row)}`} href={linkTo(row)} aria-current={isSelected}>
+    <a
+      class={`row ${toneOf(row)} ${group === 'closed' ? 'closed' : ''}`}
+      href={linkTo(row.folder)}
+      aria-current={isSelected}
+    >
       <i class="dot" />
-      <b>{row.task_id}</b>
-      <span class="figures">
-        <Size diffstat={row.diffstat} /> {row.seconds > 0 && duration(row.seconds)}
+      <b>{row.title || row.task_id}</b>
+      <span>
+        {group === 'closed' && <StateBadge row={row} />}
+        {stack && <Badge tone={toneOf(row)}>{STACK_WORDS[stack.state]}</Badge>}
       </span>
-      <span class="words">{row.activity ?? row.reason?.message ?? row.title}</span>
-      {row.state === 'running' && <progress max={100} value={row.progress} />}
+      <span class="under">
+        <span class="words">{placeOf(row)}</span>
+        <Size diffstat={row.diffstat} />
+        {row.seconds > 0 && !row.interrupted && <span>{duration(row.seconds)}</span>}
+      </span>
+      {words && <span class="words">{words}</span>}
+      {row.state === 'running' && !row.interrupted && <progress aria-label="Progress" max={100} value={row.progress} />}
     </a>
   );
+}
+
+/** The repository's name and the task's id, which tell apart two tasks with one title. */
+export function placeOf({ repo, task_id }: Pick<Row, 'repo' | 'task_id'>): string {
+  return repo ? `${repo.split('/').at(-1)} · ${task_id}` : 'Not read as a task';
 }

@@ -6,7 +6,7 @@ import { Actions } from '../actions/actions.tsx';
 import { query, useLive } from '../client.ts';
 import { Diff } from '../diff/diff.tsx';
 import type { LandOrder } from '../landing/land.tsx';
-import { Badge, Size, toneOf } from '../parts.tsx';
+import { Size, StateBadge } from '../parts.tsx';
 import { Evidence } from './evidence.tsx';
 import { Logs } from './logs.tsx';
 
@@ -18,9 +18,6 @@ export function Task({ id, onLand }: { id: string; onLand: (order: LandOrder) =>
   if (!view) return <p class="faint padded">{error}</p>;
   const { row } = view;
   const isStopped = row.state !== 'running' && row.state !== 'pending';
-  const standing =
-    row.settled ??
-    (isStopped && row.state !== 'canceled' ? (row.verdict?.replace('_', ' ') ?? 'Your turn') : row.state);
   const facts = [
     row.repo?.split('/').at(-1),
     row.branch,
@@ -40,7 +37,7 @@ export function Task({ id, onLand }: { id: string; onLand: (order: LandOrder) =>
         </a>
         <div class="title">
           <h1>{row.task_id}</h1>
-          <Badge tone={toneOf(row)}>{standing}</Badge>
+          <StateBadge row={row} />
           <Actions view={view} onLand={onLand} />
         </div>
         <p class="facts">{facts.map((fact) => fact && <span>{fact}</span>)}</p>

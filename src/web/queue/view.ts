@@ -1,0 +1,75 @@
+import { join } from 'node:path';
+import { type Home, type QueueStatus, readQueueStatus } from '../../client/home.ts';
+import { type Group, GROUPS, type Overview, type Row } from '../../client/status/overview.ts';
+import { loadConfig } from '../../store/config.ts';
+import { commandLine, DROPPED, DROPPED_MARKDOWN } from '../../store/home.ts';
+import { isMarkdownTask } from '../../store/intake/markdown-drops.ts';
+import { type Pause, readPauses } from '../../store/queue/pause.ts';
+import { messageOf } from '../../system/errors.ts';
+import { listFolder } from '../../system/files.ts';
+import type { KnownQueue } from './known.ts';
+
+/** How long a request waits for a change to be read. Someone who is typing a search is not kept waiting. */
+export const PATIENCE_MS = 100;
+const SEARCH_PATIENCE_MS = 10;
+
+export interface QueueView extends Omit<Overview, 'groups'> {
+  /** `count` and `rows` follow the filter; `total` and `first` do not. */
+  groups: { name: Group; count: number; rows: Row[]; total: number; first: Row | undefined }[];
+  /** False while the server is still reading the prompts and files of older tasks. */
+  is_searched: boolean;
+  pauses: Pause[];
+  config_fault: string | null;
+  /** The task files that lie in the inbox while no agent is there to take them. */
+  inbox: { count: number; names: string[] };
+  /** Commands for this home, ready to paste. */
+  commands: { add: string; run: string };
+}
+
+/** The first rows of each group that match the filter, so that the page's work does not grow with the queue. */
+export async function queueView(home: Home, known: KnownQueue, filter: string, limit: number): Promise<QueueView> {
+  const { groups, ...queue } = await known.overview(filter ? SEARCH_PATIENCE_MS : PATIENCE_MS);
+  const status = readQueueStatus(home);
+  const waiting = await listWaiting(home, status);
+  return {
+    ...queue,
+    ...status,
+    groups: GROUPS.map((name) => {
+      const rows = known.index.search(groups[name], filter);
+      return {
+        name,
+        count: rows.length,
+        rows: rows.slice(0, limit),
+        total: groups[name].length,
+        first: groups[name][0],
+      };
+    }),
+    is_searched: known.index.isComplete,
+    pauses: readPauses(home),
+    config_fault: findConfigFault(home),
+    inbox: { count: waiting.length, names: waiting.slice(0, 3) },
+    commands: {
+      add: commandLine(home, 'add', 'Make slugify keep accented letters'),
+      run: commandLine(home, 'run'),
+    },
+  };
+}
+
+async function listWaiting(home: Home, { agent_running }: QueueStatus): Promise<string[]> {
+  const waiting: string[] = [];
+  for (const name of agent_running ? [] : listFolder(home.inbox)) {
+    if (DROPPED.test(name) || (DROPPED_MARKDOWN.test(name) && (await isMarkdownTask(join(home.inbox, name))))) {
+      waiting.push(name);
+    }
+  }
+  return waiting;
+}
+
+function findConfigFault(home: Home): string | null {
+  try {
+    loadConfig(home);
+    return null;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
