@@ -67,7 +67,7 @@ async function queue(browser, homes) {
 
 async function firstRows(tab, url) {
   await tab.goto(url, { waitUntil: 'commit' });
-  await tab.waitForFunction('document.querySelector("a.row")');
+  await tab.locator('a.row').first().waitFor({ timeout: 120_000 });
 }
 
 /** The time from the typing until the list holds the task and only rows that match, by the page's own clock. */

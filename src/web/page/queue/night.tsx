@@ -21,7 +21,7 @@ export function Night({ queue }: { queue: QueueView }): VNode {
       <header>
         <h1>
           {decisions === 0
-            ? 'Nothing needs you now'
+            ? 'No decisions to make'
             : `${decisions.toLocaleString()} ${decisions === 1 ? 'decision' : 'decisions'} to make`}
         </h1>
         <select

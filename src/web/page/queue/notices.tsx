@@ -42,7 +42,7 @@ export function Notices({ queue, isEmpty }: { queue: QueueView; isEmpty: boolean
             </b>{' '}
             {message}
             <br />
-            {cure}
+            {cure.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <Command>{part}</Command> : part))}
           </p>
           <OrderButton path="lift-pause" body={{ backend, code, since }} label="Try again now" />
         </div>

@@ -37,8 +37,8 @@ export function linkTo(task: string): string {
   return `#${new URLSearchParams({ task }).toString()}`;
 }
 
-export function groupTitle(name: Group, { agent_running }: QueueView): string {
-  return name === 'running' && !agent_running ? 'Interrupted' : GROUP_TITLES[name];
+export function groupTitle(name: Group, { groups }: QueueView): string {
+  return groups.find((group) => group.name === name)?.first?.interrupted ? 'Interrupted' : GROUP_TITLES[name];
 }
 
 export function Queue({ queue, filter, selected, onFilter, onMore, onLand }: Props): VNode {
