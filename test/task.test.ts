@@ -237,8 +237,9 @@ test('whatever happens to a task, it stops, keeps to its budget, and passes only
         const suspect = truth.kind === 'assertion_edited' && options.review !== 'none';
         expect([truth.files, truth.status, truth.form, truth.gated]).toEqual([['a'], 'DONE', 'given', truth.commit]);
         expect(truth.colour).toBe(redOnBase && options.allow.includes('preexisting_failures') ? truth.colour : 'green');
-        if (weakened && !options.allow.includes('check_changes'))
+        if (weakened && !options.allow.includes('check_changes')) {
           expect(truth.approved.check_changes).toBe(truth.commit);
+        }
         if (options.review !== 'none') expect(truth.reviewed).toBe(truth.commit);
         if (suspect) expect(truth.doubtJudged).toBe(true);
         if (truth.kind === 'secret') expect(truth.approved.content).toBe(truth.commit);

@@ -8,7 +8,7 @@ import { attemptsMade, type Base, evidenceOf, isActive } from '../protocol/state
 import type { Attachment } from '../protocol/task.ts';
 import { loadConfig, readConfig } from '../store/config.ts';
 import type { Home } from '../store/home.ts';
-import { faultRow, readRow } from '../store/indexes/rows.ts';
+import { faultRow } from '../store/indexes/rows.ts';
 import { readTask } from '../store/tasks/records.ts';
 import { messageOf } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
@@ -17,6 +17,7 @@ import { criteriaInForce } from '../task/contract.ts';
 import { actionsFor, refusalOf, seenOf } from '../task/replies.ts';
 import { lookUp } from './lookup.ts';
 import { markSettled } from './status/branches.ts';
+import { readCurrentRow } from './status/live-rows.ts';
 import { groupOf, type Row } from './status/overview.ts';
 import { markStacked } from './status/stacks.ts';
 import { type Judgements, judgementsOf } from './story/judgements.ts';
@@ -68,7 +69,7 @@ export async function readDetails(home: Home, id: string): Promise<TaskDetails> 
   const task = readTask(home, folder);
   const { config, problem } = configOrDefaults(home);
   const settings = settingsAt(task, config, state);
-  const row = readRow(home, folder);
+  const row = readCurrentRow(home, folder);
   await markSettled(home, [row]);
   if (groupOf(row) === 'land') await markStacked(home, [row], { isPartial: true });
   const request = isActive(state) ? null : state.request;
