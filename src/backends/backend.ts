@@ -1,3 +1,4 @@
+import type { Config } from '../protocol/config.ts';
 import type { Usage } from '../protocol/evidence.ts';
 import type { JsonSchema } from '../protocol/json-schema.ts';
 import type { Settings } from '../protocol/settings.ts';
@@ -76,3 +77,20 @@ export interface Answer {
 
 /** The codes of faults that a new thread cures. */
 export const THREAD_FAULTS: FaultCode[] = ['thread_lost', 'context_full'];
+
+/** Where a backend keeps its threads, and how one is deleted. */
+export interface ThreadStore {
+  /** Matches the ids of this backend's threads, and no other's. */
+  id: RegExp;
+  /** The folder of intray's notes of these threads, within the agent's. */
+  notes: string;
+  /** The field in which a note names the backend's home. */
+  homeField: 'codex_home' | 'claude_home';
+  currentHome(): string;
+  findRecords(thread: string, home: string): string[];
+  /** A thread that the backend does not have is `absent`. One that is `kept` is tried again next time. */
+  erase(
+    found: { thread: string; home: string; records: string[] },
+    config: Config,
+  ): Promise<'erased' | 'absent' | 'kept'>;
+}
