@@ -131,14 +131,24 @@ test('time asleep counts against no timeout', async ({ quick }) => {
 test.for(['the work ends', 'the agent is killed'])('the machine is kept awake until %s', async (until, { quick }) => {
   const held = quick.path('held');
   quick.write('bin/caffeinate', `#!/bin/sh\nshift; echo $$ > '${held}.tmp'; mv '${held}.tmp' '${held}'; exec "$@"\n`);
-  quick.drop('t', simple(quick.repo(), { gates: [`until test -e '${quick.path('go')}'; do sleep 0.1; done`] }));
+  const gate = `echo $$ >> '${quick.path('gates')}'; until test -e '${quick.path('go')}'; do sleep 0.1; done`;
+  quick.drop('t', simple(quick.repo(), { gates: [gate] }));
   const agent = quick.agent([], { env: { PATH: `${quick.path('bin')}:${quick.env.PATH}` } });
   await expect.poll(() => quick.has('held')).toBe(true);
   const holder = Number(fs.readFileSync(held, 'utf8'));
   expect(isRunning(holder)).toBe(true);
-  if (until === 'the agent is killed') await agent.stop('SIGKILL');
+  const firstGate = () => Number.parseInt(fs.readFileSync(quick.path('gates'), 'utf8'));
+  await expect.poll(firstGate).toBeGreaterThan(0);
+  if (until === 'the agent is killed') {
+    await agent.stop('SIGKILL');
+    await expect.poll(() => isRunning(holder)).toBe(false);
+    // The stand-in has no sandbox to end with the agent, so the gate runs until the next agent ends it.
+    quick.agent();
+    await expect.poll(() => isRunning(firstGate())).toBe(false);
+  }
   quick.write('go', '');
   await expect.poll(() => isRunning(holder)).toBe(false);
+  await expect.poll(() => quick.outcome('t')?.verdict).toBe('PASS');
 });
 
 test('tasks that found no Codex go on by themselves when it comes', async ({ quick }) => {
