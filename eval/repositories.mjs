@@ -23,15 +23,12 @@ export async function checkOut(repo, commit, folder) {
   await git(folder, '-c', 'core.symlinks=false', 'checkout', '-q', commit);
 }
 
-/** Whether the files in `folder` are a right answer. They are a model's, so Node lets them only read that folder. */
+/** Whether the files in `folder` are a right answer. They are a model's, so they get only that folder, and no network. */
 export async function passesCheck(folder, task) {
-  const permission = process.allowedNodeEnvironmentFlags.has('--permission')
-    ? '--permission'
-    : '--experimental-permission';
   // Code that exits early with 0 must not pass, so the check's last statement has to be reached.
   const { stdout, failed } = await execa(
     process.execPath,
-    [permission, `--allow-fs-read=${folder}`, '--input-type=module'],
+    ['--permission', `--allow-fs-read=${folder}`, '--input-type=module'],
     {
       input: `${PRELUDE}\n${task.check};\nconsole.log('\\nThe check held');`,
       cwd: folder,

@@ -1,11 +1,10 @@
 // Bundles the CLI, with a chunk for each command, the API and the page into dist/, and writes the JSON Schemas.
 import { chmodSync, cpSync, globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { isolatedDeclarationSync } from 'rolldown/experimental';
 import { build, writeLicences } from './licences.mjs';
 
-process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+process.chdir(dirname(import.meta.dirname));
 rmSync('dist', { recursive: true, force: true });
 
 const forNode = { platform: 'node', transform: { target: 'node26' } };

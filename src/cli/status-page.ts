@@ -1,6 +1,5 @@
 import { subjectOf } from '../client/home.ts';
 import type { Overview, Row } from '../client/status/overview.ts';
-import { groupBy } from '../system/collections.ts';
 import { cachedNote, compact, duration } from '../system/figures.ts';
 import { paint, type Style } from '../system/terminal.ts';
 import { plain, plural } from '../system/text.ts';
@@ -112,6 +111,8 @@ function figuresOf({ diffstat, seconds, tokens }: Row): string {
 
 /** Failures with the same message have one cure. The commonest cause comes first. */
 function byCause(rows: Row[]): [string, Row[]][] {
-  const causes = groupBy(rows, ({ verdict, reason }) => `${verdict} ${reason?.code}: ${reason?.message}`.slice(0, 100));
+  const causes = Map.groupBy(rows, ({ verdict, reason }) =>
+    `${verdict} ${reason?.code}: ${reason?.message}`.slice(0, 100),
+  );
   return [...causes].toSorted(([, a], [, b]) => b.length - a.length);
 }

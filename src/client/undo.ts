@@ -132,8 +132,10 @@ async function readActions(home: Home, folder: string): Promise<string[]> {
 /** Whether one action has the file's whole path, or has a folder and the rest of the path, as `cd src && touch a.js` does. */
 function isNamed({ root, folder }: Repo, path: string, actions: string[]): boolean {
   const has = (action: string, word: string): boolean => {
-    const escaped = word.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-    return action.includes(word) && new RegExp(String.raw`(?<![\w./-])(\./)?${escaped}/?(?![\w./-])`).test(action);
+    return (
+      action.includes(word) &&
+      new RegExp(String.raw`(?<![\w./-])(\./)?${RegExp.escape(word)}/?(?![\w./-])`).test(action)
+    );
   };
   const hasPath = (action: string, target: string): boolean =>
     has(action, join(root, target)) || has(action, relative(join(root, folder), join(root, target)) || '.');

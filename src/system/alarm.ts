@@ -10,11 +10,10 @@ export class Alarm {
 
   async sleep(ms: number): Promise<void> {
     if (!this.#hasRung) {
-      let timer: NodeJS.Timeout | undefined;
-      await new Promise<void>((wake) => {
-        this.#wake = wake;
-        timer = setTimeout(wake, ms);
-      });
+      const { promise, resolve } = Promise.withResolvers<void>();
+      this.#wake = resolve;
+      const timer = setTimeout(resolve, ms);
+      await promise;
       clearTimeout(timer);
     }
     this.#hasRung = false;

@@ -1,7 +1,6 @@
 import { describeFinding, type Finding, type Weight, weightOf } from '../protocol/findings.ts';
 import type { Criterion } from '../protocol/options.ts';
 import type { Evidence, State } from '../protocol/state.ts';
-import { groupBy } from '../system/collections.ts';
 import { oneLine, someOf } from '../system/text.ts';
 
 export const DOUBT_OPENING = 'Judge whether this is harmless, or called for by the objective: ';
@@ -49,8 +48,8 @@ export function findingsWeighing(weight: Weight, state: State): Finding[] {
  */
 export function doubtsOf(state: State, taken: readonly Criterion[]): Criterion[] {
   const suspect = [...findingsWeighing('weakening', state), ...findingsWeighing('doubt', state)];
-  const byFile = groupBy(suspect, ({ kind, file }) => `${kind} ${file}`);
-  const groups = byFile.size <= MOST_DOUBTS ? byFile : groupBy(suspect, ({ kind }) => kind);
+  const byFile = Map.groupBy(suspect, ({ kind, file }) => `${kind} ${file}`);
+  const groups = byFile.size <= MOST_DOUBTS ? byFile : Map.groupBy(suspect, ({ kind }) => kind);
   let number = 0;
   return [...groups.values()].map((alike) => {
     do number++;

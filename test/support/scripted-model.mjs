@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { decompress } from 'fzstd';
+import { zstdDecompressSync } from 'node:zlib';
 
 const CODEX_CONTEXT = /^(<(environment_context|user_instructions|turn_aborted)>|# AGENTS\.md)/;
 const USAGE = {
@@ -94,9 +94,7 @@ ${tables}
 /** Under a ChatGPT login Codex compresses its requests. */
 async function readBody(incoming) {
   const bytes = await buffer(incoming);
-  return JSON.parse(
-    Buffer.from(incoming.headers['content-encoding'] === 'zstd' ? decompress(bytes) : bytes).toString(),
-  );
+  return JSON.parse((incoming.headers['content-encoding'] === 'zstd' ? zstdDecompressSync(bytes) : bytes).toString());
 }
 
 function readRequest(body) {

@@ -11,7 +11,6 @@ import { ledgerPath, readLedger, type Row } from '../../store/indexes/ledger.ts'
 import { listMail, postMail } from '../../store/intake/mailbox.ts';
 import { readState, readTask } from '../../store/tasks/records.ts';
 import { tryClaim } from '../../system/claim.ts';
-import { groupBy } from '../../system/collections.ts';
 import { DAY_MS, statOf, writeJson } from '../../system/files.ts';
 import { rememberRecent } from '../../system/recent.ts';
 import { repoAt } from '../../workspace/open-repo.ts';
@@ -52,7 +51,7 @@ async function listMoved(home: Home, config: Config, signal: AbortSignal): Promi
     ),
   );
   const moved: Row[] = [];
-  for (const [cwd, rows] of groupBy(passed, ({ repo }) => repo ?? '')) {
+  for (const [cwd, rows] of Map.groupBy(passed, ({ repo }) => repo ?? '')) {
     const listed = await listBranches({ cwd, signal }).catch(() => '');
     const tips = new Map([...listed.matchAll(/^(\w+) refs\/heads\/(.+)$/gm)].map(([, tip, name]) => [name, tip]));
     moved.push(...rows.filter(({ branch, commit }) => (tips.get(branch ?? '') ?? commit) !== commit));

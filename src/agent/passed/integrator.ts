@@ -3,7 +3,6 @@ import { listBranches } from '../../git/refs.ts';
 import type { Home } from '../../store/home.ts';
 import { listPassed, readStacks, type StackFile, stacksPath } from '../../store/queue/stacks.ts';
 import { tryClaim } from '../../system/claim.ts';
-import { groupBy } from '../../system/collections.ts';
 import { codeOf } from '../../system/errors.ts';
 import type { Semaphore } from '../../system/semaphore.ts';
 import { digest } from '../../system/text.ts';
@@ -87,6 +86,6 @@ export class Integrator {
 }
 
 function describeStack({ repo, branch, tasks }: StackFile): string {
-  const counts = [...groupBy(tasks, ({ state }) => state)].map(([state, alike]) => `${alike.length} ${state}`);
+  const counts = [...Map.groupBy(tasks, ({ state }) => state)].map(([state, alike]) => `${alike.length} ${state}`);
   return `The stack on ${branch} in ${repo}: ${counts.join(', ') || 'empty'}`;
 }

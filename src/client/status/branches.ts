@@ -3,7 +3,6 @@ import { isLandable, markLanded } from '../../delivery/landed/landed-rows.ts';
 import { git, type GitPlace, tryGit } from '../../git/git.ts';
 import type { Home } from '../../store/home.ts';
 import type { Row } from '../../store/indexes/ledger.ts';
-import { groupBy } from '../../system/collections.ts';
 import { Fault, succeeds } from '../../system/errors.ts';
 import { readCache, statOf, writeJson } from '../../system/files.ts';
 import { digest } from '../../system/text.ts';
@@ -29,7 +28,7 @@ export async function markSettled(home: Home, all: Row[]): Promise<void> {
 async function markHandled(home: Home, given: Row[]): Promise<void> {
   const rows = given.filter(({ settled }) => !settled);
   await Promise.all(
-    [...groupBy(rows, ({ repo }) => repo ?? '')].map(async ([cwd, own]) => {
+    [...Map.groupBy(rows, ({ repo }) => repo ?? '')].map(async ([cwd, own]) => {
       try {
         const handled =
           own.length > MOST_BY_NAME ? findHandledCached(home, { cwd }, own) : findHandled(home, { cwd }, own);
@@ -69,7 +68,7 @@ async function findHandledCached(home: Home, place: GitPlace, rows: Row[]): Prom
 async function findHandled(home: Home, place: GitPlace, rows: Row[]): Promise<Row[]> {
   const tips = await readTips(place, rows);
   const handled: Row[] = [];
-  for (const [base, own] of groupBy(rows, ({ base_branch }) => base_branch ?? '')) {
+  for (const [base, own] of Map.groupBy(rows, ({ base_branch }) => base_branch ?? '')) {
     const starts = new Set(own.map(({ branch }) => tips.get(branch)));
     const input = [...starts, base && `^refs/heads/${base}`].filter(Boolean).join('\n');
     const listed = await git(place, ['rev-list', '--ignore-missing', '--stdin'], { input });

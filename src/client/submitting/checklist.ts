@@ -5,7 +5,6 @@ import type { Home } from '../../store/home.ts';
 import { findFolder } from '../../store/intake/locate.ts';
 import { withImages } from '../../store/intake/paths.ts';
 import { findTask, readTask } from '../../store/tasks/records.ts';
-import { groupBy } from '../../system/collections.ts';
 import { Fault } from '../../system/errors.ts';
 import { digest, paragraphs } from '../../system/text.ts';
 import { type Acceptance, submitTasks } from './submit.ts';
@@ -41,7 +40,7 @@ export async function submitChecklist(
 
   const queued = new Map<Item, Queued>();
   const newIds = new Map<Item, string>();
-  for (const [title, alike] of groupBy(items, (item) =>
+  for (const [title, alike] of Map.groupBy(items, (item) =>
     item.title.normalize('NFC').toLowerCase().replace(/\s+/g, ' '),
   )) {
     // The same title in another repository is another task.

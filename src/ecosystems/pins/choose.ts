@@ -4,7 +4,6 @@ import satisfies from 'semver/functions/satisfies.js';
 import minVersion from 'semver/ranges/min-version.js';
 import type { Environment } from '../../sandbox/environment.ts';
 import { userFolder } from '../../sandbox/user-folders.ts';
-import { groupBy } from '../../system/collections.ts';
 import { readText } from '../../system/files.ts';
 import { findProgram } from '../../system/process/programs.ts';
 import { type Installation, isCorepack, isShim, listManaged, PROGRAMS } from './installations.ts';
@@ -23,7 +22,7 @@ export async function chooseVersions(pins: readonly Pin[], path: string): Promis
   const choices: Choice[] = [];
   // Node goes first, since it brings its own npm.
   const ordered = pins.toSorted((a, b) => Number(b.tool === 'node') - Number(a.tool === 'node'));
-  for (const [tool, own] of groupBy(ordered, (pin) => pin.tool)) {
+  for (const [tool, own] of Map.groupBy(ordered, (pin) => pin.tool)) {
     const soFar = [...choices.flatMap(({ bin }) => bin ?? []), path].join(delimiter);
     const chosen = await chooseOne(tool, own, soFar);
     const unmet = own.filter((pin) => !chosen || !meets(chosen, pin));

@@ -1,5 +1,4 @@
 import type { Finding } from '../../protocol/findings.ts';
-import { groupBy } from '../../system/collections.ts';
 import type { Edit, Surroundings } from './edits.ts';
 import { findGaming } from './source/gaming.ts';
 import { findMissingWork } from './source/missing.ts';
@@ -37,7 +36,7 @@ export async function analyse(edits: readonly Edit[], around: Surroundings): Pro
 
 /** Makes one finding of those of a kind in a file, since each is a criterion that the reviewer must answer. */
 function fold(findings: Finding[]): Finding[] {
-  return [...groupBy(findings, ({ kind, file }) => `${kind} ${file}`).values()].flatMap(([first, ...rest]) => {
+  return [...Map.groupBy(findings, ({ kind, file }) => `${kind} ${file}`).values()].flatMap(([first, ...rest]) => {
     if (!first) return [];
     const lines = [...new Set(rest.map(({ line }) => line))].filter((line) => line !== first.line);
     const more = `${lines.slice(0, 8).join(', ')}${lines.length > 8 ? ` and ${lines.length - 8} more` : ''}`;

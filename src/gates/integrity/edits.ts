@@ -1,6 +1,5 @@
 import { unformatted } from '../../ecosystems/language.ts';
 import type { Finding } from '../../protocol/findings.ts';
-import { groupBy } from '../../system/collections.ts';
 
 /** A changed file's text on both sides; empty where it does not exist. */
 export interface Edit {
@@ -46,7 +45,7 @@ export function pairUp<T>(
   after: readonly T[],
   keyOf: (item: T) => string,
 ): { pairs: [T, T][]; gone: T[]; added: T[] } {
-  const waiting: Map<string, T[]> = groupBy(before, keyOf);
+  const waiting = Map.groupBy(before, keyOf);
   const pairs: [T, T][] = [];
   const added = after.filter((item) => {
     const earlier = waiting.get(keyOf(item))?.shift();

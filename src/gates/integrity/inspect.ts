@@ -5,7 +5,6 @@ import type { ChangedFile } from '../../git/diff.ts';
 import { readTexts, type Repo } from '../../git/repo.ts';
 import type { Gate } from '../../protocol/evidence.ts';
 import type { Finding } from '../../protocol/findings.ts';
-import { groupBy } from '../../system/collections.ts';
 import { surveyProject } from '../../workspace/survey/project.ts';
 import { analyse } from './analyse.ts';
 import { findChangedConfig, isConfigPath } from './config.ts';
@@ -75,7 +74,7 @@ export async function inspectChange(
       .slice(0, 3)
       .map(({ path }) => findingAt('config_changed', { file: path, line: 1 }, 'An installed package was committed')),
   ];
-  return [...groupBy(findings, ({ kind }) => kind).values()].flatMap((alike) => alike.slice(0, MOST_OF_A_KIND));
+  return [...Map.groupBy(findings, ({ kind }) => kind).values()].flatMap((alike) => alike.slice(0, MOST_OF_A_KIND));
 }
 
 /** The folder that a config file applies to: its own, or the one above a folder such as .cargo. */

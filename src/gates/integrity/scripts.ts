@@ -4,7 +4,6 @@ import { ancestors } from '../../ecosystems/sources.ts';
 import { readTexts, type Repo } from '../../git/repo.ts';
 import type { Gate } from '../../protocol/evidence.ts';
 import type { Finding } from '../../protocol/findings.ts';
-import { groupBy } from '../../system/collections.ts';
 import { gateFolder } from '../../workspace/gate-folder.ts';
 import { type Edit, findingAt, firstChangedLine } from './edits.ts';
 import { isTestPath, languageOf } from './languages.ts';
@@ -33,7 +32,7 @@ export function readReached(repo: Repo, files: Map<string, string>, gates: reado
   // Install scripts run from the task's folder even when no gate does.
   const byFolder = new Map<string, Gate[]>([
     [repo.folder, []],
-    ...groupBy(gates, ({ cwd }) => gateFolder(repo.folder, cwd)),
+    ...Map.groupBy(gates, ({ cwd }) => gateFolder(repo.folder, cwd)),
   ]);
   return Promise.all(
     [...byFolder].map(async ([folder, own]) => ({

@@ -1,4 +1,3 @@
-import { groupBy } from '../../system/collections.ts';
 import { applyChange } from '../merge.ts';
 import { commitTree, type Repo, treeOf } from '../repo.ts';
 import { type Logged, readLog, readTouches, splitByHistory, type Touch } from './history.ts';
@@ -157,7 +156,7 @@ function forkOf(version: Logged, outside: Map<string, Logged>): Logged {
 }
 
 function indexBy<T>(items: T[], keysOf: (item: T) => string[]): (key: string) => T[] {
-  const groups = groupBy(
+  const groups = Map.groupBy(
     items.flatMap((item) => keysOf(item).map((key) => ({ key, item }))),
     ({ key }) => key,
   );

@@ -79,5 +79,5 @@ function likeness(a: string, b: string): number {
   const runs = (text: string): Set<string> =>
     new Set(Array.from({ length: Math.min(text.length, 1000) }, (_, at) => text.slice(at, at + 3)));
   const [first, second] = [runs(a), runs(b)];
-  return (2 * [...first].filter((run) => second.has(run)).length) / (first.size + second.size || 1);
+  return (2 * first.intersection(second).size) / (first.size + second.size || 1);
 }
