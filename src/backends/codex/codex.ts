@@ -157,11 +157,9 @@ export function execFlags(folder: string, setup: CodexSetup, model: string | und
     '--skip-git-repo-check',
     '-C',
     folder,
-    // Without summaries Codex emits nothing while the model thinks. The user's own setting comes later, and wins.
-    ...setting('model_reasoning_summary', 'auto'),
     ...setup.flags,
     ...(model ? [`--model=${model}`] : []),
-    ...setting('model_reasoning_effort', effort),
+    `--effort=${effort}`,
     ...setting('approval_policy', 'never'),
     // A login shell, or a snapshot of one, would replace PATH and bring back the user's variables.
     ...setting('allow_login_shell', false),

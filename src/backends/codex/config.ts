@@ -86,8 +86,11 @@ export function readCodexSetup(
     Object.fromEntries(
       TAKEN_IF_OFF[table].filter((key) => tableAt(config[table])[key] === false).map((key) => [key, false]),
     );
+  // Without summaries Codex emits nothing while the model thinks.
+  const { model_reasoning_summary: summary = 'auto', ...plain } = pick(config, Object.values(TAKEN).flat());
+  const search = mayBrowse ? config.web_search : 'disabled';
   const taken: Table = {
-    ...pick(config, Object.values(TAKEN).flat()),
+    ...plain,
     ...mapValues(pick(config, TAKEN_PATHS), (path) => expandPath(String(path), codexHome())),
     agents: off('agents'),
     skills: off('skills'),
@@ -99,13 +102,18 @@ export function readCodexSetup(
     otel: Object.fromEntries(Object.entries(tableAt(config.otel)).filter(([, value]) => value === 'none')),
     ...(isObject(provider) && { model_providers: { [providerName]: providerSettings(provider, hide) } }),
     mcp_servers: Object.fromEntries(servers.map((name) => [name, serverSettings(config, name, hide)])),
-    web_search: mayBrowse ? config.web_search : 'disabled',
     notify: [],
   };
   const flags = Object.entries(taken).flatMap(([key, value]) => (value === undefined ? [] : setting(key, value)));
   // A rule that allows a command has Codex run it outside the sandbox.
   return {
-    flags: ['--ignore-user-config', '--ignore-rules', ...flags],
+    flags: [
+      '--ignore-user-config',
+      '--ignore-rules',
+      `--reasoning-summary=${String(summary)}`,
+      ...(typeof search === 'string' ? [`--web-search=${search}`] : []),
+      ...flags,
+    ],
     env,
     instructionFiles: instructionFilesOf(config),
   };
