@@ -21,7 +21,16 @@ export const install: Install = {
   configFolder: '.yarn',
   packages: /(^|\/)(node_modules|\.pnp\.[\w.]+|\.yarn(\/.*)?)$/,
   neverCommitted: /(^|\/)node_modules\//,
-  toolCaches: ['.cache', '.vite', '.vite-temp', '.vitest', '.vitest-cache', '.tmp', '.astro'],
+  toolCaches: [
+    '.cache',
+    '.vite',
+    '.vite-temp',
+    '.vitest',
+    '.vitest-cache',
+    '.tmp',
+    '.astro',
+    '.pnpm-task-run-state-v1',
+  ],
   scriptFailed:
     /^npm (error|ERR!) path .*node_modules|node_modules\S* (pre|post)?install: Failed|^error .*node_modules.*: Command failed|couldn't be built|install script from /m,
   unreachable: /ENOTFOUND|EAI_AGAIN|ETIMEDOUT|ECONNRE(FUSED|SET)|\bE5\d\d\b/i,

@@ -25,7 +25,8 @@ const MANAGERS: Record<'pnpm' | 'berry' | 'yarn' | 'bun' | 'npm', (program: stri
     unlocked: `${pnpm} install --no-lockfile`,
     noScripts: '--ignore-scripts',
     fetch: `${pnpm} install --no-frozen-lockfile --ignore-scripts --ignore-pnpmfile`,
-    build: `${pnpm} rebuild --recursive --pending`,
+    // The fetch has checked the lockfile against the registry. pnpm 12 would try again here, with no network.
+    build: `pnpm_config_trust_lockfile=true ${pnpm} rebuild --recursive --pending`,
     everywhere: (script) => `${pnpm} --recursive --if-present run ${script}`,
   }),
   berry: (yarn) => ({
