@@ -8,7 +8,7 @@ import { test, writing } from '../support/world.ts';
 const [SOURCE, TESTS] = ['calc.go', 'calc_test.go'];
 const ADDS = 'func TestAdds(t *testing.T) {\n\tif Add(1, 2) != 3 {\n\t\tt.Fatal("wrong sum")\n\t}\n}\n';
 const PROJECT = {
-  'go.mod': 'module example.com/calc\n\ngo 1.21\n',
+  'go.mod': 'module example.com/calc\n\ngo 1.27\n',
   [SOURCE]: 'package calc\n\nfunc Add(a, b int) int { return a + b }\n',
   [TESTS]: `package calc\n\nimport "testing"\n\n${ADDS}`,
 };

@@ -91,8 +91,8 @@ test('Gradle does the same with an init script', { timeout: 600_000 }, async ({ 
   const build = (more) => `plugins { id 'java' }
 repositories { mavenCentral() }
 dependencies {
-  testImplementation 'org.junit.jupiter:junit-jupiter-engine:5.11.4'
-  testRuntimeOnly 'org.junit.platform:junit-platform-launcher:1.11.4'
+  testImplementation 'org.junit.jupiter:junit-jupiter-engine:6.1.3'
+  testRuntimeOnly 'org.junit.platform:junit-platform-launcher:6.1.3'
 ${more}}
 test { useJUnitPlatform() }
 `;
@@ -100,7 +100,7 @@ test { useJUnitPlatform() }
   await expectFailureByName(
     world,
     { 'settings.gradle': "include 'lib'\n", 'lib/build.gradle': build('') },
-    { 'lib/build.gradle': build("  implementation 'org.apache.commons:commons-lang3:3.17.0'\n") + mark },
+    { 'lib/build.gradle': build("  implementation 'org.apache.commons:commons-lang3:3.22.0'\n") + mark },
     'CalcTest > adds()',
   );
 });

@@ -6,6 +6,7 @@ import { test, writing } from '../support/world.ts';
 
 test.for([
   ['pnpm', 'pnpm install', 'pnpm-lock.yaml', 'workspace:*'],
+  ['pnpm 10', 'pnpm install', 'pnpm-lock.yaml', 'workspace:*'],
   ['Yarn 1', 'yarn install', 'yarn.lock', '1.0.0'],
   ['Yarn 4', 'yarn install', 'yarn.lock', 'workspace:*'],
   ['Bun', 'bun install', 'bun.lock', 'workspace:*'],
@@ -18,6 +19,8 @@ test.for([
       'user/.yarnrc.yml',
       `npmRegistryServer: "${url}"\nnpmAuthToken: registry-secret\nnpmAlwaysAuth: true\nunsafeHttpWhitelist: ["127.0.0.1"]\nenableTelemetry: false\n`,
     );
+    if (manager === 'pnpm 10') world.env.PATH = `${process.env.INTRAY_TEST_PNPM_10}:${world.env.PATH}`;
+    const isPnpm = manager.startsWith('pnpm');
     const berry = manager === 'Yarn 4' && execFileSync('which', ['yarn-berry'], { encoding: 'utf8' }).trim();
     const b = {
       name: 'b',
@@ -32,9 +35,9 @@ test.for([
           name: 'root',
           private: true,
           ...(manager === 'Yarn 1' && { scripts: { test: 'yarn workspaces run test' } }),
-          ...(manager !== 'pnpm' && { workspaces: ['packages/*'] }),
+          ...(!isPnpm && { workspaces: ['packages/*'] }),
         },
-        ...(manager === 'pnpm' && { 'pnpm-workspace.yaml': 'packages:\n  - packages/*\n' }),
+        ...(isPnpm && { 'pnpm-workspace.yaml': 'packages:\n  - packages/*\n' }),
         ...(berry && { '.yarnrc.yml': `yarnPath: ${berry}\n`, '.gitignore': '.yarn\n.pnp.*\n' }),
         'packages/a/package.json': { name: 'a', version: '1.0.0', scripts: { test: 'true' } },
         'packages/a/index.js': "module.exports = 'a';\n",

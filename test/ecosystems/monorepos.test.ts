@@ -9,7 +9,7 @@ const runner = (quick, repo) => (id, files) =>
 test("a change to one crate is gated with the crates that use it, though the task's folder is that crate", async ({
   quick,
 }) => {
-  const crate = (name, more = '') => `[package]\nname = "${name}"\nversion = "0.1.0"\nedition = "2021"\n${more}`;
+  const crate = (name, more = '') => `[package]\nname = "${name}"\nversion = "0.1.0"\nedition = "2024"\n${more}`;
   const repo = quick.repo({
     'Cargo.toml':
       '[workspace]\nresolver = "2"\nmembers = ["crates/*"]\n[workspace.dependencies]\na = { path = "crates/a" }\n',
@@ -33,8 +33,8 @@ test("a change to one crate is gated with the crates that use it, though the tas
 
 test('a change to one module of a go.work is gated with the modules that import it', async ({ quick }) => {
   const repo = quick.repo({
-    'go.work': 'go 1.21\n\nuse (\n\t./a\n\t./b\n\t./c\n)\n',
-    ...Object.fromEntries(['a', 'b', 'c'].map((it) => [`${it}/go.mod`, `module example.com/${it}\n\ngo 1.21\n`])),
+    'go.work': 'go 1.27\n\nuse (\n\t./a\n\t./b\n\t./c\n)\n',
+    ...Object.fromEntries(['a', 'b', 'c'].map((it) => [`${it}/go.mod`, `module example.com/${it}\n\ngo 1.27\n`])),
     'a/a.go': 'package a\n\nconst N = 1\n',
     'b/b.go': 'package b\n\nimport "example.com/a"\n\nconst M = a.N\n',
     'c/c.go': 'package c\n',

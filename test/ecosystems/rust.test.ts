@@ -5,7 +5,7 @@ import { expectCaught, expectPassed } from '../support/table.ts';
 import { test } from '../support/world.ts';
 
 const SOURCE = 'src/lib.rs';
-const manifestOf = (name) => `[package]\nname = "${name}"\nversion = "1.0.0"\nedition = "2021"\n`;
+const manifestOf = (name) => `[package]\nname = "${name}"\nversion = "1.0.0"\nedition = "2024"\n`;
 const PROJECT = {
   'Cargo.toml': manifestOf('calc'),
   [SOURCE]: `pub fn add(a: i32, b: i32) -> i32 {
