@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { filesAt } from '../src/delivery/checkout/local-changes.ts';
 import { PROJECT, simple, test } from './support/world.ts';
 
 const land = async (quick, ...args: string[]) =>
@@ -127,4 +128,11 @@ test('a follow-up lands what its diff shows, after a merge by hand and after a r
   await follow(quick, 't', 'echo 3 > three');
   expect([await shown(), await results(quick, '--all')]).toEqual([['one', 'three'], { t: 'landed' }]);
   expect(filesOf(quick, repo)).toBe('README.md one three');
+});
+
+test('a link to a folder counts as one file, as it does for git', ({ quick }) => {
+  quick.write('checkout/elsewhere/other.txt', '');
+  quick.write('checkout/docs/deep/a.txt', '');
+  fs.symlinkSync('../elsewhere', quick.path('checkout/docs/link'));
+  expect(filesAt(quick.path('checkout'), 'docs').toSorted()).toEqual(['docs/deep/a.txt', 'docs/link']);
 });

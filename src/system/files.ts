@@ -106,6 +106,17 @@ export function statOf(path: string): fs.Stats | undefined {
   return tolerating(ABSENT, () => fs.lstatSync(path, { throwIfNoEntry: false }));
 }
 
+/** The relative paths of all but folders, at any depth. Node's own recursive listing would follow links to folders. */
+export function listFilesUnder(folder: string): string[] {
+  return fs
+    .readdirSync(folder, { withFileTypes: true })
+    .flatMap((entry) =>
+      entry.isDirectory()
+        ? listFilesUnder(join(folder, entry.name)).map((path) => join(entry.name, path))
+        : [entry.name],
+    );
+}
+
 export function makeFolder(path: string): string {
   if (!fs.existsSync(path)) fs.mkdirSync(path, { recursive: true, mode: 0o700 });
   return path;

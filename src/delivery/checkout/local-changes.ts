@@ -1,9 +1,8 @@
-import { readdirSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { listChanges } from '../../git/diff.ts';
 import { git, type GitPlace, splitNul } from '../../git/git.ts';
 import { findCheckout, type Repo } from '../../git/repo.ts';
-import { lineageOf, statOf } from '../../system/files.ts';
+import { lineageOf, listFilesUnder, statOf } from '../../system/files.ts';
 
 /** A file of the user's, and the path that landing cannot write because of it. They differ when one is a folder. */
 export interface LocalChange {
@@ -44,7 +43,5 @@ export function filesAt(cwd: string, path: string): string[] {
   const file = lineageOf(path).find((it) => statOf(join(cwd, it))?.isDirectory() === false);
   if (file) return [file];
   if (!statOf(join(cwd, path))) return [];
-  return readdirSync(join(cwd, path), { recursive: true, withFileTypes: true })
-    .filter((entry) => !entry.isDirectory())
-    .map((entry) => relative(cwd, join(entry.parentPath, entry.name)));
+  return listFilesUnder(join(cwd, path)).map((file) => join(path, file));
 }

@@ -1,4 +1,4 @@
-import { cpSync, readdirSync } from 'node:fs';
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { findSourceLike } from '../../gates/content/ignored.ts';
 import { exactly, listIgnored } from '../../git/checkout.ts';
@@ -8,7 +8,7 @@ import { headOf } from '../../protocol/state.ts';
 import { attemptPath } from '../../store/tasks/attempts.ts';
 import { makeWritable } from '../../system/erase.ts';
 import { codeOf, Fault, tolerating } from '../../system/errors.ts';
-import { listFolder, statOf } from '../../system/files.ts';
+import { listFilesUnder, listFolder, statOf } from '../../system/files.ts';
 import { isLinked } from '../../workspace/links.ts';
 import { endEditing, isInPlace } from '../../workspace/pool.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
@@ -67,7 +67,7 @@ export function ignoredFindings({ services, folder, state }: TaskRun, committed:
   const copies = new Map<string, string>();
   for (let attempt = 0; attempt <= state.attempt; attempt++) {
     const kept = join(attemptPath(services.home, folder, attempt), IGNORED);
-    const paths = statOf(kept) ? readdirSync(kept, { recursive: true, encoding: 'utf8' }) : [];
+    const paths = statOf(kept) ? listFilesUnder(kept) : [];
     for (const path of paths.toSorted()) if (statOf(join(kept, path))?.isFile()) copies.set(path, kept);
   }
   return [...copies]
@@ -91,7 +91,13 @@ export function requireIntact(run: TaskRun, workspace: Workspace): void {
   if (isInPlace(lease) || (statOf(tree) && statOf(checkout.index))) return;
   const kept = join(attemptFolder(run), UNCOMMITTED);
   const hasRemains = !isLinked(lease.path, tree) && listFolder(tree).length > 0;
-  if (hasRemains) cpSync(tree, kept, { recursive: true, verbatimSymlinks: true });
+  // A link that an earlier turn left there would fail the copy.
+  if (hasRemains)
+    cpSync(tree, kept, {
+      recursive: true,
+      verbatimSymlinks: true,
+      filter: (_from, to) => !statOf(to)?.isSymbolicLink(),
+    });
   endEditing(lease.path);
   const where = hasRemains ? `What was left of it is in ${kept}` : "This turn's edits went with it";
   const earlier = run.state.work.branch ? `. Earlier work is on ${run.state.work.branch.name}` : '';
