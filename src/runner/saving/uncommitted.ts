@@ -92,12 +92,8 @@ export function requireIntact(run: TaskRun, workspace: Workspace): void {
   const kept = join(attemptFolder(run), UNCOMMITTED);
   const hasRemains = !isLinked(lease.path, tree) && listFolder(tree).length > 0;
   // A link that an earlier turn left there would fail the copy.
-  if (hasRemains)
-    cpSync(tree, kept, {
-      recursive: true,
-      verbatimSymlinks: true,
-      filter: (_from, to) => !statOf(to)?.isSymbolicLink(),
-    });
+  const filter = (_from: string, to: string): boolean => !statOf(to)?.isSymbolicLink();
+  if (hasRemains) cpSync(tree, kept, { recursive: true, verbatimSymlinks: true, filter });
   endEditing(lease.path);
   const where = hasRemains ? `What was left of it is in ${kept}` : "This turn's edits went with it";
   const earlier = run.state.work.branch ? `. Earlier work is on ${run.state.work.branch.name}` : '';
