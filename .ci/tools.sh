@@ -7,7 +7,12 @@ for program in go cargo javac mvn python3; do
   command -v "$program" > /dev/null || { echo "The wider test suites need $program on PATH" >&2; return 1; }
 done
 
-if [ ! -e "$tools/ready" ]; then
+# A subshell stops at the first error without ending the shell that sourced this. Its lock makes a second install wait.
+mkdir -p "$(dirname "$tools")"
+(
+  set -e
+  flock 9
+  [ ! -e "$tools/ready" ] || exit 0
   rm -rf "$tools"
   # The Java tests serve this repository on loopback. It fills while the rest installs.
   mkdir -p "$tools/seed/src/test/java"
@@ -33,8 +38,10 @@ if [ ! -e "$tools/ready" ]; then
   # GitHub's description of its API. The whole package unpacks to 400 MB, so only one file is kept.
   npm pack --silent --pack-destination "$tools" @octokit/openapi
   tar -xzOf "$tools"/octokit-openapi-*.tgz package/generated/api.github.com.json > "$tools/github-api.json"
-  wait "$seeding" && touch "$tools/ready"
-fi
+  wait "$seeding"
+  touch "$tools/ready"
+) 9> "$tools.lock"
+[ -e "$tools/ready" ] || return 1
 export INTRAY_TEST_PNPM_10="$tools/pnpm-10/node_modules/.bin"
 export INTRAY_TEST_MAVEN="$tools/maven" GITHUB_OPENAPI="$tools/github-api.json"
 INTRAY_TEST_CLAUDE=$(echo "$tools"/claude/node_modules/@anthropic-ai/claude-code-*/claude)
