@@ -2,7 +2,6 @@ import { subjectOf } from '../client/home.ts';
 import { describeRun, isCutShort } from '../client/status/landing-words.ts';
 import type { Overview, Row } from '../client/status/overview.ts';
 import type { LandingRun } from '../protocol/landing.ts';
-import { groupBy } from '../system/collections.ts';
 import { cachedNote, compact, duration } from '../system/figures.ts';
 import { paint, type Style } from '../system/terminal.ts';
 import { oneLine, plain, plural } from '../system/text.ts';
@@ -121,6 +120,8 @@ function figuresOf({ diffstat, seconds, tokens }: Row): string {
 
 /** Failures with the same message have one cure. The commonest cause comes first. */
 function byCause(rows: Row[]): [string, Row[]][] {
-  const causes = groupBy(rows, ({ verdict, reason }) => `${verdict} ${reason?.code}: ${reason?.message}`.slice(0, 100));
+  const causes = Map.groupBy(rows, ({ verdict, reason }) =>
+    `${verdict} ${reason?.code}: ${reason?.message}`.slice(0, 100),
+  );
   return [...causes].toSorted(([, a], [, b]) => b.length - a.length);
 }
