@@ -43,15 +43,19 @@ export interface FileAddress extends Span {
 const LARGEST_BYTES = 20_000_000;
 const recent = rememberRecent<{ files: PatchedFile[]; isKept: boolean }>(4);
 
-/** The files that landing the task would change, or those that its last attempt changed. */
-export async function listFiles(home: Home, id: string, { isSinceEarlier = false } = {}): Promise<FileList> {
+/** The files that landing the task would change, those that its last attempt changed, or its own from its base. */
+export async function listFiles(
+  home: Home,
+  id: string,
+  { isSinceEarlier = false, isOwn = false } = {},
+): Promise<FileList> {
   const folder = requireTask(home, id);
   const state = readState(home, folder);
   const [base, commit] = [state.work.base?.commit, commitOf(state)];
   if (!base || !commit) return { from: '', to: '', files: [], isKept: false, hasEarlier: false };
   const earlier = findEarlierCommit(home, folder, commit);
   const since = isSinceEarlier ? earlier : undefined;
-  const shown = since ? {} : await findShown(home, folder, state);
+  const shown = since || isOwn ? {} : await findShown(home, folder, state);
   const span = { from: since ?? shown.from ?? base, to: shown.to ?? commit };
   const { files, isKept } = await readFiles(home, folder, span);
   return {

@@ -1,5 +1,6 @@
 import { landTasks } from '../delivery/land.ts';
 import { LandingRecorder } from '../delivery/landed/recorder.ts';
+import type { Seen } from '../delivery/targets.ts';
 import { commandContext } from '../gates/standalone.ts';
 import type { LandReport } from '../protocol/landing.ts';
 import { loadConfig } from '../store/config.ts';
@@ -24,7 +25,7 @@ export async function landByIds(home: Home, ids: readonly string[] | 'all', opti
 export async function startLanding(
   home: Home,
   ids: readonly string[] | 'all',
-  { preview = false, commits, signal, onProgress, ...where }: LandOptions,
+  { preview = false, commits, resolutions, signal, onProgress, ...where }: LandOptions & Seen,
   slots = new Semaphore(() => 1),
 ): Promise<{ id?: string; report: Promise<LandReport> }> {
   const config = loadConfig(home);
@@ -57,6 +58,7 @@ export async function startLanding(
         recall: isNamed ? 'green' : 'any',
         target: { onto, location, isNamed },
         commits,
+        resolutions,
         onLanding: (landing) => recorder.add(landing),
       },
     );

@@ -7,25 +7,24 @@ import { Fault } from '../system/errors.ts';
 import { askForBranch, type Candidate, isSuccess, readCandidate, type Target } from './candidate.ts';
 import { recordLanding, recordMisfits, recordPreview, recordTarget } from './landed/record.ts';
 import { moveBranch } from './move.ts';
-import { followRenames, refuseIfChanged } from './targets.ts';
+import { followRenames, refuseIfChanged, type Seen } from './targets.ts';
 import type { Recall } from './trial.ts';
 
 /** Tries passed tasks together on the tips of their branches and, unless `preview`, fast-forwards to the green set. */
 export async function landTasks(
   context: CommandContext,
   folders: readonly string[],
-  options: {
+  options: Seen & {
     preview: boolean;
     recall: Recall;
     target?: Target;
-    commits?: Record<string, string>;
     onLanding: (landing: Landing) => void;
   },
 ): Promise<LandReport> {
   const { home, config } = context;
   const read = [...new Set(folders)]
     .map((folder) => readCandidate(home, config, folder, context.signal, options.target))
-    .map((it) => ('result' in it || options.preview ? it : refuseIfChanged(context, it, options.commits)));
+    .map((it) => ('result' in it || options.preview ? it : refuseIfChanged(context, it, options)));
   const others = read.filter((it) => 'result' in it);
   const branches = groupBy(
     await followRenames(read.filter((it) => 'repo' in it)),

@@ -22,16 +22,23 @@ export async function followRenames(candidates: Candidate[]): Promise<Candidate[
   return followed;
 }
 
-/** Refuses a task whose commit is not the one that the caller has named, or else that the last preview showed. */
+/** What the caller saw, by task id: each task's commit, and the commit of its resolution if it had one. */
+export interface Seen {
+  commits?: Record<string, string>;
+  resolutions?: Map<string, string | undefined>;
+}
+
+/** Refuses a task whose commit or resolution is not the one that the caller has named, or else that the last preview showed. */
 export function refuseIfChanged(
   { home }: CommandContext,
   candidate: Candidate,
-  seen: Record<string, string> | undefined,
+  { commits: seen, resolutions }: Seen,
 ): Candidate | LandResult {
   const { id, folder, commit, previewed } = candidate;
   const expected = seen ? (Object.hasOwn(seen, id) ? seen[id] : undefined) : (previewed ?? commit);
-  const isResolvedAnew =
-    previewed === commit && readNotes(home, folder).previewed_resolution !== lastResolved(home, candidate);
+  const isResolvedAnew = resolutions?.has(id)
+    ? resolutions.get(id) !== lastResolved(home, candidate)
+    : previewed === commit && readNotes(home, folder).previewed_resolution !== lastResolved(home, candidate);
   if (expected === commit && !isResolvedAnew) return candidate;
   const unseen = seen ? 'Its commit is not one that you named' : 'It has changed since its preview';
   const why = expected === commit ? 'It has a new resolution since its preview' : unseen;

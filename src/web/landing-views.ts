@@ -1,6 +1,8 @@
 import type { Home } from '../client/home.ts';
 import { readOverview, type Row } from '../client/status/overview.ts';
+import { lastPassed } from '../delivery/integration/resolutions.ts';
 import type { LandingRun } from '../protocol/landing.ts';
+import { commitOf } from '../protocol/state.ts';
 import { readRow } from '../store/indexes/rows.ts';
 import { hasMark, readRunTasks, requireRun, type RunTasks } from '../store/queue/landing-runs.ts';
 import { stackName, readStacks } from '../store/queue/stacks.ts';
@@ -17,6 +19,15 @@ export interface RunView extends RunTasks {
   isStopping: boolean;
   /** By task id, for those that clash. */
   clashes: Record<string, { output: string; resolution?: string; isRedone: boolean }>;
+  /** By task id, for those that are green. */
+  refits: Record<string, Refit | undefined>;
+}
+
+/** A passed resolution, which lands in place of its task's own change once the tasks that it was fitted to are there. */
+export interface Refit {
+  task_id: string;
+  commit: string | null;
+  with: string[];
 }
 
 export interface BranchStack {
@@ -41,9 +52,12 @@ export type PullRequestView = Pick<PullRequestRecord, 'number' | 'head' | 'base'
 export async function runView(home: Home, id: string): Promise<RunView> {
   const run = requireRun(home, id);
   const tasks = readRunTasks(home, id);
-  const clashing = tasks.landings
-    .flatMap((landing) => landing.tasks)
-    .filter(({ result }) => result === 'conflict' || result === 'breaks');
+  const results = tasks.landings.flatMap((landing) => landing.tasks);
+  const green = results.filter(({ result, task_id }) => result === 'green' && findTask(home, task_id));
+  const refits = Object.fromEntries(
+    green.map(({ task_id, commit = null }) => [task_id, refitOf(home, task_id, commit)]),
+  );
+  const clashing = results.filter(({ result }) => result === 'conflict' || result === 'breaks');
   const ready = clashing.length > 0 ? (await readOverview(home)).groups.land : [];
   const clashes = clashing.map(({ task_id, log }): [string, RunView['clashes'][string]] => {
     const folder = findTask(home, task_id);
@@ -51,7 +65,14 @@ export async function runView(home: Home, id: string): Promise<RunView> {
     const isRedone = folder !== undefined && readRow(home, folder).settled === 'redone';
     return [task_id, { output: outputOf(log), resolution, isRedone }];
   });
-  return { ...tasks, run, isStopping: hasMark(home, id, 'stop'), clashes: Object.fromEntries(clashes) };
+  return { ...tasks, run, refits, isStopping: hasMark(home, id, 'stop'), clashes: Object.fromEntries(clashes) };
+}
+
+export function refitOf(home: Home, id: string, commit: string | null): Refit | undefined {
+  const last = commit ? lastPassed(home, { folder: requireTask(home, id), commit }) : undefined;
+  if (!last) return undefined;
+  const { state, clash } = last;
+  return { task_id: state.task_id, commit: commitOf(state), with: clash.with.map(({ task_id }) => task_id) };
 }
 
 export async function stacksView(home: Home): Promise<BranchStack[]> {

@@ -21,15 +21,19 @@ interface Resolutions {
 }
 
 /** The resolutions of a task's commit, oldest first, and the id for the next. */
-export function readResolutions(home: Home, { folder, commit }: Candidate): Resolutions {
+export function readResolutions(home: Home, { folder, commit }: Pick<Candidate, 'folder' | 'commit'>): Resolutions {
   const { resolutions, nextId } = readAllResolutions(home, folder);
   return { resolutions: resolutions.filter(({ clash }) => clash.commit === commit), nextId };
 }
 
 /** The commit of the newest resolution that has passed. */
 export function lastResolved(home: Home, candidate: Candidate): string | undefined {
-  const last = readResolutions(home, candidate).resolutions.findLast(({ state }) => state.state === 'done');
+  const last = lastPassed(home, candidate);
   return (last && commitOf(last.state)) ?? undefined;
+}
+
+export function lastPassed(home: Home, task: Pick<Candidate, 'folder' | 'commit'>): Resolution | undefined {
+  return readResolutions(home, task).resolutions.findLast(({ state }) => state.state === 'done');
 }
 
 /** Those of all the task's commits. */

@@ -7,6 +7,7 @@ import { NO_KEY, query, STOPPED, takeToken, useLive } from './client.ts';
 import { handleKey } from './keys.ts';
 import { Landings } from './landing/banner.tsx';
 import { LandDialog, type LandOrder } from './landing/land.tsx';
+import { nameOverrides } from './overrides.ts';
 import { Night } from './queue/night.tsx';
 import { Notices } from './queue/notices.tsx';
 import { Queue } from './queue/queue.tsx';
@@ -78,4 +79,5 @@ function App(): VNode {
 }
 
 takeToken();
+nameOverrides();
 render(<App />, document.body);

@@ -12,7 +12,7 @@ export function diffRoutes(home: Home): Hono {
   return new Hono()
     .get('/diff', async (context) => {
       const { id = '', since } = context.req.query();
-      return context.json(await listFiles(home, id, { isSinceEarlier: since === 'earlier' }));
+      return context.json(await listFiles(home, id, { isSinceEarlier: since === 'earlier', isOwn: since === 'own' }));
     })
     .get('/diff/file', async (context) => context.json(await readFileText(home, readAs(Address, context.req.query()))))
     .get('/diff/old', async (context) => context.json(await readOldLines(home, readAs(Address, context.req.query()))))

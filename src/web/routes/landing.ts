@@ -9,11 +9,11 @@ import { listShownRuns, markRun, requireRun } from '../../store/queue/landing-ru
 import { requireTask } from '../../store/tasks/records.ts';
 import { Fault } from '../../system/errors.ts';
 import type { Semaphore } from '../../system/semaphore.ts';
-import { placeView, pullRequestView, runView, stacksView } from '../landing-views.ts';
+import { placeView, pullRequestView, refitOf, runView, stacksView } from '../landing-views.ts';
 
 const Seen = z.strictObject({ task_id: z.string(), commit: z.string().nullable() });
 const Order = z.strictObject({
-  tasks: z.array(Seen).min(1),
+  tasks: z.array(Seen.extend({ resolution: z.string().optional() })).min(1),
   preview: z.boolean(),
   onto: z.string().min(1).optional(),
   repo: z.string().min(1).optional(),
@@ -27,10 +27,18 @@ export function landingRoutes(home: Home, landings: Semaphore, signal: AbortSign
     .get('/stacks', async (context) => context.json(await stacksView(home)))
     .get('/place', async (context) => context.json(await placeView(home, context.req.query('id') ?? '')))
     .get('/pull-request', (context) => context.json(pullRequestView(home, context.req.query('id') ?? '')))
+    .post('/refits', async (context) => {
+      const tasks = readAs(z.array(Seen), await context.req.json());
+      return context.json(tasks.map(({ task_id, commit }) => refitOf(home, task_id, commit) ?? null));
+    })
     .post('/land', async (context) => {
       const { tasks, ...options } = readAs(Order, await context.req.json());
       const commits = Object.fromEntries(tasks.map(({ task_id, commit }) => [task_id, commit ?? '']));
-      const { id, report } = await startLanding(home, Object.keys(commits), { ...options, commits, signal }, landings);
+      // An empty resolution says that there was none. A task without the field is checked against its last preview.
+      const named = tasks.filter(({ resolution }) => resolution !== undefined);
+      const resolutions = new Map(named.map(({ task_id, resolution }) => [task_id, resolution || undefined]));
+      const order = { ...options, commits, resolutions, signal };
+      const { id, report } = await startLanding(home, Object.keys(commits), order, landings);
       // The page reads the outcome from the record, a failure too.
       report.catch(() => {});
       return context.json({ id });

@@ -5,6 +5,8 @@ import { useDraft } from './drafts.ts';
 import { type DialogProps, FormDialog, TextField } from './form.tsx';
 import { OptionFields, type OptionRows } from './options.tsx';
 
+const [FIRST_QUESTIONS, MOST_QUESTIONS] = [3, 8];
+
 export const ApproveDialog = noteDialog('approve', 'A note for the executor (optional)');
 export const AnswerDialog = noteDialog('answer', 'Your answer');
 export const RejectDialog = noteDialog('reject', 'Why (optional)');
@@ -21,11 +23,16 @@ export function draftKey(action: string, { row, request_id }: TaskDetails): stri
 }
 
 export function Questions({ view }: { view: TaskDetails }): VNode {
+  const questions = view.outcome?.questions?.map((question) => <p class="prose question">{question}</p>) ?? [];
+  // One deleted file of tests raises a question for each test, which would push all else off the screen.
+  if (questions.length <= MOST_QUESTIONS) return <>{questions}</>;
   return (
     <>
-      {view.outcome?.questions?.map((question) => (
-        <p class="prose question">{question}</p>
-      ))}
+      {questions.slice(0, FIRST_QUESTIONS)}
+      <details>
+        <summary>And {questions.length - FIRST_QUESTIONS} more</summary>
+        {questions.slice(FIRST_QUESTIONS)}
+      </details>
     </>
   );
 }

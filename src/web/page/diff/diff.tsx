@@ -11,19 +11,21 @@ import { File } from './file.tsx';
 
 const LANDING = {
   rest: 'Part of this task has landed. This is the rest, which Land will apply.',
-  resolution: 'This is the task as it was remade to fit the stack, which Land will apply.',
+  resolution:
+    'This is the task as it was remade to fit the stack. If it lands without the tasks that it was fitted to, its own change lands instead.',
 };
 
 export function Diff({ view }: { view: TaskDetails }): VNode {
-  const { folder: id, commit, state, settled } = view.row;
-  const [since, setSince] = useState<'base' | 'earlier'>('base');
+  const { folder: id, commit, state, settled, stack } = view.row;
+  const [since, setSince] = useState<'base' | 'earlier' | 'own'>('base');
   const [layout, setLayout] = useDraft<'unified' | 'split'>('diff layout', 'unified');
   const [comments, setComments] = useDraft<Comment[]>(`comments ${id}`, []);
   // The list is read again whenever the task moves on.
-  const version = [commit, state, settled].join();
+  const version = [commit, state, settled, stack?.state, stack?.resolution, stack?.with].join();
   const { data: list, error } = useLive<FileList>(query('diff', { id, since, version }), { isLive: false });
   const files = error ? [] : (list?.files ?? []);
   const sum = (key: 'insertions' | 'deletions'): number => files.reduce((total, file) => total + file[key], 0);
+  const isRemade = list?.landing === 'resolution' || stack?.resolution !== undefined || since === 'own';
 
   return (
     <div class="changes">
@@ -32,10 +34,14 @@ export function Diff({ view }: { view: TaskDetails }): VNode {
           <b>{list && (files.length === 1 ? '1 file' : `${files.length} files`)}</b>{' '}
           <Size diffstat={{ files: files.length, insertions: sum('insertions'), deletions: sum('deletions') }} />
         </p>
-        {list?.hasEarlier && (
+        {(list?.hasEarlier || isRemade) && (
           <Choice
             label="What to compare"
-            names={{ base: 'All changes', earlier: 'Since the last attempt' }}
+            names={{
+              base: isRemade ? 'In the stack' : 'All changes',
+              ...(isRemade && { own: 'Its own change' }),
+              ...(list?.hasEarlier && { earlier: 'Since the last attempt' }),
+            }}
             value={since}
             onChoose={setSince}
           />
@@ -94,7 +100,7 @@ function goToFile(index: number): void {
 
 function Choice<T extends string>(props: {
   label: string;
-  names: Record<T, string>;
+  names: Partial<Record<T, string>>;
   value: T;
   onChoose: (value: T) => void;
 }): VNode {

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { computeNewLineNumber, getChangeKey } from 'react-diff-view';
+import { computeNewLineNumber, computeOldLineNumber, getChangeKey } from 'react-diff-view';
 import type { FileList, FileText } from '../../../client/diff-files.ts';
 import { query } from '../client.ts';
 import { readPatch } from './hunks.ts';
@@ -9,23 +9,37 @@ import { addressOf, useOnce } from './loading.tsx';
 
 const AROUND = 4;
 
-/**
- * A few lines of a task's diff, around a line of the new file or else at the first change. It is empty if the diff does
- * not have that place. Give it the task's commit as its key.
- */
-export function CodeExcerpt({ id, file, line }: { id: string; file: string; line?: number | null }): VNode | null {
-  const { data: list } = useOnce<FileList>(query('diff', { id }));
-  const index = list?.files.findIndex(({ path, oldPath }) => path === file || oldPath === file) ?? -1;
-  if (!list || index < 0 || list.files[index]?.isBinary) return null;
-  return <Excerpt source={query('diff/file', addressOf(id, list, index))} path={file} line={line} />;
+interface Place {
+  line?: number | null;
+  /** Whether the line is counted in the file as it was. */
+  isOld: boolean;
 }
 
-function Excerpt({ source, path, line }: { source: string; path: string; line?: number | null }): VNode | null {
+/**
+ * A few lines of a task's diff, around a line or else at the first change. It is empty if the diff does
+ * not have that place. Give it the task's commit as its key.
+ */
+export function CodeExcerpt({ id, file, ...place }: Place & { id: string; file: string }): VNode | null {
+  const { data: list } = useOnce<FileList>(query('diff', { id, since: 'own' }));
+  const index = list?.files.findIndex(({ path, oldPath }) => path === file || oldPath === file) ?? -1;
+  if (!list || index < 0 || list.files[index]?.isBinary) return null;
+  return (
+    <Excerpt
+      source={query('diff/file', addressOf(id, list, index))}
+      path={file}
+      {...place}
+      isOld={place.isOld || !list.files[index]?.newBlob}
+    />
+  );
+}
+
+function Excerpt({ source, path, line, isOld }: Place & { source: string; path: string }): VNode | null {
   const { data: text } = useOnce<FileText>(source);
   const excerpt = useMemo(() => {
     const patch = text && readPatch(text);
+    const numberOf = isOld ? computeOldLineNumber : computeNewLineNumber;
     for (const hunk of patch?.hunks ?? []) {
-      const at = hunk.changes.findIndex((it) => (line ? computeNewLineNumber(it) === line : it.type !== 'normal'));
+      const at = hunk.changes.findIndex((it) => (line ? numberOf(it) === line : it.type !== 'normal'));
       const change = hunk.changes[at];
       if (!patch || !change) continue;
       return {
@@ -35,7 +49,7 @@ function Excerpt({ source, path, line }: { source: string; path: string; line?: 
       };
     }
     return undefined;
-  }, [text, line]);
+  }, [text, line, isOld]);
   if (!excerpt) return null;
   return (
     <div class="code-excerpt">

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { TaskDetails } from '../../../client/details.ts';
 import type { Group, Row } from '../../../client/status/overview.ts';
+import type { Refit } from '../../landing-views.ts';
 import { ConfirmButton, Modal } from '../actions/dialog.tsx';
 import { call, query } from '../client.ts';
 import { countTasks, Problem } from './pieces.tsx';
@@ -32,7 +33,11 @@ export function LandDialog({ order, onClose }: { order: LandOrder; onClose: () =
 
   const start: Start = (given, options) => {
     setStatus({ isSending: true });
-    const tasks = given.map(({ task_id, commit }) => ({ task_id, commit }));
+    const tasks = given.map(({ task_id, commit, refit }) => ({
+      task_id,
+      commit,
+      resolution: refit === null ? '' : refit?.commit,
+    }));
     call<{ id: string }>('land', { tasks, ...options }).then(({ id }) => {
       setRun(id);
       setStatus({});
@@ -40,10 +45,12 @@ export function LandDialog({ order, onClose }: { order: LandOrder; onClose: () =
   };
   useEffect(() => {
     if ('run' in order) return;
-    readOffer(order).then((tasks) => {
-      setOffered(tasks);
-      if (order.preview && tasks.length > 0) start(tasks, { preview: true });
-    }, fail);
+    readOffer(order)
+      .then(withRefits)
+      .then((tasks) => {
+        setOffered(tasks);
+        if (order.preview && tasks.length > 0) start(tasks, { preview: true });
+      }, fail);
   }, [order]);
 
   // It takes this dialog's place, so that Ctrl+Enter can mean only one thing.
@@ -87,6 +94,15 @@ async function readOffer({ ids, filter = '', commit }: NewOrder): Promise<Offere
   const everything = query('queue', { filter, limit: String(Number.MAX_SAFE_INTEGER) });
   const { groups } = await call<{ groups: { name: Group; rows: Row[] }[] }>(everything);
   return (groups.find(({ name }) => name === 'land')?.rows ?? []).toReversed().map(offerOf);
+}
+
+/** A resolution lands in its task's place, so the dialog lists it, and the landing refuses any other. */
+async function withRefits(tasks: Offered[]): Promise<Offered[]> {
+  const refits = await call<(Refit | null)[]>(
+    'refits',
+    tasks.map(({ task_id, commit }) => ({ task_id, commit })),
+  );
+  return tasks.map((task, index) => ({ ...task, refit: refits[index] }));
 }
 
 function offerOf({ task_id, title, commit, repo, base_branch }: Row): Offered {

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { LandResult } from '../../../protocol/landing.ts';
-import type { RunView } from '../../landing-views.ts';
+import type { Refit, RunView } from '../../landing-views.ts';
 import { Badge, type Tone } from '../parts.tsx';
 import { Branch, ClashEvidence, TaskLink } from './pieces.tsx';
 import type { Seen } from './redo.tsx';
@@ -22,7 +22,7 @@ const CHANGED = 'It has changed since you saw it, so it did not land. Look at it
 const FIELDS = { onto: 'Branch to land on', repo: 'Where the repository is now' };
 
 /** A task as the user sees it before it has a result. */
-export type Offered = RunView['tasks'][number] & { title?: string };
+export type Offered = RunView['tasks'][number] & { title?: string; refit?: Refit | null };
 
 interface Props {
   view: RunView;
@@ -51,11 +51,12 @@ export function OfferedTasks({ tasks }: { tasks: Offered[] }): VNode {
     <>
       {[...branches.values()].map((own) => (
         <Branch repo={own[0]?.repo ?? null} branch={own[0]?.branch ?? null}>
-          {own.map(({ task_id, title, commit }) => (
+          {own.map(({ task_id, title, commit, refit }) => (
             <li>
               <code class="faint">{commit?.slice(0, 8)}</code>
               <div>
                 <TaskLink id={task_id} /> <span class="faint">{title}</span>
+                {refit && <Refitted refit={refit} />}
               </div>
             </li>
           ))}
@@ -65,12 +66,24 @@ export function OfferedTasks({ tasks }: { tasks: Offered[] }): VNode {
   );
 }
 
+function Refitted({ refit }: { refit: Refit }): VNode {
+  return (
+    <p>
+      It lands as <TaskLink id={refit.task_id} /> remade it, <code>{refit.commit?.slice(0, 8)}</code>
+      {refit.with.length > 0 &&
+        `, if the branch has or now gets ${refit.with.join(' and ')}. Otherwise its own change lands`}
+      .
+    </p>
+  );
+}
+
 function Result({ outcome, view, start, onRedo }: Props & { outcome: LandResult }): VNode {
   const { task_id, result, detail, files, log, redo, asks } = outcome;
   const clash = result === 'conflict' || result === 'breaks' ? view.clashes[task_id] : undefined;
   const seen = { task_id, commit: view.tasks.find((task) => task.task_id === task_id)?.commit ?? null };
   // The field below takes the place of the command that the message ends with.
   const words = result === 'changed' ? CHANGED : asks ? detail.replace(/: intray land .*/s, '.') : detail;
+  const refit = Object.hasOwn(view.refits, task_id) && view.refits[task_id];
   const where = { onto: view.onto, repo: view.repo };
   return (
     <li>
@@ -78,6 +91,7 @@ function Result({ outcome, view, start, onRedo }: Props & { outcome: LandResult 
       <div>
         <TaskLink id={task_id} /> <code class="faint">{outcome.commit?.slice(0, 8)}</code>
         {words && <p class="prose faint">{words}</p>}
+        {refit && <Refitted refit={refit} />}
         <ClashEvidence files={files} log={log} output={clash?.output} />
         {clash?.resolution && (
           <p>

@@ -6,9 +6,12 @@ import { ConfirmButton } from '../actions/dialog.tsx';
 import { call, query, useLive } from '../client.ts';
 import { countTasks, Problem } from './pieces.tsx';
 import type { Seen } from './redo.tsx';
-import { OfferedTasks, Results } from './results.tsx';
+import { type Offered, OfferedTasks, Results } from './results.tsx';
 
-export type Start = (tasks: Seen[], options: { preview: boolean; onto?: string; repo?: string }) => void;
+export type Start = (
+  tasks: (Seen & Pick<Offered, 'refit'>)[],
+  options: { preview: boolean; onto?: string; repo?: string },
+) => void;
 
 interface Props {
   id: string;

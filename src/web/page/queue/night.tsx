@@ -9,6 +9,7 @@ import { clockTime } from './notices.tsx';
 import { groupTitle, linkTo, placeOf } from './queue.tsx';
 
 const PERIODS = { '12h': 'Last 12 hours', '24h': 'Last 24 hours', '3d': 'Last 3 days', '1w': 'Last week' };
+const FIRST_DOUBTS = 3;
 const KEYS = { 'j k': 'Next and previous task', '/': 'Search', '1 2 3': 'Overview, diff, logs' };
 
 /** The night's digest, which the page shows until a task is chosen. */
@@ -104,6 +105,7 @@ function Entry({ task }: { task: DigestEntry }): VNode {
     : stack
       ? stack.detail || (stack.state === 'stacked' && 'It passes together with the rest.')
       : verdict !== 'PASS' && reason?.message;
+  const doubts = task.doubts.filter((doubt) => doubt !== standing);
   return (
     <a class={`entry ${isTroubled ? 'ask' : ''}`} href={linkTo(task.task_id)}>
       <i class="dot" />
@@ -114,9 +116,10 @@ function Entry({ task }: { task: DigestEntry }): VNode {
         {task.repo && ` · ${duration(task.seconds)} · ${compact(task.tokens)} tokens`}
       </small>
       {standing && <p>{standing}</p>}
-      {task.doubts.map((doubt) => (
+      {doubts.slice(0, FIRST_DOUBTS).map((doubt) => (
         <p class="doubted">Doubt: {doubt}</p>
       ))}
+      {doubts.length > FIRST_DOUBTS && <p class="doubted">And {doubts.length - FIRST_DOUBTS} more.</p>}
     </a>
   );
 }

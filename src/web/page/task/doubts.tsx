@@ -8,6 +8,8 @@ import { Status } from './answers.tsx';
 
 /** Each excerpt costs a read of the diff, so a doubt with many places shows the rest on demand. */
 const FIRST_PLACES = 3;
+/** These findings point at a line that is gone, so they count lines as the base has them. */
+const OF_THE_BASE = new Set<Finding['kind']>(['test_removed', 'assertion_edited']);
 
 export function Doubts({ view }: { view: TaskDetails }): VNode | null {
   if (view.doubts.length === 0) return null;
@@ -41,7 +43,12 @@ function Doubt({ doubt, view }: { doubt: TaskDetails['doubts'][number]; view: Ta
             </p>
             {/* An excerpt would show the secret that the finding takes care not to quote. */}
             {finding.file && finding.kind !== 'secret' && (
-              <CodeExcerpt id={view.row.folder} file={finding.file} line={finding.line} />
+              <CodeExcerpt
+                id={view.row.folder}
+                file={finding.file}
+                line={finding.line}
+                isOld={OF_THE_BASE.has(finding.kind)}
+              />
             )}
           </div>
         ))}

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { TaskDetails } from '../../../client/details.ts';
 import { RejectedFile } from '../actions/rejected.tsx';
+import { Questions } from '../actions/reply.tsx';
 import { StackPlace } from '../landing/place.tsx';
 import { List, Section, toneOf } from '../parts.tsx';
 import { PlanCard, ResultCard, ReviewCard } from './answers.tsx';
@@ -17,9 +18,7 @@ export function Evidence({ view }: { view: TaskDetails }): VNode {
       <div>
         <div class={`callout ${toneOf(row)}`}>
           <p class="prose">{summary ?? row.activity}</p>
-          {outcome?.questions?.map((question) => (
-            <p class="prose question">{question}</p>
-          ))}
+          <Questions view={view} />
         </div>
         <RejectedFile view={view} />
         <StackPlace view={view} />

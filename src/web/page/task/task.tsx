@@ -15,7 +15,18 @@ const TABS = ['Overview', 'Diff', 'Logs'] as const;
 export function Task({ id, onLand }: { id: string; onLand: (order: LandOrder) => void }): VNode {
   const { data: view, error } = useLive<TaskDetails>(query('task', { id }));
   const [named, setNamed] = useAddress('tab');
-  if (!view) return <p class="faint padded">{error}</p>;
+  const back = (
+    <a class="back" href="#">
+      ← Queue
+    </a>
+  );
+  if (!view) {
+    return (
+      <p class="faint padded">
+        {back} {error}
+      </p>
+    );
+  }
   const { row } = view;
   const tab = (row.repo && TABS.find((name) => name.toLowerCase() === named)) || 'Overview';
   const isStopped = row.state !== 'running' && row.state !== 'pending';
@@ -31,9 +42,7 @@ export function Task({ id, onLand }: { id: string; onLand: (order: LandOrder) =>
   return (
     <article>
       <header class="task">
-        <a class="back" href="#">
-          ← Queue
-        </a>
+        {back}
         <div class="title">
           <h1>{row.task_id}</h1>
           <StateBadge row={row} />
