@@ -1,16 +1,14 @@
 import type { Result } from '../protocol/answers.ts';
-import type { Config } from '../protocol/config.ts';
 import type { Gates, SignedPlan, SignedReview } from '../protocol/evidence.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import type { Reply } from '../protocol/reply.ts';
 import { settingsAt } from '../protocol/settings.ts';
 import { attemptsMade, type Base, evidenceOf, isActive } from '../protocol/state.ts';
 import type { Attachment } from '../protocol/task.ts';
-import { loadConfig, readConfig } from '../store/config.ts';
+import { loadConfigOrDefaults } from '../store/config.ts';
 import type { Home } from '../store/home.ts';
 import { faultRow } from '../store/indexes/rows.ts';
 import { readTask } from '../store/tasks/records.ts';
-import { messageOf } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
 import { clip } from '../system/text.ts';
 import { criteriaInForce } from '../task/contract.ts';
@@ -67,7 +65,7 @@ export async function readDetails(home: Home, id: string): Promise<TaskDetails> 
   if (!state) return { ...rest, row: faultRow(folder, outcome?.reason, outcome?.finished_at ?? ''), prompt: '' };
 
   const task = readTask(home, folder);
-  const { config, problem } = configOrDefaults(home);
+  const { config, fault } = loadConfigOrDefaults(home);
   const settings = settingsAt(task, config, state);
   const row = readCurrentRow(home, folder);
   await markSettled(home, [row]);
@@ -98,15 +96,6 @@ export async function readDetails(home: Home, id: string): Promise<TaskDetails> 
     attachments: task.accepted.attachments ?? [],
     attempts: attemptsMade(state),
     story_version: storyVersion(home, folder, state),
-    config_problem: problem,
+    config_problem: fault,
   };
-}
-
-/** A task is still to be read while the config is broken, so intray's own defaults then stand in. */
-function configOrDefaults(home: Home): { config: Config; problem?: string } {
-  try {
-    return { config: loadConfig(home) };
-  } catch (error) {
-    return { config: readConfig(home, {}), problem: messageOf(error) };
-  }
 }

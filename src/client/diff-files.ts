@@ -5,7 +5,7 @@ import { git, gitBytes, tryGit } from '../git/git.ts';
 import { type PatchedFile, splitPatch } from '../git/patch.ts';
 import type { Repo } from '../git/repo.ts';
 import { commitOf } from '../protocol/state.ts';
-import { loadConfig } from '../store/config.ts';
+import { loadConfigOrDefaults } from '../store/config.ts';
 import type { Home } from '../store/home.ts';
 import { findPatch } from '../store/tasks/attempts.ts';
 import { readNotes } from '../store/tasks/landing-notes.ts';
@@ -116,7 +116,7 @@ function readFiles(home: Home, folder: string, { from, to }: Span): ReturnType<t
 
 function repoOf(home: Home, folder: string): Repo {
   const location = readNotes(home, folder).location ?? readTask(home, folder).accepted.location;
-  return repoAt(location, loadConfig(home).workspaces_dir, new AbortController().signal);
+  return repoAt(location, loadConfigOrDefaults(home).config.workspaces_dir, new AbortController().signal);
 }
 
 function checkSize(bytes: number): void {

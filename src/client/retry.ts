@@ -1,6 +1,6 @@
 import { type Consequences, REASONS } from '../protocol/reasons.ts';
 import { settingsAt } from '../protocol/settings.ts';
-import { loadConfig } from '../store/config.ts';
+import { loadConfigOrDefaults } from '../store/config.ts';
 import type { Home } from '../store/home.ts';
 import { readState, readTask, requireTask } from '../store/tasks/records.ts';
 import { curingOption } from '../task/cure.ts';
@@ -23,7 +23,7 @@ export function adviseRetry(home: Home, id: string): RetryAdvice {
   const advice = { task_id: state.task_id, seen: seenOf(state) };
   if (!state.reason) return advice;
   const { retry, next } = REASONS[state.reason.code];
-  const option = curingOption(settingsAt(readTask(home, folder), loadConfig(home), state), state);
+  const option = curingOption(settingsAt(readTask(home, folder), loadConfigOrDefaults(home).config, state), state);
   const [, name, hint, value = ''] = /^(\w+)=(?:"(.*)"|(.*))$/.exec(option ?? '') ?? [];
   const cure = name ? { name, value, hint, isNeeded: next === 'set' } : undefined;
   return { ...advice, reason: state.reason, repeats: retry, cure };

@@ -20,8 +20,12 @@ export function loadConfig(home: Home): Config {
 }
 
 /** For showing a task, which a fault in the config must not prevent. Nothing may be run or decided on the defaults. */
-export function loadConfigOrDefaults(home: Home): Config {
-  return tolerating(['invalid_config'], () => loadConfig(home)) ?? readConfig(home, {});
+export function loadConfigOrDefaults(home: Home): { config: Config; fault?: string } {
+  try {
+    return { config: loadConfig(home) };
+  } catch (error) {
+    return { config: readConfig(home, {}), fault: messageOf(error) };
+  }
 }
 
 export function readConfig(home: Home, value: unknown): Config {

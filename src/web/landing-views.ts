@@ -1,5 +1,5 @@
 import type { Home } from '../client/home.ts';
-import { readOverview, type Row } from '../client/status/overview.ts';
+import type { Row } from '../client/status/overview.ts';
 import type { LandingRun } from '../protocol/landing.ts';
 import { readRow } from '../store/indexes/rows.ts';
 import { hasMark, readRunTasks, requireRun, type RunTasks } from '../store/queue/landing-runs.ts';
@@ -9,6 +9,7 @@ import { findTask, requireTask } from '../store/tasks/records.ts';
 import { groupBy } from '../system/collections.ts';
 import { readTail } from '../system/files.ts';
 import { plain } from '../system/text.ts';
+import type { KnownQueue } from './queue/known.ts';
 
 const OUTPUT_BYTES = 16_000;
 
@@ -38,13 +39,13 @@ export type PullRequestView = Pick<PullRequestRecord, 'number' | 'head' | 'base'
   follow_ups: { items: number; isWaiting: boolean }[];
 };
 
-export async function runView(home: Home, id: string): Promise<RunView> {
+export async function runView(home: Home, known: KnownQueue, id: string): Promise<RunView> {
   const run = requireRun(home, id);
   const tasks = readRunTasks(home, id);
   const clashing = tasks.landings
     .flatMap((landing) => landing.tasks)
     .filter(({ result }) => result === 'conflict' || result === 'breaks');
-  const ready = clashing.length > 0 ? (await readOverview(home)).groups.land : [];
+  const ready = clashing.length > 0 ? (await known.overview()).groups.land : [];
   const clashes = clashing.map(({ task_id, log }): [string, RunView['clashes'][string]] => {
     const folder = findTask(home, task_id);
     const resolution = ready.find((row) => row.folder === folder)?.stack?.resolution;
@@ -54,13 +55,13 @@ export async function runView(home: Home, id: string): Promise<RunView> {
   return { ...tasks, run, isStopping: hasMark(home, id, 'stop'), clashes: Object.fromEntries(clashes) };
 }
 
-export async function stacksView(home: Home): Promise<BranchStack[]> {
-  return stacksOf(home, (await readOverview(home)).groups.land);
+export async function stacksView(home: Home, known: KnownQueue): Promise<BranchStack[]> {
+  return stacksOf(home, (await known.overview()).groups.land);
 }
 
-export async function placeView(home: Home, id: string): Promise<PlaceView> {
+export async function placeView(home: Home, known: KnownQueue, id: string): Promise<PlaceView> {
   const folder = requireTask(home, id);
-  const { groups } = await readOverview(home);
+  const { groups } = await known.overview();
   const own = groups.land.find((row) => row.folder === folder);
   const { task_id } = own ?? readRow(home, folder);
   const neighbours = groups.land.filter((row) => row.repo === own?.repo && row.base_branch === own.base_branch);

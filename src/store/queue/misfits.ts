@@ -31,6 +31,6 @@ export function removeMisfit(home: Home, folder: string): void {
   remove(join(misfitsPath(home), folder));
 }
 
-function misfitsPath(home: Home): string {
+export function misfitsPath(home: Home): string {
   return join(home.agent, 'misfits');
 }

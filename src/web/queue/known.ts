@@ -5,6 +5,7 @@ import { type Overview, readOverview } from '../../client/status/overview.ts';
 import { taskPath } from '../../store/home.ts';
 import { followLedger, ledgerPath, type Row } from '../../store/indexes/ledger.ts';
 import { lastChangeMs } from '../../store/indexes/open-tasks.ts';
+import { misfitsPath } from '../../store/queue/misfits.ts';
 import { stacksPath } from '../../store/queue/stacks.ts';
 import { pullRequestsPath } from '../../store/tasks/pull-requests.ts';
 import { groupBy } from '../../system/collections.ts';
@@ -16,6 +17,8 @@ import { SearchIndex } from './search.ts';
 const LONGEST_KEPT_MS = 10_000;
 /** Requests that come closer together than this share one check of the files. */
 const CHECK_EVERY_MS = 20;
+/** How long a request waits for a change to be read. */
+const PATIENCE_MS = 100;
 
 /** The overview, kept between requests and shared by every tab. It is read again when a file behind it has changed. */
 export class KnownQueue {
@@ -36,7 +39,7 @@ export class KnownQueue {
   }
 
   /** Waits up to `patienceMs` for a newer overview, and then gives the last. The page's next poll gets the newer one. */
-  async overview(patienceMs: number): Promise<Overview> {
+  async overview(patienceMs = PATIENCE_MS): Promise<Overview> {
     this.#refreshIfChanged();
     if (this.#reading) await (this.#known ? Promise.race([this.#reading, sleep(patienceMs)]) : this.#reading);
     if (!this.#known) throw this.#failure;
@@ -67,7 +70,14 @@ export class KnownQueue {
 
   #stamp(): string {
     const home = this.#home;
-    const paths = [home.config, home.outbox, stacksPath(home), pullRequestsPath(home, 'watched'), ...this.#paths];
+    const paths = [
+      home.config,
+      home.outbox,
+      stacksPath(home),
+      misfitsPath(home),
+      pullRequestsPath(home, 'watched'),
+      ...this.#paths,
+    ];
     const times = paths.map((path) => statOf(path)?.ctimeMs);
     return JSON.stringify([readQueueStatus(home), lastChangeMs(home), statOf(ledgerPath(home))?.size, times]);
   }

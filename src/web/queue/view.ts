@@ -1,16 +1,14 @@
 import { join } from 'node:path';
 import { type Home, type QueueStatus, readQueueStatus } from '../../client/home.ts';
 import { type Group, GROUPS, type Overview, type Row } from '../../client/status/overview.ts';
-import { loadConfig } from '../../store/config.ts';
+import { loadConfigOrDefaults } from '../../store/config.ts';
 import { commandLine, DROPPED, DROPPED_MARKDOWN } from '../../store/home.ts';
 import { isMarkdownTask } from '../../store/intake/markdown-drops.ts';
 import { type Pause, readPauses } from '../../store/queue/pause.ts';
-import { messageOf } from '../../system/errors.ts';
 import { listFolder } from '../../system/files.ts';
 import type { KnownQueue } from './known.ts';
 
-/** How long a request waits for a change to be read. Someone who is typing a search is not kept waiting. */
-export const PATIENCE_MS = 100;
+/** Someone who is typing a search is not kept waiting for a change to be read. */
 const SEARCH_PATIENCE_MS = 10;
 
 export interface QueueView extends Omit<Overview, 'groups'> {
@@ -28,7 +26,7 @@ export interface QueueView extends Omit<Overview, 'groups'> {
 
 /** The first rows of each group that match the filter, so that the page's work does not grow with the queue. */
 export async function queueView(home: Home, known: KnownQueue, filter: string, limit: number): Promise<QueueView> {
-  const { groups, ...queue } = await known.overview(filter ? SEARCH_PATIENCE_MS : PATIENCE_MS);
+  const { groups, ...queue } = await known.overview(filter ? SEARCH_PATIENCE_MS : undefined);
   const status = readQueueStatus(home);
   const waiting = await listWaiting(home, status);
   return {
@@ -46,7 +44,7 @@ export async function queueView(home: Home, known: KnownQueue, filter: string, l
     }),
     is_searched: known.index.isComplete,
     pauses: readPauses(home),
-    config_fault: findConfigFault(home),
+    config_fault: loadConfigOrDefaults(home).fault ?? null,
     inbox: { count: waiting.length, names: waiting.slice(0, 3) },
     commands: {
       add: commandLine(home, 'add', 'Make slugify keep accented letters'),
@@ -63,13 +61,4 @@ async function listWaiting(home: Home, { agent_running }: QueueStatus): Promise<
     }
   }
   return waiting;
-}
-
-function findConfigFault(home: Home): string | null {
-  try {
-    loadConfig(home);
-    return null;
-  } catch (error) {
-    return messageOf(error);
-  }
 }

@@ -10,6 +10,7 @@ import { requireTask } from '../../store/tasks/records.ts';
 import { Fault } from '../../system/errors.ts';
 import type { Semaphore } from '../../system/semaphore.ts';
 import { placeView, pullRequestView, runView, stacksView } from '../landing-views.ts';
+import type { KnownQueue } from '../queue/known.ts';
 
 const Seen = z.strictObject({ task_id: z.string(), commit: z.string().nullable() });
 const Order = z.strictObject({
@@ -20,12 +21,12 @@ const Order = z.strictObject({
 });
 const Run = z.strictObject({ id: z.string() });
 
-export function landingRoutes(home: Home, landings: Semaphore, signal: AbortSignal): Hono {
+export function landingRoutes(home: Home, known: KnownQueue, landings: Semaphore, signal: AbortSignal): Hono {
   return new Hono()
     .get('/landings', (context) => context.json(listShownRuns(home)))
-    .get('/landing', async (context) => context.json(await runView(home, context.req.query('id') ?? '')))
-    .get('/stacks', async (context) => context.json(await stacksView(home)))
-    .get('/place', async (context) => context.json(await placeView(home, context.req.query('id') ?? '')))
+    .get('/landing', async (context) => context.json(await runView(home, known, context.req.query('id') ?? '')))
+    .get('/stacks', async (context) => context.json(await stacksView(home, known)))
+    .get('/place', async (context) => context.json(await placeView(home, known, context.req.query('id') ?? '')))
     .get('/pull-request', (context) => context.json(pullRequestView(home, context.req.query('id') ?? '')))
     .post('/land', async (context) => {
       const { tasks, ...options } = readAs(Order, await context.req.json());

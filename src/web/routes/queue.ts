@@ -7,16 +7,15 @@ import { readAs } from '../../protocol/reading/lenient.ts';
 import { holdQueue, isHeld, readPauses, resumeQueue } from '../../store/queue/pause.ts';
 import { liftPause } from '../../store/queue/queue-fault.ts';
 import { Fault } from '../../system/errors.ts';
-import { KnownQueue } from '../queue/known.ts';
-import { PATIENCE_MS, queueView } from '../queue/view.ts';
+import type { KnownQueue } from '../queue/known.ts';
+import { queueView } from '../queue/view.ts';
 
 const MOST_IN_DIGEST = 8;
 
 /** The pause that the user saw. */
 const SeenPause = z.strictObject({ backend: z.string().optional(), code: z.string(), since: z.string() });
 
-export function queueRoutes(home: Home): Hono {
-  const known = new KnownQueue(home);
+export function queueRoutes(home: Home, known: KnownQueue): Hono {
   const digests = new WeakMap<Overview, Map<string, Digest>>();
   return new Hono()
     .get('/queue', async (context) => {
@@ -25,7 +24,7 @@ export function queueRoutes(home: Home): Hono {
     })
     .get('/digest', async (context) => {
       const since = context.req.query('since') ?? '24h';
-      const overview = await known.overview(PATIENCE_MS);
+      const overview = await known.overview();
       const made = digests.get(overview) ?? new Map<string, Digest>();
       const digest = made.get(since) ?? digestOf(home, overview, parseSince(since), MOST_IN_DIGEST);
       digests.set(overview, made.set(since, digest));

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { TaskDetails } from '../../../client/details.ts';
 import type { FileList } from '../../../client/diff-files.ts';
+import type { Diffstat } from '../../../protocol/evidence.ts';
 import { useDraft } from '../actions/drafts.ts';
 import { query, useLive } from '../client.ts';
 import { Size } from '../parts.tsx';
@@ -14,30 +14,31 @@ const LANDING = {
   resolution: 'This is the task as it was remade to fit the stack, which Land will apply.',
 };
 
-export function Diff({ view }: { view: TaskDetails }): VNode {
-  const { folder: id, commit, state, settled } = view.row;
-  const [since, setSince] = useState<'base' | 'earlier'>('base');
+export type Since = 'base' | 'earlier';
+
+interface Compared {
+  view: TaskDetails;
+  since: Since;
+}
+
+export function Diff({ view, since, onSince }: Compared & { onSince: (since: Since) => void }): VNode {
+  const id = view.row.folder;
   const [layout, setLayout] = useDraft<'unified' | 'split'>('diff layout', 'unified');
   const [comments, setComments] = useDraft<Comment[]>(`comments ${id}`, []);
-  // The list is read again whenever the task moves on.
-  const version = [commit, state, settled].join();
-  const { data: list, error } = useLive<FileList>(query('diff', { id, since, version }), { isLive: false });
-  const files = error ? [] : (list?.files ?? []);
-  const sum = (key: 'insertions' | 'deletions'): number => files.reduce((total, file) => total + file[key], 0);
+  const { list, error, files, diffstat } = useChanges({ view, since });
 
   return (
     <div class="changes">
       <div class="changes-bar">
         <p>
-          <b>{list && (files.length === 1 ? '1 file' : `${files.length} files`)}</b>{' '}
-          <Size diffstat={{ files: files.length, insertions: sum('insertions'), deletions: sum('deletions') }} />
+          <b>{list && (files.length === 1 ? '1 file' : `${files.length} files`)}</b> <Size diffstat={diffstat} />
         </p>
         {list?.hasEarlier && (
           <Choice
             label="What to compare"
             names={{ base: 'All changes', earlier: 'Since the last attempt' }}
             value={since}
-            onChoose={setSince}
+            onChoose={onSince}
           />
         )}
         <Choice
@@ -68,6 +69,31 @@ export function Diff({ view }: { view: TaskDetails }): VNode {
       {comments.length > 0 && <FollowUp view={view} shown={list} comments={comments} setComments={setComments} />}
     </div>
   );
+}
+
+/** The totals of what the diff shows, which are not the task's own once a part has landed or it was remade. */
+export function DiffSize(compared: Compared): VNode {
+  return <Size diffstat={useChanges(compared).diffstat} />;
+}
+
+function useChanges({ view, since }: Compared): {
+  list?: FileList;
+  error?: string;
+  files: FileList['files'];
+  diffstat: Diffstat;
+} {
+  const { folder: id, commit, state, settled, stack } = view.row;
+  // The list is read again whenever the task moves on.
+  const version = [commit, state, settled, stack?.state, stack?.resolution, Boolean(view.config_problem)].join();
+  const { data: list, error } = useLive<FileList>(query('diff', { id, since, version }), { isLive: false });
+  const files = error ? [] : (list?.files ?? []);
+  const sum = (key: 'insertions' | 'deletions'): number => files.reduce((total, file) => total + file[key], 0);
+  return {
+    list,
+    error,
+    files,
+    diffstat: { files: files.length, insertions: sum('insertions'), deletions: sum('deletions') },
+  };
 }
 
 function Contents({ list }: { list: FileList }): VNode {

@@ -1,11 +1,12 @@
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import type { TaskDetails } from '../../../client/details.ts';
 import { compact, duration } from '../../../system/figures.ts';
 import { Actions } from '../actions/actions.tsx';
 import { query, useLive } from '../client.ts';
-import { Diff } from '../diff/diff.tsx';
+import { Diff, DiffSize, type Since } from '../diff/diff.tsx';
 import type { LandOrder } from '../landing/land.tsx';
-import { Size, StateBadge } from '../parts.tsx';
+import { StateBadge } from '../parts.tsx';
 import { useAddress } from './address.ts';
 import { Evidence } from './evidence.tsx';
 import { Logs } from './logs.tsx';
@@ -15,6 +16,7 @@ const TABS = ['Overview', 'Diff', 'Logs'] as const;
 export function Task({ id, onLand }: { id: string; onLand: (order: LandOrder) => void }): VNode {
   const { data: view, error } = useLive<TaskDetails>(query('task', { id }));
   const [named, setNamed] = useAddress('tab');
+  const [since, setSince] = useState<Since>('base');
   if (!view) return <p class="faint padded">{error}</p>;
   const { row } = view;
   const tab = (row.repo && TABS.find((name) => name.toLowerCase() === named)) || 'Overview';
@@ -49,14 +51,15 @@ export function Task({ id, onLand }: { id: string; onLand: (order: LandOrder) =>
               aria-keyshortcuts={String(index + 1)}
               onClick={() => setNamed(name === 'Overview' ? null : name.toLowerCase())}
             >
-              {name} {name === 'Diff' && <Size diffstat={row.diffstat} />}
+              {name} {name === 'Diff' && <DiffSize view={view} since={since} />}
             </button>
           ))}
         </div>
       </header>
       <div role="tabpanel" class="padded">
+        <h2 class="spoken">{tab}</h2>
         {tab === 'Overview' && <Evidence view={view} />}
-        {tab === 'Diff' && <Diff view={view} />}
+        {tab === 'Diff' && <Diff view={view} since={since} onSince={setSince} />}
         {tab === 'Logs' && <Logs id={id} isLive={!isStopped} />}
       </div>
     </article>
