@@ -50,7 +50,7 @@ test('each kind of change shows as git counts it, and still does once the reposi
   const { page, problems } = await openDiff(quick);
   expect(quick.git(repo, 'diff', '--shortstat', 'main', 'intray/t')).toMatch(/10 files.* 3007 ins.* 5 del/);
   await page.getByText('10 files +3007 −5').waitFor();
-  expect(await page.getByRole('tab', { name: 'Diff' }).textContent()).toContain('+3007 −5');
+  await page.getByRole('tab', { name: 'Diff +3007 −5' }).waitFor();
   const folded = await page.locator('.changed-file:not([open]) .file-name').allTextContents();
   expect(folded).toEqual(['b.lock']);
   await expect
@@ -121,6 +121,7 @@ test('comments survive a reload, stay with their commit, and go back as one foll
 
   await page.getByRole('button', { name: 'Since the last attempt' }).click();
   await expect.poll(() => page.locator('.diff-code').allTextContents()).toEqual(['more']);
+  await page.getByRole('tab', { name: 'Diff +1 −0' }).waitFor();
   await page.getByRole('button', { name: 'Comment on line 1' }).click();
   await page.keyboard.type('Say less');
   await page.getByRole('button', { name: 'Review comments' }).click();
@@ -142,6 +143,7 @@ test('after a landing and a retry it shows what Land will do, and draws a long f
   await quick.drain();
   const { page, problems } = await openDiff(quick);
   await page.getByText('This is the rest, which Land will apply').waitFor();
+  await page.getByRole('tab', { name: 'Diff +20000 −0' }).waitFor();
   await page.getByRole('button', { name: 'Comment on line 1', exact: true }).waitFor();
   expect(await page.locator('summary .file-name').allTextContents()).toEqual(['two.txt']);
   expect(await page.locator('.diff-line').count()).toBeLessThan(500);

@@ -4,24 +4,11 @@ import { expect } from 'vitest';
 import { findHome } from '../../src/store/home.ts';
 import { pauseQueue } from '../../src/store/queue/queue-fault.ts';
 import { QueueFault } from '../../src/system/errors.ts';
-import { expectAccessible, open, startServer } from '../support/browser.ts';
+import { expectAccessible, expectAccessibleEverywhere, open, startServer } from '../support/browser.ts';
 import { CLI, simple, test } from '../support/world.ts';
 
 const listed = async (page) =>
   (await page.evaluate('[...document.querySelectorAll("a.row")].map((row) => row.hash.slice(6))')).toSorted();
-
-async function expectAccessibleEverywhere(page) {
-  for (const [colorScheme, width] of [
-    ['light', 1280],
-    ['dark', 1280],
-    ['light', 390],
-  ]) {
-    await page.emulateMedia({ colorScheme });
-    await page.setViewportSize({ width, height: 800 });
-    await expectAccessible(page);
-  }
-  await page.setViewportSize({ width: 1280, height: 800 });
-}
 
 test('the digest links to each task, rows say where they stand, and search covers what it should', async ({
   quick,

@@ -114,3 +114,22 @@ test('a live log shows every command around a huge output, keeps the place, and 
   await expect.poll(commands).toHaveLength(4);
   expect(await log.evaluate((it) => it.scrollTop)).toBe(40);
 });
+
+test('a retry and its hint stay in the history, and a bad config breaks neither the diff nor the retry form', async ({
+  quick,
+}) => {
+  await quick.run('t', simple(quick.repo(), { gates: 'test ! -e t.txt', max_repairs: 0 }));
+  await quick.cli(['retry', 't', '--text', 'Look at the gate']);
+  await quick.drain();
+  fs.writeFileSync(join(quick.home, 'intray.config.json'), '{"concurrency": "many"}');
+  const { page, problems } = await open(quick);
+  await page.locator('a.row').click();
+  await expect.poll(() => section(page, 'History').innerText()).toMatch(/Attempt 1.*Look at the gate.*Attempt 2/s);
+  await page.getByRole('tab', { name: 'Diff +1 −0' }).click();
+  await expect.poll(() => page.locator('.diff-code').allTextContents()).toEqual(['done']);
+  const advice = page.waitForResponse('**/api/retry?*');
+  await page.getByRole('button', { name: 'Retry', exact: true }).click();
+  expect([(await advice).status(), problems]).toEqual([200, []]);
+  await page.getByRole('dialog').locator('button.primary').click();
+  await page.getByRole('dialog').getByRole('alert').getByText('concurrency').waitFor();
+});
