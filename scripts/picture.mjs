@@ -76,7 +76,7 @@ const NIGHT = [
     max_repairs: 0,
     turns: [turn(write('slug.js', slug('/[^a-z]+/g')), 'Slugs leave out numbers.')],
   },
-  { id: 'search-index', prompt: 'Index the products for search', turns: [[{ shell: 'npm test' }, { hang: true }]] },
+  { id: 'search-index', prompt: 'Index the products for search', turns: [[{ shell: 'npm run reindex' }]] },
   { id: 'search-box', prompt: 'Add a search box to the header', depends_on: 'search-index' },
 ];
 
@@ -85,7 +85,7 @@ const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? 
 try {
   const repo = scratch.repo(
     {
-      'package.json': { name: 'shop', type: 'module', scripts: { test: 'node --test' } },
+      'package.json': { name: 'shop', type: 'module', scripts: { test: 'node --test', reindex: 'sleep 600' } },
       'slug.js': `${slug('/[^a-z0-9]+/g')}\n`,
       'slug.test.js': `${testOf('slug', 'slugify', DIGITS)}\n`,
     },
@@ -98,7 +98,7 @@ try {
   );
   scratch.agent();
   const server = scratch.spawn([process.execPath, CLI, 'ui']);
-  const page = await browser.newPage({ viewport: { width: 1280, height: 860 } });
+  const page = await browser.newPage({ viewport: { width: 1280, height: 1000 } });
   page.setDefaultTimeout(300_000);
   while (!server.output.includes('http://') && server.exitCode === null) await sleep(50);
   await page.goto(/http:\S+/.exec(server.output)[0]);

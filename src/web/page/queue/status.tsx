@@ -30,7 +30,7 @@ export function OrderButton({ path, body = {}, label }: { path: string; body?: o
   return (
     <>
       {refusal && <span role="alert">{refusal}</span>}
-      <button type="button" class="hold" onClick={send}>
+      <button type="button" onClick={send}>
         {label}
       </button>
     </>
