@@ -50,7 +50,7 @@ export function FormDialog({
     <Modal title={title} onClose={onClose}>
       <form class="action-form" onSubmit={send}>
         {status.result ? <div role="status">{status.result}</div> : children}
-        <footer>
+        <footer role="group">
           {error && !status.result && (
             <p class="callout bad prose" role="alert">
               {error}
