@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { TaskDetails } from '../../../client/details.ts';
 import type { FileList } from '../../../client/diff-files.ts';
+import type { Diffstat } from '../../../protocol/evidence.ts';
 import { useDraft } from '../actions/drafts.ts';
 import { query, useLive } from '../client.ts';
 import { Size } from '../parts.tsx';
@@ -15,24 +15,25 @@ const LANDING = {
     'This is the task as it was remade to fit the stack. If it lands without the tasks that it was fitted to, its own change lands instead.',
 };
 
-export function Diff({ view }: { view: TaskDetails }): VNode {
-  const { folder: id, commit, state, settled, stack } = view.row;
-  const [since, setSince] = useState<'base' | 'earlier' | 'own'>('base');
+export type Since = 'base' | 'earlier' | 'own';
+
+interface Compared {
+  view: TaskDetails;
+  since: Since;
+}
+
+export function Diff({ view, since, onSince }: Compared & { onSince: (since: Since) => void }): VNode {
+  const id = view.row.folder;
   const [layout, setLayout] = useDraft<'unified' | 'split'>('diff layout', 'unified');
   const [comments, setComments] = useDraft<Comment[]>(`comments ${id}`, []);
-  // The list is read again whenever the task moves on.
-  const version = [commit, state, settled, stack?.state, stack?.resolution, stack?.with].join();
-  const { data: list, error } = useLive<FileList>(query('diff', { id, since, version }), { isLive: false });
-  const files = error ? [] : (list?.files ?? []);
-  const sum = (key: 'insertions' | 'deletions'): number => files.reduce((total, file) => total + file[key], 0);
-  const isRemade = list?.landing === 'resolution' || stack?.resolution !== undefined || since === 'own';
+  const { list, error, files, diffstat } = useChanges({ view, since });
+  const isRemade = list?.landing === 'resolution' || view.row.stack?.resolution !== undefined || since === 'own';
 
   return (
     <div class="changes">
       <div class="changes-bar">
         <p>
-          <b>{list && (files.length === 1 ? '1 file' : `${files.length} files`)}</b>{' '}
-          <Size diffstat={{ files: files.length, insertions: sum('insertions'), deletions: sum('deletions') }} />
+          <b>{list && (files.length === 1 ? '1 file' : `${files.length} files`)}</b> <Size diffstat={diffstat} />
         </p>
         {(list?.hasEarlier || isRemade) && (
           <Choice
@@ -43,7 +44,7 @@ export function Diff({ view }: { view: TaskDetails }): VNode {
               ...(list?.hasEarlier && { earlier: 'Since the last attempt' }),
             }}
             value={since}
-            onChoose={setSince}
+            onChoose={onSince}
           />
         )}
         <Choice
@@ -74,6 +75,39 @@ export function Diff({ view }: { view: TaskDetails }): VNode {
       {comments.length > 0 && <FollowUp view={view} shown={list} comments={comments} setComments={setComments} />}
     </div>
   );
+}
+
+/** The totals of what the diff shows, which are not the task's own once a part has landed or it was remade. */
+export function DiffSize(compared: Compared): VNode {
+  return <Size diffstat={useChanges(compared).diffstat} />;
+}
+
+function useChanges({ view, since }: Compared): {
+  list?: FileList;
+  error?: string;
+  files: FileList['files'];
+  diffstat: Diffstat;
+} {
+  const { folder: id, commit, state, settled, stack } = view.row;
+  // The list is read again whenever the task moves on.
+  const version = [
+    commit,
+    state,
+    settled,
+    stack?.state,
+    stack?.resolution,
+    stack?.with,
+    Boolean(view.config_problem),
+  ].join();
+  const { data: list, error } = useLive<FileList>(query('diff', { id, since, version }), { isLive: false });
+  const files = error ? [] : (list?.files ?? []);
+  const sum = (key: 'insertions' | 'deletions'): number => files.reduce((total, file) => total + file[key], 0);
+  return {
+    list,
+    error,
+    files,
+    diffstat: { files: files.length, insertions: sum('insertions'), deletions: sum('deletions') },
+  };
 }
 
 function Contents({ list }: { list: FileList }): VNode {
