@@ -8,13 +8,15 @@ import { pickup, throughput } from './queue.mjs';
 import { repair } from './repair.mjs';
 import { intake, resources, restart, soak } from './resources.mjs';
 import { sandbox } from './sandbox.mjs';
-import { real, workspace } from './workspace.mjs';
+import { night, verdict } from './verdict.mjs';
+import { workspace } from './workspace.mjs';
 
 const BENCHMARKS = {
+  verdict,
+  night,
   pickup,
   throughput,
   workspace,
-  real,
   sandbox,
   history,
   resources,

@@ -1,16 +1,5 @@
-import fs from 'node:fs';
-import { join } from 'node:path';
-import { CODEX, DONE } from '../test/support/scratch.mjs';
-import { medians, must, passed, row, startAgent, timed, trivial } from './measure.mjs';
-
-const shell = (scratch, cwd, command) => must(scratch.spawn(['sh', '-c', command], { cwd, input: '' }).done);
-
-/** These two install real packages, so they get the user's way to the registry. */
-function reachRegistry(scratch) {
-  for (const [name, value] of Object.entries(process.env)) {
-    if (/^(NODE_EXTRA_CA_CERTS|NODE_OPTIONS|https?_proxy|npm_config_registry)$/i.test(name)) scratch.env[name] = value;
-  }
-}
+import { medians, passed, row, startAgent, timed, trivial } from './measure.mjs';
+import { reachRegistry, shell } from './projects.mjs';
 
 async function library(scratch, manager) {
   const files = {
@@ -71,37 +60,4 @@ export async function workspace(create) {
     row(`Workspace ready and result committed, ${name}`, 'ms', ours, 'fresh worktree, install, remove', theirs);
     row('The whole of that task, from drop to report', 'ms', whole, 'the same', theirs);
   }
-}
-
-/** The real Codex binary and sandbox, on BENCH_REPO (an npm project) or else a small TypeScript library. */
-export async function real(create) {
-  const scratch = await create({ codex_bin: CODEX });
-  reachRegistry(scratch);
-  const repo = scratch.path('ours');
-  scratch.git(scratch.root, 'clone', '-q', process.env.BENCH_REPO ?? (await library(scratch, 'npm')), repo);
-  scratch.git(scratch.root, 'clone', '-q', repo, 'bare');
-  await shell(scratch, scratch.path('bare'), 'npm ci --ignore-scripts');
-  scratch.model = ({ step }) => (step === 0 ? { shell: 'date > note.txt' } : { say: DONE });
-  await startAgent(scratch);
-
-  const task = (round) =>
-    timed(
-      () => (scratch.drop(`t${round}`, { repo, prompt: 'Leave a note', review: 'none' }), passed(scratch, `t${round}`)),
-    );
-  const cold = await task('warm');
-  const gates = scratch
-    .outcome('twarm')
-    .gates.results.map(({ command }) => command)
-    .join(' && ');
-  const codex = `echo Leave a note | ${CODEX} exec --json -s workspace-write -c 'approval_policy="never"' -c allow_login_shell=false --disable shell_snapshot -`;
-  const bare = async () => {
-    await shell(scratch, scratch.path('bare'), 'git clean -fdxq -e node_modules');
-    return timed(() =>
-      shell(scratch, scratch.path('bare'), `export CI=true PATH=$PWD/node_modules/.bin:$PATH; ${codex} && ${gates}`),
-    );
-  };
-  const [ours, theirs] = await medians(7, task, bare);
-  if (fs.existsSync(join(scratch.home, 'state/t6/attempt-0/setup.log'))) throw new Error('A warm task installed again');
-  row('A whole real task, warm', 's', ours / 1000, 'the same Codex call and gates, bare', theirs / 1000);
-  row("A repository's first task: install, and gates on the base too", 's', cold / 1000);
 }
