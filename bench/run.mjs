@@ -1,6 +1,7 @@
 // Measures intray beside its peers. Usage: npm run bench [-- NAME...]. docs/performance.md has the method.
 import { cpus, totalmem } from 'node:os';
 import { INSTANT_CODEX, Scratch } from '../test/support/scratch.mjs';
+import { diffPage } from './diff-page.mjs';
 import { fleet } from './fleet.mjs';
 import { history } from './history.mjs';
 import { interfaces } from './interfaces.mjs';
@@ -26,6 +27,7 @@ const BENCHMARKS = {
   repair,
   interfaces,
   page,
+  diff: diffPage,
   fleet,
   soak,
 };
