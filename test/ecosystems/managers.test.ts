@@ -97,6 +97,32 @@ test('a pnpm project with a second package.json and no workspace file can add a 
   });
 });
 
+test.for([
+  ['pnpm', 'packages: [packages/*]\nallowBuilds: { two: true }\n'],
+  ['pnpm 10', 'packages: [packages/*]\nonlyBuiltDependencies: [two]\n'],
+])(
+  "%s builds an added package, and does not run the project's own rebuild script",
+  async ([manager, settings], { world }) => {
+    await npmRegistry(world, { one: {}, two: { scripts: { postinstall: 'touch built.js' } } });
+    if (manager === 'pnpm 10') world.env.PATH = `${process.env.INTRAY_TEST_PNPM_10}:${world.env.PATH}`;
+    const root = {
+      name: 'root',
+      dependencies: { one: '1.0.0' },
+      scripts: { test: 'node index.js', rebuild: 'exit 1' },
+    };
+    const files = { 'package.json': root, 'index.js': '', 'pnpm-workspace.yaml': settings };
+    const repo = await installed(world, files, 'pnpm install');
+    const adds = {
+      'package.json': { ...root, dependencies: { one: '1.0.0', two: '1.0.0' } },
+      'index.js': "require('two/built.js');\n",
+    };
+    expect(await world.run('t', { repo, prompt: `run: ${writing(adds)}`, max_repairs: 0 })).toMatchObject({
+      verdict: 'PASS',
+      gates: { results: [{ name: 'test', passed: true }] },
+    });
+  },
+);
+
 test("a Makefile's own targets are its gates, and are guarded", async ({ world }) => {
   const repo = world.repo({ Makefile: 'VAR := x\nall:\n\ttrue\ncheck:\n\ttest ! -e bad\nlint:\n\ttrue\n' });
   await world.run('t', [

@@ -14,6 +14,11 @@ export interface Manager {
 }
 
 const npmEverywhere = (script: string): string => `npm run ${script} --workspaces --if-present`;
+/**
+ * From version 11, a project's script named `rebuild` replaces pnpm's command unless `pm` comes first. Earlier versions
+ * have no `pm`, and only the workspace knows which version it runs.
+ */
+const builtIn = (pnpm: string): string => `${pnpm} $(${pnpm} --version | grep -qE '^([0-9]|10)[.]' || echo pm)`;
 /** Preparing a git dependency runs its scripts even where scripts are off. */
 const NO_GIT = 'npm_config_git=false';
 
@@ -26,7 +31,7 @@ const MANAGERS: Record<'pnpm' | 'berry' | 'yarn' | 'bun' | 'npm', (program: stri
     noScripts: '--ignore-scripts',
     fetch: `${pnpm} install --no-frozen-lockfile --ignore-scripts --ignore-pnpmfile`,
     // The fetch has checked the lockfile against the registry. pnpm 12 would try again here, with no network.
-    build: `pnpm_config_trust_lockfile=true ${pnpm} rebuild --recursive --pending`,
+    build: `pnpm_config_trust_lockfile=true ${builtIn(pnpm)} rebuild --recursive --pending`,
     everywhere: (script) => `${pnpm} --recursive --if-present run ${script}`,
   }),
   berry: (yarn) => ({
