@@ -238,6 +238,24 @@ test.for(['"$PWD"', '"${PWD%/tree}"', '"${PWD%/*/*/tree}"'])(
   },
 );
 
+test('what is left of a workspace is kept whole, also where an earlier copy has links', async ({ quick }) => {
+  const earlier = join(quick.home, 'state/t/attempt-0/uncommitted');
+  quick.write('elsewhere/mine', '');
+  const work = [
+    `ln -s README.md same; ln -s README.md file; ln -s '${quick.path('elsewhere')}' folder; echo first > link`,
+    // An agent that died just after its copy would have left this.
+    `cp -RP . '${earlier}'`,
+    'rm file folder link; echo second > file; mkdir folder; echo inner > folder/a; ln -s file link',
+    'rm ../index',
+  ];
+  const { reason } = await quick.run('t', doing(quick.repo(), work.join('; ')));
+  expect(reason.code).toBe('workspace_lost');
+  const kept = /What was left of it is in (.*)/.exec(reason.message)![1];
+  expect([read(kept, 'file'), read(kept, 'folder/a')]).toEqual(['second\n', 'inner\n']);
+  expect(['same', 'link'].map((name) => fs.readlinkSync(join(kept, name)))).toEqual(['README.md', 'file']);
+  expect([read(earlier, 'link'), fs.readdirSync(quick.path('elsewhere'))]).toEqual(['first\n', ['mine']]);
+});
+
 test('a repository that vanishes in a turn is BLOCKED with the place of the edits, which a retry commits', async ({
   quick,
 }) => {

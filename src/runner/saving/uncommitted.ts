@@ -1,4 +1,4 @@
-import { cpSync } from 'node:fs';
+import { cpSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { findSourceLike } from '../../gates/content/ignored.ts';
 import { exactly, listIgnored } from '../../git/checkout.ts';
@@ -89,17 +89,22 @@ export function requireIntact(run: TaskRun, workspace: Workspace): void {
     throw new Fault('repo_missing', message, 'Put it back and retry, which commits them.');
   }
   if (isInPlace(lease) || (statOf(tree) && statOf(checkout.index))) return;
-  const kept = join(attemptFolder(run), UNCOMMITTED);
-  const hasRemains = !isLinked(lease.path, tree) && listFolder(tree).length > 0;
-  // A link that an earlier turn left there would fail the copy.
-  const filter = (_from: string, to: string): boolean => !statOf(to)?.isSymbolicLink();
-  if (hasRemains) cpSync(tree, kept, { recursive: true, verbatimSymlinks: true, filter });
+  const kept = !isLinked(lease.path, tree) && listFolder(tree).length > 0 && keepRemains(run, tree);
   endEditing(lease.path);
-  const where = hasRemains ? `What was left of it is in ${kept}` : "This turn's edits went with it";
+  const where = kept ? `What was left of it is in ${kept}` : "This turn's edits went with it";
   const earlier = run.state.work.branch ? `. Earlier work is on ${run.state.work.branch.name}` : '';
   throw new Fault(
     'workspace_lost',
     `The workspace ${tree} was removed while the executor worked. ${where}${earlier}`,
     'Keep cleaners away from workspaces_dir, and retry.',
   );
+}
+
+/** Copies a whole workspace into the attempt's folder, and returns where it is. */
+function keepRemains(run: TaskRun, tree: string): string {
+  const folder = join(attemptFolder(run), UNCOMMITTED);
+  // A copy over an earlier one would replace its files, and would fail at its links or write through them.
+  const kept = statOf(folder) ? mkdtempSync(join(folder, 'workspace-')) : folder;
+  cpSync(tree, kept, { recursive: true, verbatimSymlinks: true });
+  return kept;
 }
