@@ -198,7 +198,7 @@ test('Poetry installs groups, and locks a new dependency without building', { ti
   const { verdict, gates } = await world.run('builds', { repo, prompt: `run: ${builds}`, max_repairs: 0 });
   expect(verdict).toBe('FAIL');
   expect(gates.results[0].output).not.toContain('The backend ran');
-  expect(gates.results[0].output).toContain('No implementation for PythonInfo');
+  expect(gates.results[0].output).toContain("creator 'none' is not available");
 });
 
 test("Django's own runner is the test gate unless pytest is configured", () => {
