@@ -51,6 +51,7 @@ test('a model in a loop is stopped, with its edits kept', async ({ world }) => {
 const ran = (command, aggregated_output = '') => ({ type: 'command_execution', command, aggregated_output });
 test.for([
   ['a cycle of commands', true, (round) => [ran(`cat ${round % 7}`), { type: 'reasoning' }]],
+  ['one command in script after script', true, () => [ran('ls'), { type: 'tool_call' }]],
   ['a command whose output changes', false, (round) => [ran('tail log', `${round}%`)]],
   ['the same failing test between patches', false, () => [ran('npm test', 'FAIL'), { type: 'file_change' }]],
   ['the same failing test between edits by shell', false, (round) => [ran('npm test'), ran(`sed -i ${round}d a`)]],

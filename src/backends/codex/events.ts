@@ -93,6 +93,11 @@ export class Transcript {
   }
 }
 
+/** Whether the event only names a tool, such as the one that runs a script. Its commands and patches have their own. */
+export function isWrapper(event: CodexEvent): boolean {
+  return 'item' in event && event.item.type === 'tool_call';
+}
+
 /** A command as the model wrote it, without the shell that Codex runs it in. */
 export function withoutShell(command: string): string {
   return command.replace(/^\S+ -l?c /, '');
@@ -103,9 +108,9 @@ export function failedOutput(event: CodexEvent): string | undefined {
   return 'item' in event && event.item.status === 'failed' ? event.item.aggregated_output?.slice(-8192) : undefined;
 }
 
-/** What the model did, in words; undefined for an event that is not the model's doing. */
+/** What the model did, in words; undefined for an event that is not the model's doing, or that says nothing of it. */
 export function describeEvent(event: CodexEvent, redact: Redact = (text) => text): string | undefined {
-  if (!('item' in event) || event.item.type === 'error') return undefined;
+  if (!('item' in event) || event.item.type === 'error' || isWrapper(event)) return undefined;
   const { type, command, changes, text } = event.item;
   if (command) {
     return `${event.type === 'item.completed' ? 'Ran' : 'Running'} ${oneLine(redact(withoutShell(command)), 120)}`;

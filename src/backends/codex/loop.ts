@@ -1,7 +1,7 @@
 import type { Redact } from '../../sandbox/redact.ts';
 import { Fault } from '../../system/errors.ts';
 import { digest, oneLine } from '../../system/text.ts';
-import { type CodexEvent, withoutShell } from './events.ts';
+import { type CodexEvent, isWrapper, withoutShell } from './events.ts';
 
 /** Well above what a model needs to wait for a server, or to try a flaky test again. */
 const MOST_REPEATS = 20;
@@ -16,7 +16,7 @@ export class LoopWatch {
 
   /** Returns the fault that should end the run, once there is one. It is this task's alone, and pauses nothing. */
   add(event: CodexEvent, redact: Redact): Fault | undefined {
-    if (event.type !== 'item.completed') return undefined;
+    if (event.type !== 'item.completed' || isWrapper(event)) return undefined;
     const { type, command, aggregated_output, status } = event.item;
     if (type === 'agent_message' || type === 'reasoning') return undefined;
     // The event of a patch or of another tool does not say enough to compare it.
