@@ -85,7 +85,7 @@ test(`the commit is what the model left, or the outcome names the difference (se
   const fresh = readFolder(quick.path('fresh'));
 
   // One agent does all the cases, which is quicker than fc.assert, and has each reuse the workspace of another.
-  const cases = fc.sample(fc.array(edit, { minLength: 3, maxLength: 10 }), { seed: SEED, numRuns: CASES });
+  const cases = await fc.sample(fc.array(edit, { minLength: 3, maxLength: 10 }), { seed: SEED, numRuns: CASES });
   for (const [number, edits] of cases.entries()) {
     const script = [PRELUDE, ...edits, `cp -RP . '${quick.path(`left-${number}`)}'`].join('\n');
     const prompt = `run: sh '${quick.write(`edits-${number}.sh`, script)}'`;
