@@ -27,7 +27,7 @@ test('add --wait shows progress and exits by the verdict; show, diff, logs and s
   );
   expect((await world.cli(['logs', 'good'])).stdout).toMatch(/\$ .*tee x\.txt.*\nhello[^]*checked/);
   expect((await world.cli(['status'])).stdout).toMatch(
-    /Ready to land \(1\)\n {2}good[^]*Failed \(1\)\n {2}FAIL no_changes/,
+    /Ready to land \(1\) +lines +time tokens\n {2}good[^]*Failed \(1\)\n {2}FAIL no_changes/,
   );
   expect((await world.cli(['wait', 'good', 'change-nothing'])).code).toBe(1);
 
@@ -119,15 +119,17 @@ test('the shipped schemas accept the files that are really read and written', as
   }
 });
 
-test('the agent logs JSON when it has no terminal, and makes its home private', async ({ quick }) => {
+test('the agent logs readable lines to a pipe, or JSON if asked, and makes its home private', async ({ quick }) => {
   const { stdout } = await quick.cli(['run', '--once'], { env: { INTRAY_HOME: '' } });
-  expect(JSON.parse(stdout.split('\n')[0]).msg).toContain('.intray/inbox');
+  expect(stdout).toMatch(/^\d\d:\d\d:\d\d \w.*\.intray\/inbox/);
+  const asJson = await quick.cli(['run', '--once', '--json']);
+  expect(JSON.parse(asJson.stdout.split('\n')[0]).msg).toContain('inbox');
   expect(fs.statSync(quick.path('user/.intray')).mode & 0o777).toBe(0o700);
 });
 
 test('the demo goes through a failing gate and a repair to a report', async ({ quick }) => {
   const { code, stdout } = await quick.spawn([process.execPath, join(PROJECT, 'scripts/demo.mjs')]).done;
-  expect(stdout).toMatch(/model is scripted[^]*Repair 1[^]*PASS/);
+  expect(stdout).toMatch(/model is scripted[^]*^[\d:]+ accents Repair 1[^]*PASS/m);
   expect(code).toBe(0);
 });
 

@@ -10,15 +10,16 @@ import { paint } from '../system/terminal.ts';
 import { oneLine } from '../system/text.ts';
 import type { TaskEvent } from '../task/events.ts';
 
+type Form = 'json' | 'text';
 type Entry = Partial<Record<'time' | 'level' | 'task' | 'msg' | 'verdict', string>> & { err?: { message: string } };
 
 const LARGEST_LOG = 8 * 1024 * 1024;
 const MOST_BUFFERED = 1024 * 1024;
 const LINES_BETWEEN_CHECKS = 100;
 
-/** Logs to `state/_agent/agent.log` and, if `echo`, to stdout: readable lines on a terminal, JSON otherwise. */
-export function createLog(home: Home, { echo }: { echo: boolean }): Logger {
-  const streams = [rotatingFile(join(home.agent, 'agent.log')), ...(echo ? [standardOutput()] : [])];
+/** Logs to `state/_agent/agent.log` as JSON, and to stdout in the form that `echo` names. */
+export function createLog(home: Home, { echo }: { echo: Form | false }): Logger {
+  const streams = [rotatingFile(join(home.agent, 'agent.log')), ...(echo ? [standardOutput(echo)] : [])];
   const options = {
     base: { pid: process.pid },
     timestamp: pino.stdTimeFunctions.isoTime,
@@ -43,6 +44,8 @@ export function logTransition(log: Logger, state: State, event: TaskEvent['type'
     );
   } else if (event === 'handed_over') {
     log.info(facts, `Handed over to ${state.executor.backend}`);
+  } else if (event === 'replied' && state.state === 'pending') {
+    log.info(facts, 'Got a reply, and is queued again');
   } else if (event !== 'committed' && phase !== 'report') {
     log.info(
       facts,
@@ -79,12 +82,12 @@ function rotatingFile(path: string): DestinationStream {
 }
 
 /** A reader that has stalled or gone costs lines, and never holds the agent up. */
-function standardOutput(): DestinationStream {
+function standardOutput(form: Form): DestinationStream {
   process.stdout.removeAllListeners('error').on('error', () => {});
   return {
     write(line) {
       if (process.stdout.writableLength < MOST_BUFFERED) {
-        process.stdout.write(process.stdout.isTTY ? readable(line) : line);
+        process.stdout.write(form === 'json' ? line : readable(line));
       }
     },
   };

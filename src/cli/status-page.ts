@@ -9,8 +9,9 @@ import { fit, widthOf } from './columns.ts';
 import { describePullRequest, NO_AGENT } from './output.ts';
 
 const MOST_ROWS = 30;
-const FIGURES_WIDTH = 24;
+const FIGURES_WIDTH = 25;
 
+const hasFigures = ({ state, repo }: Row): boolean => state !== 'pending' && repo !== null;
 const activityOf = ({ activity }: Row): string => activity ?? '';
 const progressOf = ({ progress, activity }: Row): string => `${progress}% ${activity}`;
 const endingOf = ({ settled, pull_request, reason, title }: Row): string =>
@@ -27,7 +28,7 @@ export function statusPage({ groups, ...queue }: Overview, { all, width }: { all
   );
 
   const line = (row: Row, words: string): string => {
-    const figures = row.state === 'pending' || row.repo === null ? '' : figuresOf(row);
+    const figures = hasFigures(row) ? figuresOf(row) : '';
     const room = Math.max(8, width - idWidth - 4 - (figures ? FIGURES_WIDTH : 0));
     return `  ${fit(row.task_id, idWidth)}  ${figures ? fit(words, room) + paint('dim', figures) : fit(words, room).trimEnd()}`;
   };
@@ -37,10 +38,17 @@ export function statusPage({ groups, ...queue }: Overview, { all, width }: { all
     ...first(rows, most).map(render),
     ...rest(rows.length, first(rows, most).length),
   ];
-  const block = (title: string, style: Style, rows: Row[], render: (rows: Row[]) => string[]): string[] =>
-    rows.length > 0
-      ? [[paint(style, `${title} (${rows.length.toLocaleString('en')})`), ...render(rows)].join('\n')]
-      : [];
+  // The columns are named once, beside the heading of the first block that has figures.
+  const labelled = [groups.answer, groups.land, groups.pull_request, groups.failed, groups.running, closed].find(
+    (rows) => rows.some(hasFigures),
+  );
+  const block = (title: string, style: Style, rows: Row[], render: (rows: Row[]) => string[]): string[] => {
+    if (rows.length === 0) return [];
+    const heading = `${title} (${rows.length.toLocaleString('en')})`;
+    const labels =
+      rows === labelled ? paint('dim', inColumns('lines', 'time', 'tokens').padStart(width - heading.length)) : '';
+    return [[paint(style, heading) + labels, ...render(rows)].join('\n')];
+  };
   const saying =
     (words: (row: Row) => string) =>
     (rows: Row[]): string[] =>
@@ -115,7 +123,11 @@ function landingLines(run: LandingRun): string {
 
 function figuresOf({ diffstat, seconds, tokens }: Row): string {
   const size = diffstat?.files ? `+${compact(diffstat.insertions)} -${compact(diffstat.deletions)}` : '';
-  return `${size.padStart(12)}${duration(seconds).padStart(6)}${compact(tokens).padStart(6)}`;
+  return inColumns(size, duration(seconds), compact(tokens));
+}
+
+function inColumns(size: string, time: string, tokens: string): string {
+  return size.padStart(12) + time.padStart(6) + tokens.padStart(7);
 }
 
 /** Failures with the same message have one cure. The commonest cause comes first. */

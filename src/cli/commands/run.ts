@@ -9,7 +9,7 @@ import { exitSoon, onStopSignal } from '../signals.ts';
 export async function run(options: Common & { once?: boolean; fleet?: string | true }): Promise<void> {
   keepHeapSmall();
   const home = createHome(findHome(options.home));
-  const log = createLog(home, { echo: true });
+  const log = createLog(home, { echo: options.json ? 'json' : 'text' });
   const redis = options.fleet && (await (await import('../../fleet/connect.ts')).connect(options.fleet));
   try {
     const fleet = redis ? new (await import('../../fleet/hub.ts')).Hub(redis, log) : undefined;

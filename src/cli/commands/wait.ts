@@ -21,7 +21,7 @@ export async function wait(options: Common & { timeout?: number }, ids: string[]
     const now = !agent_running ? NO_AGENT : pause ? `${subjectOf(pause)} is paused: ${oneLine(pause.message)}` : '';
     if (now && now !== obstacle) warn(clear + now);
     obstacle = now;
-    const line = `${oneLine(state.task_id, 40)} ${String(state.progress).padStart(3)}% ${oneLine(state.waiting_for ? `Waits for ${state.waiting_for}` : state.activity)}`;
+    const line = `${oneLine(state.task_id, 40)} ${String(state.progress).padStart(3)}% ${oneLine(describeStep(state))}`;
     if (line !== shown) {
       process.stderr.write(isLive ? clear + fit(line, (process.stderr.columns || 80) - 1) : `${line}\n`);
     }
@@ -36,4 +36,12 @@ export async function wait(options: Common & { timeout?: number }, ids: string[]
     statuses.map((status) => describeStatus(status)).join('\n\n'),
   );
   if (statuses.some(({ stored }) => stored?.outcome.verdict !== 'PASS')) process.exitCode = 1;
+}
+
+/** The phase is named, since "Running codex" alone could be the work, a repair or the review. */
+function describeStep({ state, phase, executor, waiting_for, activity }: State): string {
+  if (waiting_for) return `Waits for ${waiting_for}`;
+  if (state !== 'running') return activity;
+  const isRepair = phase === 'execute' && executor.instruction?.kind === 'repair';
+  return `${isRepair ? `repair ${executor.repairs.length}` : phase}: ${activity}`;
 }

@@ -50,7 +50,7 @@ export async function prove(change: GreenChange, baseChecks: BaseChecks): Promis
     return [
       finding(
         'proof',
-        "The change's tests fail without its source changes. That shows that they use the new code, and no more",
+        "The change's tests fail without its source changes, so they use the new code. They may still check too little",
       ),
     ];
   }
