@@ -53,7 +53,7 @@ try {
   const task = { repo, prompt: 'Make slugify() keep accented letters' };
   console.log(`\n$ echo '${JSON.stringify(task)}' > inbox/accents.json`);
   scratch.drop('accents', task);
-  await intray('run', '--once');
+  await intray('run', '--once', '--text');
   await intray('diff', 'accents');
   process.exitCode = await intray('wait', 'accents', '--timeout', '1');
 } finally {

@@ -119,11 +119,12 @@ test('the shipped schemas accept the files that are really read and written', as
   }
 });
 
-test('the agent logs readable lines to a pipe, or JSON if asked, and makes its home private', async ({ quick }) => {
+test('the agent logs JSON when it has no terminal, unless asked for text, and makes its home private', async ({
+  quick,
+}) => {
   const { stdout } = await quick.cli(['run', '--once'], { env: { INTRAY_HOME: '' } });
-  expect(stdout).toMatch(/^\d\d:\d\d:\d\d \w.*\.intray\/inbox/);
-  const asJson = await quick.cli(['run', '--once', '--json']);
-  expect(JSON.parse(asJson.stdout.split('\n')[0]).msg).toContain('inbox');
+  expect(JSON.parse(stdout.split('\n')[0]).msg).toContain('.intray/inbox');
+  expect((await quick.cli(['run', '--once', '--text'])).stdout).toMatch(/^\d\d:\d\d:\d\d \w.*inbox/);
   expect(fs.statSync(quick.path('user/.intray')).mode & 0o777).toBe(0o700);
 });
 

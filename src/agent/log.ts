@@ -10,16 +10,18 @@ import { paint } from '../system/terminal.ts';
 import { oneLine } from '../system/text.ts';
 import type { TaskEvent } from '../task/events.ts';
 
-type Form = 'json' | 'text';
 type Entry = Partial<Record<'time' | 'level' | 'task' | 'msg' | 'verdict', string>> & { err?: { message: string } };
 
 const LARGEST_LOG = 8 * 1024 * 1024;
 const MOST_BUFFERED = 1024 * 1024;
 const LINES_BETWEEN_CHECKS = 100;
 
-/** Logs to `state/_agent/agent.log` as JSON, and to stdout in the form that `echo` names. */
-export function createLog(home: Home, { echo }: { echo: Form | false }): Logger {
-  const streams = [rotatingFile(join(home.agent, 'agent.log')), ...(echo ? [standardOutput(echo)] : [])];
+/** Logs to `state/_agent/agent.log` as JSON, and if `echo`, to stdout: readable lines if `text`, as on a terminal, and JSON otherwise. */
+export function createLog(home: Home, { echo, text }: { echo: boolean; text?: boolean }): Logger {
+  const streams = [
+    rotatingFile(join(home.agent, 'agent.log')),
+    ...(echo ? [standardOutput(text ?? process.stdout.isTTY)] : []),
+  ];
   const options = {
     base: { pid: process.pid },
     timestamp: pino.stdTimeFunctions.isoTime,
@@ -82,12 +84,12 @@ function rotatingFile(path: string): DestinationStream {
 }
 
 /** A reader that has stalled or gone costs lines, and never holds the agent up. */
-function standardOutput(form: Form): DestinationStream {
+function standardOutput(isText: boolean): DestinationStream {
   process.stdout.removeAllListeners('error').on('error', () => {});
   return {
     write(line) {
       if (process.stdout.writableLength < MOST_BUFFERED) {
-        process.stdout.write(form === 'json' ? line : readable(line));
+        process.stdout.write(isText ? readable(line) : line);
       }
     },
   };

@@ -53,6 +53,7 @@ export function createProgram(): Command {
   program.commandsGroup('Run:');
   command('run', 'run the agent', () => import('./commands/run.ts'))
     .option('--once', 'do what can be done now, and exit')
+    .option('--text', 'log readable lines also to a pipe or a file, which otherwise get JSON')
     .option(...FLEET);
   command('worker', "do a fleet's tasks on this machine", () => import('./commands/worker.ts'))
     .option(...FLEET)

@@ -50,9 +50,7 @@ export async function startRedis(scratch, { tls } = {}) {
 
 export function startWorker(scratch, url, args = [], env = {}) {
   return untilSaid(
-    scratch.spawn([process.execPath, CLI, 'worker', '--json', '--fleet', ...args], {
-      env: { INTRAY_FLEET: url, ...env },
-    }),
+    scratch.spawn([process.execPath, CLI, 'worker', '--fleet', ...args], { env: { INTRAY_FLEET: url, ...env } }),
     'Working for',
   );
 }

@@ -143,7 +143,7 @@ export class Scratch {
   }
 
   agent(args = [], options) {
-    return this.spawn([process.execPath, CLI, 'run', '--json', ...args], options);
+    return this.spawn([process.execPath, CLI, 'run', ...args], options);
   }
 
   async drain(options) {

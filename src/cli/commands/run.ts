@@ -6,10 +6,10 @@ import { keepHeapSmall } from '../../system/process/heap.ts';
 import type { Common } from '../output.ts';
 import { exitSoon, onStopSignal } from '../signals.ts';
 
-export async function run(options: Common & { once?: boolean; fleet?: string | true }): Promise<void> {
+export async function run(options: Common & { once?: boolean; text?: boolean; fleet?: string | true }): Promise<void> {
   keepHeapSmall();
   const home = createHome(findHome(options.home));
-  const log = createLog(home, { echo: options.json ? 'json' : 'text' });
+  const log = createLog(home, { echo: true, text: options.text });
   const redis = options.fleet && (await (await import('../../fleet/connect.ts')).connect(options.fleet));
   try {
     const fleet = redis ? new (await import('../../fleet/hub.ts')).Hub(redis, log) : undefined;

@@ -12,13 +12,7 @@ export async function worker(options: Common & { fleet?: string | true; name?: s
   const home = createHome(findHome(options.home));
   const redis = await connect(options.fleet ?? true);
   try {
-    await runWorker(
-      home,
-      createLog(home, { echo: options.json ? 'json' : 'text' }),
-      redis,
-      options.name ?? hostname(),
-      stopSignal(),
-    );
+    await runWorker(home, createLog(home, { echo: true }), redis, options.name ?? hostname(), stopSignal());
   } finally {
     exitSoon();
   }
