@@ -1,6 +1,7 @@
 import type { GateKind } from '../protocol/options.ts';
 import type { Environment } from '../sandbox/environment.ts';
 import type { SettingsFile } from '../sandbox/user-settings.ts';
+import type { Focus } from './focus.ts';
 import type { Format } from './formats.ts';
 import type { Language } from './language.ts';
 import type { Monorepos } from './monorepo.ts';
@@ -13,6 +14,7 @@ export interface Ecosystem {
   install?: Install;
   monorepos?: Monorepos;
   tests?: Language;
+  focus?: Focus;
   output?: Output;
   checks?: Checks;
   environment?: ToolEnvironment;

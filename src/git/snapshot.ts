@@ -52,14 +52,14 @@ export async function withUsersFolder<T>(repo: Repo, use: (checkout: Checkout) =
   }
 }
 
-/** The tree of `commit`, with the changes from the snapshot `before` to `after` applied as whole files, and `texts` as the content of those files. */
+/** The tree of `commit`, with the changes from the snapshot `before` to `after` applied as whole files, and `texts` as the content of those files. A null text removes its file. */
 export async function overlay(
   repo: Repo,
   commit: string,
   before: string,
   after: string,
   only?: readonly string[],
-  texts: ReadonlyMap<string, string> = new Map(),
+  texts: ReadonlyMap<string, string | null> = new Map(),
 ): Promise<string> {
   const index = join(repo.pool, `.index-${SELF}-${++serial}`);
   const checkout = { ...repo.store, gitDir: repo.gitDir, index, trustedCopy: repo.trustedCopy, signal: repo.signal };
@@ -72,6 +72,10 @@ export async function overlay(
     const lines = entries.map(([, mode, id, path]) => `${mode} ${id}\t${path}\0`);
     const blobs = new Map<string, string>();
     for (const [path, input] of texts) {
+      if (input === null) {
+        lines.push(`0 ${'0'.repeat(commit.length)}\t${path}\0`);
+        continue;
+      }
       const id = blobs.get(input) ?? (await git(repo.store, ['hash-object', '-w', '--stdin'], { input }));
       blobs.set(input, id);
       lines.push(`100644 ${id}\t${path}\0`);

@@ -2,9 +2,10 @@ import type { Ecosystem } from '../ecosystem.ts';
 import { checks } from './checks.ts';
 import { detection } from './detect.ts';
 import { environment } from './environment.ts';
+import { focus } from './focus.ts';
 import { install } from './install.ts';
 import { monorepos } from './monorepo.ts';
 import { output } from './output.ts';
 import { tests } from './tests.ts';
 
-export const go: Ecosystem = { name: 'go', detection, install, monorepos, tests, output, checks, environment };
+export const go: Ecosystem = { name: 'go', detection, install, monorepos, tests, focus, output, checks, environment };

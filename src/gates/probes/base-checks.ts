@@ -2,6 +2,7 @@ import type { Verification } from '../../protocol/evidence.ts';
 import { type Finding, weightOf } from '../../protocol/findings.ts';
 import { oneLine, someOf } from '../../system/text.ts';
 import { hasLoss, runsTests, totalOf } from '../counts.ts';
+import { probeFocused } from './focused.ts';
 import { finding, type GreenChange, probe, type Probed } from './probe.ts';
 
 /** The findings that say that what old tests check, or stand on, has changed. */
@@ -23,7 +24,10 @@ export async function runBaseChecks(change: GreenChange): Promise<BaseChecks> {
   }
   const putBack = [...config, ...tests.filter(({ inline }) => !inline).map(({ path }) => path)];
   const texts = new Map(tests.flatMap(({ path, inline }) => (inline ? [[path, inline.withOldTests] as const] : [])));
-  const probed = await probe(change, 'base-checks', { putBack, texts }, gates);
+  const variant = { putBack, texts };
+  const probed =
+    (needsAllTests(change) ? undefined : await probeFocused(change, 'base-checks', variant, gates, 'any')) ??
+    (await probe(change, 'base-checks', variant, gates));
   // This file decides the gates of later tasks, so no run of today's gates can vouch for it.
   const canVouch = !config.some((path) => path.endsWith('.intray.json'));
   if (!probed.red) {
@@ -51,6 +55,15 @@ export async function runBaseChecks(change: GreenChange): Promise<BaseChecks> {
   const files = (edited.length > 0 ? edited : tests).map(({ path }) => path);
   const message = `The base's tests fail on the new source: ${named}. The gate passes only with the changes to ${someOf(files, 3)}`;
   return { status: canVouch ? 'red' : undefined, findings: [finding('base_checks_fail', message)], probed };
+}
+
+/** A loss of tests is explained by counting them all, and what is inserted into a test may outlast it. */
+function needsAllTests({ parts, counts, inspected }: GreenChange): boolean {
+  return (
+    parts.config.length > 0 ||
+    counts.some(({ before, now }) => hasLoss(before, now)) ||
+    inspected.some(({ kind }) => kind === 'test_bent' || kind === 'support_edited')
+  );
 }
 
 /** Without a known test gate, a command of no known kind may be what runs the tests. */

@@ -9,7 +9,7 @@ import { isFixture, isTestPath, languageOf } from '../integrity/languages.ts';
 const MOST_READ = 500;
 const IMPORT = /^\s*(import|from|use)\b|\brequire\(/;
 /** Tells a file of tests from a helper, in any language. Which tests it has is the runner's to say. */
-const DECLARES_TEST =
+export const DECLARES_TEST =
   /^\s*((it|test)(\.\w+)*[( ]\s*['"`[]|(async )?def test|func Test|#\[(\w+::)*test\b|@(Parameterized)?Test\b|\[(Fact|Test)\])/m;
 const INLINE_TESTS = /^#\[cfg\(test\)\]\s*(pub )?mod \w+ \{/m;
 const RUST_ITEM = /^(pub|fn|impl|struct|enum|trait|type|const|static|use|macro_rules)\b/m;

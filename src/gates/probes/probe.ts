@@ -1,4 +1,4 @@
-import { commitTree } from '../../git/repo.ts';
+import { commitTree, treeOf } from '../../git/repo.ts';
 import { overlay } from '../../git/snapshot.ts';
 import type { Finding } from '../../protocol/findings.ts';
 import type { Count, Judged } from '../counts.ts';
@@ -6,6 +6,7 @@ import type { GateRun, Subject } from '../gate-runner.ts';
 import type { Comparison } from '../judge.ts';
 import { compareFailures } from '../reading.ts';
 import type { Parts } from './parts.ts';
+import { withoutTypeChecks } from './type-checks.ts';
 
 /** A change whose gates are green. A probe runs them on a variant of it, to learn what that is worth. */
 export interface GreenChange extends Comparison {
@@ -16,10 +17,10 @@ export interface GreenChange extends Comparison {
   inspected: readonly Finding[];
 }
 
-/** Files to put back as the base has them, and files to give other text. */
+/** Files to put back as the base has them, and files to give other text or, with null, to remove. */
 export interface Variant {
   putBack: readonly string[];
-  texts?: ReadonlyMap<string, string>;
+  texts?: ReadonlyMap<string, string | null>;
 }
 
 export interface Probed {
@@ -38,10 +39,13 @@ export async function probe(
   const { repo } = runner.workspace;
   const tree = await overlay(repo, subject.commit, subject.commit, base.commit, putBack, texts);
   const variant = { commit: await commitTree(repo, tree, [base.commit], `A variant of the change: ${label}`), label };
+  // The base's own runs are known, with the gates that came before them.
+  const isBase = tree === (await treeOf(repo, base.commit));
   const runs: Probed['runs'] = new Map();
   for (const judged of gates) {
     const { gate, earlier, result } = judged;
-    const run = await runner.runOnce(variant, gate, earlier);
+    const before = isBase ? earlier : await withoutTypeChecks(repo, variant.commit, earlier);
+    const run = await runner.runOnce(variant, gate, before);
     runs.set(judged, run);
     if (run.passed) continue;
     // A failure of the base is excused only while the change has it too. Otherwise an edit to the checks ended it.

@@ -2,6 +2,7 @@ import type { Finding } from '../../protocol/findings.ts';
 import { someOf } from '../../system/text.ts';
 import { runsTests, totalOf } from '../counts.ts';
 import type { BaseChecks } from './base-checks.ts';
+import { probeFocused } from './focused.ts';
 import { isCode } from './parts.ts';
 import { finding, type GreenChange, probe, runOf } from './probe.ts';
 
@@ -30,12 +31,17 @@ export async function prove(change: GreenChange, baseChecks: BaseChecks): Promis
     return [];
   }
 
-  const probed = await probe(change, 'proof', { putBack: source.filter((path) => !texts.has(path)), texts }, gates);
   const grown = counts.filter(({ before, now }) => totalOf(now) > totalOf(before));
   const addsTests =
     counts.length > 0
       ? grown.length > 0
       : parts.tests.some(({ path, isNew, onlyGrew }) => isCode(path) && (isNew || onlyGrew));
+  const edited = baseChecks.probed?.red?.failures;
+  const variant = { putBack: source.filter((path) => !texts.has(path)), texts };
+  const focused = await probeFocused(change, 'proof', variant, gates, addsTests ? 'red' : 'any');
+  // Only the whole gate's count shows that every new test ran, so `unproven` never rests on a focused run.
+  const isSettled = !addsTests || focused?.red?.failures.some((id) => !edited?.includes(id));
+  const probed = (isSettled ? focused : undefined) ?? (await probe(change, 'proof', variant, gates));
   // Tests inside a source file that was put back are gone with it, and a file that cannot load runs none.
   const ranAll = grown.every((count) => totalOf(runOf(probed, count)?.tally ?? null) >= totalOf(count.now));
   const unproven = finding(
@@ -45,7 +51,6 @@ export async function prove(change: GreenChange, baseChecks: BaseChecks): Promis
   if (!probed.red) return addsTests && ranAll ? [unproven] : [];
 
   const { failures } = probed.red;
-  const edited = baseChecks.probed?.red?.failures;
   if (addsTests && !edited) {
     return [
       finding(
