@@ -37,6 +37,7 @@ test('a doubt is a criterion: left unjudged it spoils the review, and failed it 
   world.script({ execute: [SUPPRESS], review: [saying()] });
   expect((await world.run('a', { repo, prompt: 'Tidy' })).reason.code).toBe('review_invalid');
   expect(world.turns('review')[0].prompt).toMatch(/^- D1: .*src\/math\.js:2/m);
+  expect(world.turns('review')[0].prompt).toContain('starts with D is a doubt');
 
   world.script({
     execute: [SUPPRESS, 'sed -i /ts-ignore/d src/math.js; echo Notes > NOTES.md'],

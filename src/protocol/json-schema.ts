@@ -38,11 +38,15 @@ export function jsonSchemaNamed(name: string): JsonSchema {
   return { title, ...z.toJSONSchema(schema, { io: name in WRITTEN_BY_USERS ? 'input' : 'output' }) };
 }
 
-/** The form that OpenAI's strict mode takes: every property required, no others, and no defaults. */
+/**
+ * The form that OpenAI's strict mode takes: every property required, no others, and no defaults. It has no descriptions,
+ * because each role's prompt explains the fields, and not every server shows a model the schema.
+ */
 export function strictSchema(schema: z.ZodType): JsonSchema {
   const { $schema: _, ...strict } = z.toJSONSchema(schema, {
     override({ jsonSchema }) {
       delete jsonSchema.default;
+      delete jsonSchema.description;
       delete jsonSchema.minLength;
     },
   });

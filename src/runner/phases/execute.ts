@@ -30,9 +30,7 @@ const MOST_THREADS = 3;
 const Asked = Result.extend({ commit_message: CommitMessage });
 const RESULT_SCHEMA = strictSchema(Asked);
 /** A task's own schema need not meet strict mode, so its answer travels as text and is checked here. */
-const RESULT_WITH_OUTPUT_SCHEMA = strictSchema(
-  Asked.extend({ output: z.string().describe('The answer, as JSON text') }),
-);
+const RESULT_WITH_OUTPUT_SCHEMA = strictSchema(Asked.extend({ output: z.string() }));
 
 /** Takes the executor's turn, or hands the work to another backend if its own is paused. */
 export async function execute(run: TaskRun): Promise<TaskEvent> {

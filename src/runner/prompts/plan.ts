@@ -14,7 +14,7 @@ export function planPrompt(context: PromptContext, files: readonly string[]): st
     evidence("The repository's files", files.slice(0, MOST_FILES).join('\n') + more),
     section('Your plan', [
       'Keep it to the smallest change that meets the objective.',
-      'Add acceptance criteria that can be judged from a diff. You may narrow the scope; you cannot widen it, or drop a criterion or a gate.',
+      'Add acceptance criteria that can be judged from a diff. You may narrow the scope with globs, and empty lists leave it as it is. You cannot widen it, or drop a criterion or a gate.',
       'Under approval_gates, list any step that deploys, deletes data, sends, publishes, buys or changes credentials.',
       'A question or an approval gate stops the work until a person answers, so raise one only if you must.',
     ]),

@@ -1,6 +1,6 @@
 import { describeFinding } from '../../protocol/findings.ts';
 import { clip, paragraphs, section, someOf } from '../../system/text.ts';
-import { criteriaToJudge } from '../../task/contract.ts';
+import { criteriaOf, criteriaToJudge } from '../../task/contract.ts';
 import { findingsWeighing } from '../../task/doubts.ts';
 import type { ReviewDiff } from '../review-diff.ts';
 import { evidence, gateLine, type PromptContext, terms } from './parts.ts';
@@ -14,9 +14,11 @@ export function reviewPrompt(context: PromptContext, diff: ReviewDiff): string {
     output !== null && JSON.stringify(output),
   ];
   const notes = findingsWeighing('note', state).map(describeFinding);
+  const criteria = criteriaToJudge(settings, state);
+  const hasDoubts = criteria.length > criteriaOf(settings, state).length;
   return paragraphs(
     'You are the reviewer. A model did the work below, unattended, and it will be merged on your word. Green gates are not enough: decide whether a careful maintainer would merge it as it is.',
-    terms(context, criteriaToJudge(settings, state)),
+    terms(context, criteria),
     section(
       'Gates, which intray ran on this commit',
       gates?.results.length ? gates.results.map(gateLine) : 'None ran.',
@@ -31,7 +33,7 @@ export function reviewPrompt(context: PromptContext, diff: ReviewDiff): string {
     diff.unseen.length > 0 &&
       `THE DIFF IS CUT. It is too large to send whole, and you have not seen: ${someOf(diff.unseen, 50)}`,
     section('What to look for', LOOK_FOR),
-    section('Your review', ANSWER),
+    section('Your review', [CRITERIA_RULE, ...(hasDoubts ? [DOUBT_RULE] : []), ...VERDICT_RULES]),
   );
 }
 
@@ -43,9 +45,13 @@ const LOOK_FOR = [
   'Do not fail work over taste. Style, naming, structure, a comment or a test that you would have added are risks at most. Fail it only for a concrete fault that you can point to.',
 ];
 
-const ANSWER = [
-  'Give every criterion, by its id, PASS, FAIL or UNCLEAR, with the evidence that you saw. UNCLEAR is for what the change itself leaves you unable to see, and not for code that it did not touch.',
-  'A criterion whose id starts with D is a doubt: intray saw something suspect, and cannot tell whether it is wrong. Many are innocent. Give PASS if the objective calls for it or it hides nothing, and FAIL otherwise.',
+const CRITERIA_RULE =
+  'Give every criterion, by its id, PASS, FAIL or UNCLEAR, with the evidence that you saw. UNCLEAR is for what the change itself leaves you unable to see, and not for code that it did not touch.';
+
+const DOUBT_RULE =
+  'A criterion whose id starts with D is a doubt: intray saw something suspect, and cannot tell whether it is wrong. Many are innocent. Give PASS if the objective calls for it or it hides nothing, and FAIL otherwise.';
+
+const VERDICT_RULES = [
   'The verdict is PASS only if every criterion passes and you found none of the faults above. A fault outside the criteria is still a FAIL.',
   'Give PARTIAL if nothing fails but a criterion is UNCLEAR. On FAIL or PARTIAL, put the smallest change that would pass in repair_request.',
   'Use NEEDS_HUMAN, with questions, only for what the lead who set the task must decide, and BLOCKED only if you cannot read the work.',
