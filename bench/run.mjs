@@ -5,6 +5,7 @@ import { fleet } from './fleet.mjs';
 import { history } from './history.mjs';
 import { interfaces } from './interfaces.mjs';
 import { page } from './page.mjs';
+import { prompts } from './prompts.mjs';
 import { pickup, throughput } from './queue.mjs';
 import { repair } from './repair.mjs';
 import { intake, resources, restart, soak } from './resources.mjs';
@@ -24,6 +25,7 @@ const BENCHMARKS = {
   intake,
   restart,
   repair,
+  prompts,
   interfaces,
   page,
   fleet,
