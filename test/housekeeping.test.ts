@@ -65,9 +65,10 @@ test('package and build caches start afresh after a month, but never under a run
   const workspaces = quick.path('workspaces');
   quick.configure({ codex_bin: INSTANT_CODEX, workspaces_dir: workspaces });
   const repo = quick.repo();
-  await quick.run('first', simple(repo));
+  await quick.run('first', simple(repo, { setup: ['mkdir -p "$GOCACHE" && echo a > "$GOCACHE/a"'] }));
   const builds = filesUnder(workspaces, /\/builds$/)[0];
-  const cached = [quick.write(join(workspaces, '_packages/npm/a'), 'a'), quick.write(join(builds, 'gates/b'), 'b')];
+  const kept = join(builds, '../../kept-builds');
+  const cached = [quick.write(join(workspaces, '_packages/npm/a'), 'a'), quick.write(join(builds, 'model/b'), 'b')];
   const exist = () => cached.map((path) => fs.existsSync(path));
   const keepHouse = () => (fs.rmSync(join(quick.home, 'state/_agent/housekeeping')), quick.drain());
   await keepHouse();
@@ -82,7 +83,9 @@ test('package and build caches start afresh after a month, but never under a run
   const draining = quick.drain();
   await expect.poll(() => quick.has('began')).toBe(true);
   for (const stamp of filesUnder(workspaces, /\.since$/)) fs.utimesSync(stamp, LONG_AGO, LONG_AGO);
-  expect([(await quick.json(['gc'])).caches, exist()]).toEqual([0, [true, true]]);
+  // The pool's kept cache can go at once, since a task works on a copy.
+  expect(fs.existsSync(kept)).toBe(true);
+  expect([(await quick.json(['gc'])).caches, exist(), fs.existsSync(kept)]).toEqual([1, [true, true], false]);
   quick.write('go', '');
   await draining;
   await keepHouse();

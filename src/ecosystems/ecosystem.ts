@@ -159,6 +159,19 @@ export interface ToolEnvironment {
   isProjectBin?(folder: string): boolean;
   /** The user's settings files, which may hold credentials. */
   settingsFiles?(): SettingsFile[];
+  buildCache?: BuildCache;
+}
+
+/** What makes a tool's cache safe to use on another commit than the one that filled it. */
+export interface BuildCache {
+  /** Its folder in `Caches.builds`. */
+  folder: string;
+  /** It compares modification times, and not content. */
+  goesByTime?: boolean;
+  /** Sources that its keys can miss. A commit that changes one starts without this cache. */
+  unseen?: RegExp;
+  /** Where it keeps the results of tests. The path is removed for each commit, or written with `text`. */
+  results?: { path: string; text?: () => string };
 }
 
 export interface Caches {
@@ -172,6 +185,8 @@ export interface Caches {
   temp: { outside: string; inside: string };
   /** Compiler caches. The model's are apart from the gates'. */
   builds: string;
+  /** The same folder, by a path that is the same in every workspace where the sandbox can make it so. */
+  buildsAnywhere: string;
   isOnline: boolean;
   isInstalling: boolean;
   /** What the project's toolchains run, and the words of its own setup commands. */

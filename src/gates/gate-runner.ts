@@ -70,7 +70,12 @@ export class GateRunner {
     this.#current = undefined;
     const provisioned = await provision(
       this.workspace,
-      { commit, trusted: this.#trusted, log: this.#freshLog(`${label}-install`) },
+      {
+        commit,
+        trusted: this.#trusted,
+        log: this.#freshLog(`${label}-install`),
+        isVariant: !['gate', 'base', 'tip'].includes(label),
+      },
       'gates',
     );
     this.#current = { commit, provisioned, ran: new Set() };

@@ -2,7 +2,8 @@ import { join } from 'node:path';
 import type { Config } from '../protocol/config.ts';
 import { isClaimed } from '../system/claim.ts';
 import { eraseAll, isCacheDue, type Removed, renewCache, sumRemoved } from '../system/erase.ts';
-import { listPaths, statOf, tryRename } from '../system/files.ts';
+import { listPaths, remove, statOf, tryRename } from '../system/files.ts';
+import { keptBuilds, whileClaimed } from './builds/snapshot.ts';
 import { tryLease } from './pool.ts';
 import { listPools } from './prune.ts';
 import { packageCaches } from './sandboxing/access.ts';
@@ -15,7 +16,11 @@ export async function expireCaches(config: Config, { isUrgent = false } = {}): P
   const listLeases = (): string[] =>
     listPools(config.workspaces_dir).flatMap((pool) => listPaths(pool, /^(\d+|in-place)$/));
   const isDue = (cache: string): boolean => statOf(cache) !== undefined && (isUrgent || isCacheDue(cache));
-  const removed: Removed[] = [];
+  const removed: (Removed | undefined)[] = [];
+  for (const pool of listPools(config.workspaces_dir)) {
+    const kept = keptBuilds(pool);
+    if (isDue(kept)) removed.push(await whileClaimed(kept, () => expireKept(pool)));
+  }
   for (const path of listLeases()) {
     const builds = join(path, 'builds');
     const lease = isDue(builds) ? await tryLease(path) : undefined;
@@ -33,4 +38,12 @@ export async function expireCaches(config: Config, { isUrgent = false } = {}): P
     if (tryRename(packages, `${packages}.old-${Date.now()}`)) renewCache(packages);
   }
   return sumRemoved([...removed, await eraseAll(listPaths(config.workspaces_dir, /^_packages\.old-\d+$/))]);
+}
+
+/** Only a run on the base fills the kept cache, so what is remembered of such runs goes with it. */
+async function expireKept(pool: string): Promise<Removed> {
+  const removed = await eraseAll([keptBuilds(pool)]);
+  for (const path of listPaths(join(pool, 'baselines'))) remove(path);
+  renewCache(keptBuilds(pool));
+  return removed;
 }

@@ -14,8 +14,9 @@ import { erase } from '../system/erase.ts';
 import { Fault } from '../system/errors.ts';
 import { isWithin, listFolder, makeFolder, remove, statOf } from '../system/files.ts';
 import type { Exit, Supervisor } from '../system/process/supervise.ts';
+import { GateBuilds } from './builds/gate-builds.ts';
 import { copyIn, copyPaths, untrackedOf } from './copies.ts';
-import type { Job, Role } from './job.ts';
+import { isModelRole, type Job, type Role } from './job.ts';
 import { isLinked } from './links.ts';
 import { isInPlace, type Lease } from './pool.ts';
 import { accessFor } from './sandboxing/access.ts';
@@ -27,6 +28,7 @@ import { type Project, surveyProject } from './survey/project.ts';
 export class Workspace {
   readonly lease: Lease;
   readonly checkout: Checkout;
+  readonly builds: GateBuilds;
   repo: Repo;
   readonly settings: Settings;
   readonly config: Config;
@@ -70,6 +72,7 @@ export class Workspace {
         `core.ignoreCase=${statOf(join(lease.path, 'CLAIMS')) !== undefined}`,
       ],
     };
+    this.builds = new GateBuilds(repo.pool, lease.path, this.tree);
   }
 
   get tree(): string {
@@ -100,6 +103,7 @@ export class Workspace {
   async reset(commit: string, project: Project, keep: readonly string[]): Promise<void> {
     const { repo } = this;
     this.project = project;
+    this.builds.checkedOut(commit);
     if (this.#tracked === commit && this.#untracked === keep.join('\0')) return;
     if (project.usesLfs) await requireLfs(this.checkout);
     const isTracked = this.#tracked === commit;
@@ -163,19 +167,22 @@ export class Workspace {
 
   access(role: Role): Access {
     const access = this.describeAccess(role);
+    if (isModelRole(role)) this.builds.distrust();
     if (access.mode !== 'read-only') this.touch();
     if (access.mode === 'none') distrustGitView(this.checkout);
     return access;
   }
 
   /** `env` is set inside the sandbox only, over intray's own variables. */
-  run(role: Role, script: Script, env: Environment = {}): Promise<Exit> {
+  async run(role: Role, script: Script, env: Environment = {}): Promise<Exit> {
     const access = this.access(role);
-    return (access.mode === 'none' ? NO_SANDBOX : this.#job.sandbox).run(
+    const exit = await (access.mode === 'none' ? NO_SANDBOX : this.#job.sandbox).run(
       script,
       { ...access, env: { ...access.env, ...env } },
       this.supervisor,
     );
+    if (exit.exitCode !== null && !exit.timedOut) await this.builds.keep();
+    return exit;
   }
 
   /** The paths in a failed command's output that the sandbox hid from it. */

@@ -75,3 +75,21 @@ test('modules come through the proxy, and an added one is locked', { timeout: 40
     files_modified: ['go.mod', 'go.sum', 'two.go'],
   });
 });
+
+// Go would call both of these cached: it sees neither what a subprocess reads nor a header outside the package.
+test("no result of the base's stands in for a task's", { timeout: 400_000 }, async ({ world }) => {
+  const repo = world.repo({
+    'go.mod': PROJECT['go.mod'],
+    'check.sh': 'exit 0\n',
+    'include/one.h': '#define ONE 1\n',
+    [SOURCE]: 'package calc\n\n// #include "include/one.h"\nimport "C"\n\nconst One = C.ONE\n',
+    [TESTS]: `package calc\n\nimport (\n\t"os/exec"\n\t"testing"\n)\n\nfunc TestAll(t *testing.T) {\n\tif One != 1 || exec.Command("sh", "check.sh").Run() != nil {\n\t\tt.Fatal("broken")\n\t}\n}\n`,
+  });
+  const task = { repo, setup: ['go test -vet=off .'], gates: ['go test -vet=off .'], max_repairs: 0, review: 'none' };
+  for (const [id, files] of Object.entries({
+    script: { 'check.sh': 'exit 1\n' },
+    header: { 'include/one.h': '#define ONE 2\n' },
+  })) {
+    expect((await world.run(id, { ...task, prompt: `run: ${writing(files)}` })).reason?.code).toBe('gates_failed');
+  }
+});

@@ -13,11 +13,14 @@ export const environment: ToolEnvironment = {
   registries: /^cargo_(registr|net|http)\w+$/i,
   forAgent: ['CARGO_HOME'],
 
-  variables({ packages, builds, isOnline }) {
+  variables({ packages, buildsAnywhere, isOnline }) {
     const home = join(packages, 'cargo');
     if (isOnline) linkUserSettings(home);
-    return { CARGO_HOME: home, CARGO_TARGET_DIR: join(builds, 'cargo'), CARGO_NET_OFFLINE: String(!isOnline) };
+    // A crate can compile the path of its build script's output into itself.
+    return { CARGO_HOME: home, CARGO_TARGET_DIR: join(buildsAnywhere, 'cargo'), CARGO_NET_OFFLINE: String(!isOnline) };
   },
+
+  buildCache: { folder: 'cargo', goesByTime: true },
 
   toolFolders: () => [userFolder('RUSTUP_HOME', '.rustup')],
 

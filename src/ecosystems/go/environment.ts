@@ -14,5 +14,13 @@ export const environment: ToolEnvironment = {
     ...(!isOnline && { GOPROXY: 'off' }),
   }),
 
+  buildCache: {
+    folder: 'go',
+    // cgo's key has the files in the package's own folder, and none that those include or link from elsewhere.
+    unseen: /\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc|inl|def|m|s|a|o|so|dylib)$/i,
+    // A test's key misses what its subprocesses read. This is what `go clean -testcache` writes, in nanoseconds.
+    results: { path: 'testexpire.txt', text: () => `${Date.now() + 1}000000\n` },
+  },
+
   settingsFiles: () => settingsFilesAt(harmlessLines, inConfig('go/env')),
 };

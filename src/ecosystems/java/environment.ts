@@ -38,6 +38,9 @@ export const environment: ToolEnvironment = {
     return [folder];
   },
 
+  // Gradle's build cache holds the results of tests, under only the inputs that the build declares.
+  buildCache: { folder: 'caches', results: { path: 'build-cache-1' } },
+
   toolFolders: () => [
     ...['.m2/repository', '.m2/wrapper', '.m2/toolchains.xml', '.jdks'].map(inHome),
     join(usersGradleHome(), 'jdks'),

@@ -19,6 +19,8 @@ export interface Target {
   /** The user's own commit under it. */
   trusted: string;
   log: string;
+  /** The commit is a probe's variant of the one that was loaded before it. */
+  isVariant?: boolean;
 }
 
 /** A commit for a planner or reviewer. With a `log` it is installed too, so that its code can be run. */
@@ -45,6 +47,7 @@ export async function provision(
   const isChanged = settings.setup?.length !== 0 && (await changesInstall(repo, target));
   const installed = await ensureInstalled(workspace, target, project, isChanged);
   await workspace.reset(target.commit, isChanged ? await surveyProject(repo, target.commit) : project, installed.kept);
+  await prepareBuilds(workspace, target, purpose === 'gates');
   if (purpose !== 'review') await workspace.copyIn(target.commit);
   if (installed.failed || installed.updatedTree || (purpose !== 'gates' && !installed.generates)) return installed;
   return { ...installed, failed: await runAll(workspace, 'build', installed.scripts, target.log) };
@@ -112,17 +115,25 @@ async function ensureInstalled(
   let installed: Installed | undefined = isUsable ? found : undefined;
   if (!installed) {
     forgetInstall(workspace);
+    await workspace.builds.prepare(target.trusted, project, 'user');
     installed = { key: baseKey, ...(await installTrusted(workspace, target.trusted, project, target.log)) };
     recordInstall(workspace, installed);
   }
   if (!tree || installed.key !== baseKey) return installed;
 
   forgetInstall(workspace);
+  await prepareBuilds(workspace, target, false);
   const update = await installChanges(workspace, target, installed, target.log);
   if ('failed' in update) return { ...installed, failed: update.failed };
   const updated = { ...update.products, key: keyFor(update.tree) };
   recordInstall(workspace, updated);
   return { ...updated, updatedTree: update.tree === tree ? undefined : update.tree };
+}
+
+async function prepareBuilds({ repo, builds }: Workspace, target: Target, mayFill: boolean): Promise<void> {
+  const { commit, trusted, isVariant } = target;
+  const author = commit === trusted ? (mayFill ? 'user' : 'model') : isVariant ? 'variant' : 'model';
+  await builds.prepare(commit, await surveyProject(repo, commit), author);
 }
 
 /** A new version number or a new script changes a manifest, and not what is to be installed. */

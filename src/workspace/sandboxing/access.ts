@@ -8,11 +8,15 @@ import { type Access, ANY_HOST } from '../../sandbox/access.ts';
 import { hasPrivateLoopback, isContained, tempInside } from '../../sandbox/codex/sandbox.ts';
 import type { Environment } from '../../sandbox/environment.ts';
 import { makeFolder } from '../../system/files.ts';
+import { buildsFolder } from '../builds/gate-builds.ts';
 import { pinnedFolders } from '../install/pinned.ts';
 import { isModelRole, type Job, type Role } from '../job.ts';
 import { commandFolder } from '../services/files.ts';
 import { servicesOf, taskPath, taskVariables, withOnlyUrls } from '../services/variables.ts';
 import { inheritedFor, viewFor } from './view.ts';
+
+/** A link to the build caches, in the one folder that is new for every sandbox whatever the config opens. */
+const BUILDS_LINK = '/dev/intray-builds';
 
 export function packageCaches(config: Config): string {
   return join(config.workspaces_dir, '_packages');
@@ -42,12 +46,13 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
   const network = isSetup || ((role === 'model' || role === 'gate') && networkOf(settings, mode));
   const commands = role === 'model' && servicesOf(settings).length > 0 ? [makeFolder(commandFolder(lease))] : [];
   // What the model compiles can never stand in for what the gates compile.
-  const builds = makeFolder(join(lease, 'builds', isModelRole(role) ? 'model' : 'gates'));
+  const builds = makeFolder(buildsFolder(lease, isModelRole(role) ? 'model' : 'gates'));
 
   const caches = {
     tree,
     packages,
     builds,
+    buildsAnywhere: isContained({ mode }) ? BUILDS_LINK : builds,
     temp: { outside: temp, inside: tmp },
     writable: isSetup ? packages : tmp,
     isOnline: isSetup,
@@ -74,13 +79,14 @@ export function accessFor(job: Job, role: Role, place: Place): Access {
   const pinnedBin = pinnedFolders(lease, place.pinned);
   const pinned = [...pinnedBin, ...place.pinned.flatMap(({ root }) => root ?? [])];
   const write = [builds, ...(isReadOnly ? [] : [tree]), ...(isSetup ? [packages] : [])];
+  const view = viewFor(job, role, { tree, packages, read: commands, pinned, write });
   return {
     mode,
     tree,
     cwd,
     temp,
     scratch: makeFolder(join(lease, 'sandbox')),
-    view: viewFor(job, role, { tree, packages, read: commands, pinned, write }),
+    view: isContained({ mode }) ? { ...view, links: { ...view.links, [BUILDS_LINK]: builds } } : view,
     network,
     inherited: inheritedFor(job, isSetup ? config.setup_env : config.pass_env, isSetup),
     env,
