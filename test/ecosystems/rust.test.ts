@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import fs from 'node:fs';
 import { expect } from 'vitest';
 import { installed, serve, tarball } from '../support/registry.ts';
 import { expectCaught, expectPassed } from '../support/table.ts';
@@ -74,4 +75,26 @@ test("crates come from the user's registry, and an added one is locked", { timeo
     prompt: `run: echo 'two = "1"' >> Cargo.toml && echo 'pub use two;' >> ${SOURCE}`,
   });
   expect(report).toMatchObject({ verdict: 'PASS', files_modified: ['Cargo.lock', 'Cargo.toml', SOURCE] });
+});
+
+// Cargo compares modification times. It would take the base's build for that of an edit which looks older.
+test("a kept build serves the packages, and never a task's own source", { timeout: 400_000 }, async ({ world }) => {
+  const registry = await serve();
+  const crate = tarball(world, 'one-1.0.0', { 'Cargo.toml': manifestOf('one'), [SOURCE]: '' });
+  const cksum = createHash('sha256').update(crate).digest('hex');
+  registry.files
+    .set('/config.json', JSON.stringify({ dl: registry.url }))
+    .set('/3/o/one', JSON.stringify({ name: 'one', vers: '1.0.0', deps: [], features: {}, cksum }))
+    .set('/one/1.0.0/download', crate);
+  world.write(
+    'user/.cargo/config.toml',
+    `[source.crates-io]\nreplace-with = "own"\n[source.own]\nregistry = "sparse+${registry.url}/"\n`,
+  );
+  const files = { ...PROJECT, 'Cargo.toml': `${manifestOf('calc')}\n[dependencies]\none = "1"\n` };
+  const repo = await installed(world, files, 'cargo fetch');
+  const gates = ['cargo test --lib -v'];
+  const prompt = `run: sed -i.bak 's/a + b/a - b/' ${SOURCE} && rm ${SOURCE}.bak && touch -t 199901010000 ${SOURCE}`;
+  const report = await world.run('t', { repo, prompt, setup: gates, gates, max_repairs: 0 });
+  expect(report.reason?.code).toBe('gates_failed');
+  expect(fs.readFileSync(report.gates[0].log, 'utf8')).toMatch(/Fresh one v[^]*Compiling calc v/);
 });
