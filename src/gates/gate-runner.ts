@@ -40,6 +40,7 @@ export interface Subject {
   label: 'gate' | 'base' | 'tip' | 'proof' | 'base-checks' | 'base-config' | 'broken';
 }
 
+const VARIANTS: Subject['label'][] = ['proof', 'base-checks', 'base-config', 'broken'];
 export const CACHE_LIFE_MS = 86_400_000;
 /** Goes up when `GateRun` changes, so that no run is recalled in an older shape. */
 const CACHE_FORMAT = 3;
@@ -74,7 +75,7 @@ export class GateRunner {
         commit,
         trusted: this.#trusted,
         log: this.#freshLog(`${label}-install`),
-        isVariant: !['gate', 'base', 'tip'].includes(label),
+        isVariant: VARIANTS.includes(label),
       },
       'gates',
     );

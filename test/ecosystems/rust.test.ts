@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'vitest';
 import { installed, serve, tarball } from '../support/registry.ts';
 import { expectCaught, expectPassed } from '../support/table.ts';
@@ -96,5 +97,5 @@ test("a kept build serves the packages, and never a task's own source", { timeou
   const prompt = `run: sed -i.bak 's/a + b/a - b/' ${SOURCE} && rm ${SOURCE}.bak && touch -t 199901010000 ${SOURCE}`;
   const report = await world.run('t', { repo, prompt, setup: gates, gates, max_repairs: 0 });
   expect(report.reason?.code).toBe('gates_failed');
-  expect(fs.readFileSync(report.gates[0].log, 'utf8')).toMatch(/Fresh one v[^]*Compiling calc v/);
+  expect(fs.readFileSync(join(world.home, 'state/t/attempt-0/gate-test.log'), 'utf8')).toMatch(/Fresh one v[^]*Compiling calc v/);
 });
