@@ -9,10 +9,23 @@ rmSync('dist', { recursive: true, force: true });
 
 const forNode = { platform: 'node', transform: { target: 'node26' } };
 
+// With these, the lock and atomic-write libraries would patch `fs` and `process`, which the API shares with its user,
+// and add and remove signal handlers at each write. They only tidy up on exit, and intray recovers without that.
+const INERT = {
+  'signal-exit': 'module.exports = () => () => {}; module.exports.onExit = module.exports;',
+  'graceful-fs': "module.exports = require('node:fs');",
+};
+const inert = {
+  name: 'inert',
+  resolveId: (name) => (Object.hasOwn(INERT, name) ? `\0inert:${name}` : null),
+  load: (id) => (id.startsWith('\0inert:') ? INERT[id.split(':')[1]] : null),
+};
+
 // The source is ESM. The bundle is CommonJS, whose loader starts a command about a fifth sooner.
 await build({
   ...forNode,
   input: { intray: 'src/cli/bin.ts' },
+  plugins: [inert],
   output: {
     dir: 'dist',
     format: 'cjs',
@@ -29,22 +42,10 @@ for (const input of ['src/sandbox/codex/host-filter.ts', 'src/workspace/services
 writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
 chmodSync('dist/intray.js', 0o755);
 
-// The API runs in its user's process, where the lock and atomic-write libraries would add signal handlers and patch
-// `fs` and `process`. They only tidy up on exit, and intray recovers from a kill without that.
-const INERT = {
-  'signal-exit': 'module.exports = () => () => {}; module.exports.onExit = module.exports;',
-  'graceful-fs': "module.exports = require('node:fs');",
-};
 await build({
   ...forNode,
   input: 'src/index.ts',
-  plugins: [
-    {
-      name: 'inert',
-      resolveId: (name) => (Object.hasOwn(INERT, name) ? `\0inert:${name}` : null),
-      load: (id) => (id.startsWith('\0inert:') ? INERT[id.split(':')[1]] : null),
-    },
-  ],
+  plugins: [inert],
   output: { file: 'dist/index.mjs', codeSplitting: false, comments: { annotation: false, jsdoc: false } },
 });
 // These are all the files that the API's types reach.

@@ -25,7 +25,7 @@ test('the licence of every bundled package is there in full, and no other', () =
   const listed = [...licences.matchAll(/^={80}\n(\S+) /gm)].map(([, name]) => name);
   // The page and Rolldown's own helpers are in no source map.
   expect(new Set(listed)).toEqual(new Set([...mapped, 'preact', 'rolldown']));
-  for (const file of ['preact/LICENSE', 'execa/license', 'openai/LICENSE']) {
+  for (const file of ['preact/LICENSE', 'commander/LICENSE', 'openai/LICENSE']) {
     expect(licences).toContain(read(`node_modules/${file}`).trim());
   }
 });
@@ -69,7 +69,7 @@ test('so does the trace of an uncaught exception', async ({ quick }) => {
   expect([code, stderr]).toEqual([1, expect.stringMatching(/TypeError: A bug.*\(src\/cli\/.+\.ts:\d+/s)]);
 });
 
-test('a command that succeeds reads no source map, and status does not load execa', async ({ quick }) => {
+test('a command that succeeds reads no source map, and status does not load zod', async ({ quick }) => {
   const spy = `const fs = require('node:fs'), real = fs.readFileSync;
     fs.readFileSync = (path, ...rest) => { const data = real(path, ...rest); fs.writeSync(2, path + '\\n'); return data; };`;
   const { code, stderr } = await quick.cli(['status'], preloading(quick, spy));
@@ -77,5 +77,5 @@ test('a command that succeeds reads no source map, and status does not load exec
   expect([code, files.includes(CLI), files.filter((path) => path.endsWith('.map'))]).toEqual([0, true, []]);
   const sources = files.filter((path) => fs.existsSync(`${path}.map`)).flatMap((path) => sourcesIn(`${path}.map`));
   expect(sources).toContain('../src/git/git.ts');
-  expect(sources.filter((path) => path.includes('/execa/'))).toEqual([]);
+  expect(sources.filter((path) => path.includes('/zod/'))).toEqual([]);
 });

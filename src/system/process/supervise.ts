@@ -1,8 +1,8 @@
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { execa } from 'execa';
 import { afterAwake } from '../awake.ts';
 import { BoundedLog } from './bounded-log.ts';
 import { endProcesses, signal } from './kill.ts';
@@ -46,27 +46,22 @@ export async function supervise(name: string, command: Command, supervisor: Supe
   const began = performance.now();
   const mark = newMark();
   const logs = [command.log, command.errorLog].flatMap((path) => (path ? [new BoundedLog(path)] : []));
-  const child = execa(
-    '/bin/sh',
-    ['-c', command.errorLog ? WAIT_THEN_EXEC : `${WAIT_THEN_EXEC} 2>&1`, 'intray', ...command.argv],
-    {
-      cwd: command.cwd,
-      env: { ...command.env, [RUN_VARIABLE]: mark },
-      extendEnv: false,
-      stderr: command.errorLog ? 'pipe' : 'ignore',
-      detached: true,
-      buffer: false,
-      reject: false,
-    },
-  );
-
   const stop = new AbortController();
   const onAbort = (): void => stop.abort(supervisor.signal.reason);
   const timer = afterAwake(command.timeoutSeconds, () => stop.abort('timeout'));
   supervisor.signal.addEventListener('abort', onAbort);
   try {
+    const script = command.errorLog ? WAIT_THEN_EXEC : `${WAIT_THEN_EXEC} 2>&1`;
+    const child = spawn('/bin/sh', ['-c', script, 'intray', ...command.argv], {
+      cwd: command.cwd,
+      env: { ...command.env, [RUN_VARIABLE]: mark },
+      stdio: ['pipe', 'pipe', command.errorLog ? 'pipe' : 'ignore'],
+      detached: true,
+    });
     const { pid } = child;
-    if (pid === undefined) throw (await child).cause;
+    if (pid === undefined) throw (await once(child, 'error'))[0];
+    // A command that exits without reading its input says why through its exit code.
+    for (const pipe of child.stdio) pipe?.on('error', () => {});
     const leader = { pid, started: findProcess(pid)?.started ?? '' };
     const streams = [child.stdout, child.stderr].filter((stream) => stream !== null);
     streams.forEach((stream, index) =>
@@ -75,10 +70,10 @@ export async function supervise(name: string, command: Command, supervisor: Supe
         if (index === 0) command.onOutput?.(chunk);
       }),
     );
-    const ended = Promise.race([once(child.nodeChildProcess, 'exit'), once(stop.signal, 'abort')]);
+    const ended = Promise.race([once(child, 'exit'), once(stop.signal, 'abort')]);
     try {
       supervisor.onSpawn(leader, name);
-      child.stdin.end(`\n${command.input ?? ''}`);
+      child.stdin?.end(`\n${command.input ?? ''}`);
     } catch (error) {
       stop.abort(error);
     }
@@ -92,7 +87,7 @@ export async function supervise(name: string, command: Command, supervisor: Supe
     if (stop.signal.aborted && !timedOut) throw stop.signal.reason;
     // A command that is asked to stop may exit 0, which is no success.
     return {
-      exitCode: timedOut ? null : child.nodeChildProcess.exitCode,
+      exitCode: timedOut ? null : child.exitCode,
       timedOut,
       durationMs: Math.round(performance.now() - began),
     };
