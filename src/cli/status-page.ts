@@ -2,7 +2,7 @@ import { subjectOf } from '../client/home.ts';
 import { describeRun, isCutShort } from '../client/status/landing-words.ts';
 import type { Overview, Row } from '../client/status/overview.ts';
 import type { LandingRun } from '../protocol/landing.ts';
-import { cachedNote, compact, duration } from '../system/figures.ts';
+import { cachedNote, compact, duration, grouped } from '../system/figures.ts';
 import { paint, type Style } from '../system/terminal.ts';
 import { oneLine, plain, plural } from '../system/text.ts';
 import { fit, widthOf } from './columns.ts';
@@ -32,15 +32,13 @@ export function statusPage({ groups, ...queue }: Overview, { all, width }: { all
     return `  ${fit(row.task_id, idWidth)}  ${figures ? fit(words, room) + paint('dim', figures) : fit(words, room).trimEnd()}`;
   };
   const rest = (count: number, shown: number): string[] =>
-    count > shown ? [paint('dim', `  and ${(count - shown).toLocaleString('en')} more (--all)`)] : [];
+    count > shown ? [paint('dim', `  and ${grouped(count - shown)} more (--all)`)] : [];
   const list = (rows: Row[], render: (row: Row) => string, most = MOST_ROWS): string[] => [
     ...first(rows, most).map(render),
     ...rest(rows.length, first(rows, most).length),
   ];
   const block = (title: string, style: Style, rows: Row[], render: (rows: Row[]) => string[]): string[] =>
-    rows.length > 0
-      ? [[paint(style, `${title} (${rows.length.toLocaleString('en')})`), ...render(rows)].join('\n')]
-      : [];
+    rows.length > 0 ? [[paint(style, `${title} (${grouped(rows.length)})`), ...render(rows)].join('\n')] : [];
   const saying =
     (words: (row: Row) => string) =>
     (rows: Row[]): string[] =>
@@ -80,7 +78,7 @@ export function statusPage({ groups, ...queue }: Overview, { all, width }: { all
     ...block('Closed', 'dim', closed, saying(endingOf)),
   ];
   const footer = [
-    !all && groups.closed.length > 0 && `${groups.closed.length.toLocaleString('en')} closed (--all)`,
+    !all && groups.closed.length > 0 && `${grouped(groups.closed.length)} closed (--all)`,
     `${plural(queue.tokens_today, 'token')} today${cachedNote(queue.cached_tokens_today)}`,
   ];
   const isEmpty = blocks.length === 0 && groups.closed.length === 0;

@@ -22,3 +22,8 @@ export function byteSize(bytes: number): string {
 export function cachedNote(cached: number): string {
   return cached > 0 ? ` (${compact(cached)} cached, counted at a tenth)` : '';
 }
+
+/** A whole number with commas between its thousands. `toLocaleString` takes as long to start as a command takes to run. */
+export function grouped(count: number): string {
+  return String(count).replace(/(?<=^-?\d+)(?=(\d{3})+$)/g, ',');
+}

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { stripVTControlCharacters } from 'node:util';
+import { grouped } from './figures.ts';
 
 /** A short, stable name for a value. */
 export function digest(value: unknown, length = 12): string {
@@ -44,7 +45,7 @@ export function shellQuote(word: string): string {
 }
 
 export function plural(count: number, noun: string): string {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+  return `${grouped(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /** The first few items, and how many were left out. */

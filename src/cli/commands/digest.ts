@@ -9,6 +9,7 @@ import {
 } from '../../client/status/digest-words.ts';
 import { type Digest, type DigestEntry, parseSince, readDigest } from '../../client/status/digest.ts';
 import { Fault } from '../../system/errors.ts';
+import { grouped } from '../../system/figures.ts';
 import { paint } from '../../system/terminal.ts';
 import { oneLine, paragraphs, plain, plural } from '../../system/text.ts';
 import { fit } from '../columns.ts';
@@ -53,9 +54,8 @@ function page(read: Digest, most: number, width: number): string {
   };
   const sections = SECTIONS.filter(([key]) => read[key].count > 0).map(([key, title]) => {
     const { count, tasks } = read[key];
-    const rest =
-      count > most ? [paint('dim', `  and ${(count - most).toLocaleString('en')} more (intray status --all)`)] : [];
-    const heading = paint(STYLES[key], `${title} (${count.toLocaleString('en')})`);
+    const rest = count > most ? [paint('dim', `  and ${grouped(count - most)} more (intray status --all)`)] : [];
+    const heading = paint(STYLES[key], `${title} (${grouped(count)})`);
     return [heading, ...tasks.slice(0, most).flatMap(entry), ...rest].join('\n');
   });
   const footer = [...queueNotes(read), ...read.next.map((command) => `Next: ${command}`)];

@@ -1,4 +1,4 @@
-import { compact, duration } from '../../system/figures.ts';
+import { compact, duration, grouped } from '../../system/figures.ts';
 import { oneLine, paragraphs, plain, plural } from '../../system/text.ts';
 import { subjectOf } from '../home.ts';
 import type { Digest, DigestEntry } from './digest.ts';
@@ -21,8 +21,8 @@ export function digestMarkdown(digest: Digest): string {
     ].join('\n  - ');
   const sections = SECTIONS.filter(([key]) => digest[key].count > 0).map(([key, title]) => {
     const { count, tasks } = digest[key];
-    const rest = count > tasks.length && `And ${(count - tasks.length).toLocaleString('en')} more.`;
-    return paragraphs(`## ${title} (${count.toLocaleString('en')})`, tasks.map(entry).join('\n'), rest);
+    const rest = count > tasks.length && `And ${grouped(count - tasks.length)} more.`;
+    return paragraphs(`## ${title} (${grouped(count)})`, tasks.map(entry).join('\n'), rest);
   });
   const next = digest.next.length > 0 && `Next: ${digest.next.map(code).join(', ')}`;
   return paragraphs(
@@ -37,7 +37,7 @@ export function digestMarkdown(digest: Digest): string {
 export function headlineOf({ since, totals: { tasks, passed, seconds, tokens } }: Digest): string {
   const period = `Since ${clockTime(since)}`;
   if (tasks === 0) return `${period}: no task has stopped.`;
-  const share = `${passed.toLocaleString('en')} of ${plural(tasks, 'task')} passed`;
+  const share = `${grouped(passed)} of ${plural(tasks, 'task')} passed`;
   return `${period}: ${share}, in ${duration(seconds)} of work and ${compact(tokens)} tokens.`;
 }
 
@@ -61,7 +61,7 @@ export function figuresOf({ diffstat, seconds, tokens }: DigestEntry): string {
 
 export function queueNotes({ running, queued, earlier_failures, held, pauses }: Digest): string[] {
   return [
-    running + queued > 0 ? `${running.toLocaleString('en')} running, ${queued.toLocaleString('en')} queued.` : '',
+    running + queued > 0 ? `${grouped(running)} running, ${grouped(queued)} queued.` : '',
     earlier_failures > 0 ? `${plural(earlier_failures, 'earlier failure')} left open.` : '',
     held ? 'The queue is paused by hand.' : '',
     ...pauses.map(

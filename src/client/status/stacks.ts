@@ -19,8 +19,12 @@ export async function markStacked(home: Home, ready: Row[], { isPartial = false 
     tips.set(`${repo} ${branch}`, tip);
     return tip;
   };
-  const rows = new Map(ready.map((row) => [`${row.task_id} ${row.commit}`, row]));
-  for (const { repo, branch, tip, tasks } of readStacks(home).values()) {
+  const stacks = [...readStacks(home).values()];
+  const stacked = new Set(stacks.flatMap(({ tasks }) => tasks.map(({ task_id }) => task_id)));
+  const rows = new Map(
+    ready.filter(({ task_id }) => stacked.has(task_id)).map((row) => [`${row.task_id} ${row.commit}`, row]),
+  );
+  for (const { repo, branch, tip, tasks } of stacks) {
     const known = tasks.filter(({ task_id, commit }) => rows.has(`${task_id} ${commit}`));
     if (known.length < (isPartial ? 1 : tasks.length)) continue;
     if (tip && tip !== (await tipOf(repo, branch))) continue;

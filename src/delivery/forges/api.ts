@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf } from '../../system/errors.ts';
 import { digest, oneLine } from '../../system/text.ts';
 import { ForgeError } from './forge.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Dialect, Refusal } from './api.ts';
 import { type FailedCheck, ForgeError } from './forge.ts';
 import { Comment, failedStatus, type Remark, remarkOf, RestForge, Review, type Side, Status } from './rest.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { paragraphs } from '../../system/text.ts';
 import type { Dialect } from './api.ts';
 import type { FailedCheck } from './forge.ts';

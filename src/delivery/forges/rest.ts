@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Address } from './address.ts';
 import { type Api, Refusal } from './api.ts';
 import { type Draft, type FailedCheck, type Feedback, type Forge, ForgeError } from './forge.ts';
