@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { listPaths, readText } from '../system/files.ts';
 import { git, gitBytes, type GitPlace, tryGit } from './git.ts';
+import { knownBlob, knownTree, noteBlob, noteTree } from './known.ts';
 import { unlessKilled } from './running/deadline.ts';
 import type { TrustedCopy } from './running/trusted-copy.ts';
 
@@ -33,8 +34,8 @@ export async function resolve(place: GitPlace, revision: string): Promise<string
   return exitCode === 0 ? stdout.toString().trim() : undefined;
 }
 
-export function treeOf(repo: Repo, commit: string): Promise<string> {
-  return git(repo.store, ['rev-parse', `${commit}^{tree}`]);
+export async function treeOf(repo: Repo, commit: string): Promise<string> {
+  return knownTree(repo.gitDir, commit) ?? git(repo.store, ['rev-parse', `${commit}^{tree}`]);
 }
 
 export async function isAncestor(repo: Repo, ancestor: string, commit: string): Promise<boolean> {
@@ -53,24 +54,39 @@ export const STAND_IN = {
 export async function commitTree(repo: Repo, tree: string, parents: string[], message: string): Promise<string> {
   const args = ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree];
   const input = `${message.replaceAll('\0', '')}\n`;
-  return git(repo.store, args, { input, env: repo.identity }).catch(
+  const commit = await git(repo.store, args, { input, env: repo.identity }).catch(
     unlessKilled(() => git(repo.store, args, { input, env: STAND_IN })),
   );
+  noteTree(repo.gitDir, commit, tree);
+  return commit;
 }
 
 /** Reads many blobs in one call, by id or as `commit:path`. A missing one is left out. */
 export async function readBlobs(repo: Repo, names: readonly string[]): Promise<Map<string, Buffer>> {
-  const blobs = new Map<string, Buffer>();
-  if (names.length === 0) return blobs;
-  const output = await gitBytes(repo.store, ['cat-file', '--batch'], { input: `${names.join('\n')}\n` });
-  let at = 0;
-  for (const name of names) {
-    const start = output.indexOf('\n', at) + 1;
-    const size = /^\w+ \w+ (\d+)\n$/.exec(output.toString('utf8', at, start))?.[1];
-    at = size === undefined ? start : start + Number(size) + 1;
-    if (size !== undefined) blobs.set(name, output.subarray(start, at - 1));
+  const blobs = new Map(names.map((name) => [name, knownBlob(repo.gitDir, name)]));
+  const unread = [...blobs.keys()].filter((name) => !blobs.get(name));
+  if (unread.length > 0) {
+    const output = await gitBytes(repo.store, ['cat-file', '--batch'], { input: `${unread.join('\n')}\n` });
+    let at = 0;
+    for (const name of unread) {
+      const start = output.indexOf('\n', at) + 1;
+      const size = /^\w+ \w+ (\d+)\n$/.exec(output.toString('utf8', at, start))?.[1];
+      at = size === undefined ? start : start + Number(size) + 1;
+      if (size === undefined) continue;
+      const bytes = output.subarray(start, at - 1);
+      blobs.set(name, bytes);
+      noteBlob(repo.gitDir, name, bytes);
+    }
   }
-  return blobs;
+  return new Map([...blobs].filter((entry): entry is [string, Buffer] => entry[1] !== undefined));
+}
+
+/** The sizes of blobs in bytes, by id. A missing one is left out. */
+export async function readBlobSizes(repo: Repo, ids: readonly string[]): Promise<Map<string, number>> {
+  const known = ids.map((id) => [id, knownBlob(repo.gitDir, id)?.length ?? -1] as const);
+  if (known.every(([, size]) => size >= 0)) return new Map(known);
+  const output = await git(repo.store, ['cat-file', '--batch-check'], { input: `${ids.join('\n')}\n` });
+  return new Map([...output.matchAll(/^(\w+) blob (\d+)$/gm)].map(([, id = '', size]) => [id, Number(size)]));
 }
 
 /** As `readBlobs`, for text. What is missing, or was not asked for, reads as empty. */

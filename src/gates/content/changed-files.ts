@@ -1,7 +1,6 @@
 import { OTHER_CODE } from '../../ecosystems/unsupported.ts';
 import type { ChangedFile } from '../../git/diff.ts';
-import { git } from '../../git/git.ts';
-import { readBlobs, type Repo } from '../../git/repo.ts';
+import { readBlobs, readBlobSizes, type Repo } from '../../git/repo.ts';
 import { languageOf } from '../integrity/languages.ts';
 
 /** A changed file with its sizes in bytes, which are 0 where it does not exist. */
@@ -34,8 +33,7 @@ const TOTAL_BYTES = 256 * 1024 * 1024;
 
 export async function readSizes(repo: Repo, changes: readonly ChangedFile[]): Promise<SizedFile[]> {
   const ids = new Set(changes.flatMap(({ before, after }) => [before ?? [], after ?? []].flat()));
-  const output = await git(repo.store, ['cat-file', '--batch-check'], { input: `${[...ids].join('\n')}\n` });
-  const sizes = new Map([...output.matchAll(/^(\w+) blob (\d+)$/gm)].map(([, id, size]) => [id, Number(size)]));
+  const sizes = await readBlobSizes(repo, [...ids]);
   const sizeOf = (id: string | null): number => sizes.get(id ?? '') ?? 0;
   return changes.map((change) => ({ ...change, size: sizeOf(change.after), oldSize: sizeOf(change.before) }));
 }

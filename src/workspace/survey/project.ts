@@ -31,51 +31,67 @@ export interface Project extends Listing {
   readOptions(): Base['project'];
 }
 
-const recent = rememberRecent<Project>(6);
+interface Survey {
+  project: Project;
+  /** What `installedLockers` gave, where the project depends on that. */
+  lockers: string | undefined;
+}
 
-export function surveyProject(repo: Repo, commit: string): Promise<Project> {
-  return recent(JSON.stringify([commit, repo.folder, repo.otherProjects ?? [], installedLockers()]), async () => {
-    const { files, submodules } = await listTree(repo.store, commit);
-    const paths = [...files.keys()];
-    const wanted = paths
-      .filter(isRead)
-      .toSorted((a, b) => a.length - b.length)
-      .slice(0, MOST_READ);
-    const blobs = await readBlobs(
-      repo,
-      wanted.map((path) => files.get(path) ?? ''),
-    );
-    const bytesOf = (path: string): Buffer | undefined => blobs.get(files.get(path) ?? '');
-    const sources: Sources = {
-      folder: repo.folder,
-      paths,
-      has: (path) => files.has(path),
-      text: (path) => new TextDecoder().decode(bytesOf(path)),
-    };
-    const found = ECOSYSTEMS.flatMap((ecosystem) => {
-      const toolchain = ecosystem.detection.detect(sources);
-      return toolchain ? [{ ecosystem, toolchain }] : [];
-    });
-    const optionsPath = posix.join(nearest(sources, ['.intray.json']) ?? '', '.intray.json');
-    const options = bytesOf(optionsPath)?.toString('latin1');
-    return {
-      files,
-      submodules,
-      sources,
-      toolchains: [...found.map(({ toolchain }) => toolchain), ...otherToolchains(sources, repo.otherProjects)],
-      gates: orderGates(found),
-      installInputs: digest(paths.filter(isInstallInput).map((path) => [path, files.get(path)])),
-      pins: readPins(sources),
-      usesLfs: wanted.some((path) => path.endsWith('.gitattributes') && /^[^#\n]*filter=lfs/m.test(sources.text(path))),
-      readOptions: readProjectFile.bind(
-        null,
-        optionsPath,
-        options,
-        repo.folder,
-        found.map(({ toolchain }) => toolchain.root),
-      ),
-    };
+const recent = rememberRecent<Survey>(6);
+
+export async function surveyProject(repo: Repo, commit: string): Promise<Project> {
+  const key = JSON.stringify([commit, repo.folder, repo.otherProjects ?? []]);
+  const survey = await recent(key, () => readSurvey(repo, commit));
+  if (survey.lockers !== undefined && survey.lockers !== installedLockers().join()) {
+    Object.assign(survey, await readSurvey(repo, commit));
+  }
+  return survey.project;
+}
+
+async function readSurvey(repo: Repo, commit: string): Promise<Survey> {
+  const { files, submodules } = await listTree(repo.store, commit);
+  const paths = [...files.keys()];
+  const wanted = paths
+    .filter(isRead)
+    .toSorted((a, b) => a.length - b.length)
+    .slice(0, MOST_READ);
+  const blobs = await readBlobs(
+    repo,
+    wanted.map((path) => files.get(path) ?? ''),
+  );
+  const bytesOf = (path: string): Buffer | undefined => blobs.get(files.get(path) ?? '');
+  const sources: Sources = {
+    folder: repo.folder,
+    paths,
+    has: (path) => files.has(path),
+    text: (path) => new TextDecoder().decode(bytesOf(path)),
+  };
+  const found = ECOSYSTEMS.flatMap((ecosystem) => {
+    const toolchain = ecosystem.detection.detect(sources);
+    return toolchain ? [{ ecosystem, toolchain }] : [];
   });
+  const optionsPath = posix.join(nearest(sources, ['.intray.json']) ?? '', '.intray.json');
+  const options = bytesOf(optionsPath)?.toString('latin1');
+  const project: Project = {
+    files,
+    submodules,
+    sources,
+    toolchains: [...found.map(({ toolchain }) => toolchain), ...otherToolchains(sources, repo.otherProjects)],
+    gates: orderGates(found),
+    installInputs: digest(paths.filter(isInstallInput).map((path) => [path, files.get(path)])),
+    pins: readPins(sources),
+    usesLfs: wanted.some((path) => path.endsWith('.gitattributes') && /^[^#\n]*filter=lfs/m.test(sources.text(path))),
+    readOptions: readProjectFile.bind(
+      null,
+      optionsPath,
+      options,
+      repo.folder,
+      found.map(({ toolchain }) => toolchain.root),
+    ),
+  };
+  // Looking for those tools searches PATH, and a task asks for its project some twenty times.
+  const mayBePython = repo.otherProjects?.length || found.some(({ ecosystem }) => ecosystem.name === 'python');
+  return { project, lockers: mayBePython ? installedLockers().join() : undefined };
 }
 
 function isRead(path: string): boolean {
