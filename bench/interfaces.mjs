@@ -2,7 +2,7 @@ import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { CLI, CODEX } from '../test/support/scratch.mjs';
 import { homeWithHistory } from './history.mjs';
-import { medians, must, row, runBatch, startAgent, timed, trivial } from './measure.mjs';
+import { medians, must, row, runBatch, startAgent, timed, trivial, until } from './measure.mjs';
 
 /** Everything else that users call, large beside small. */
 export async function interfaces(create) {
@@ -24,10 +24,6 @@ export async function interfaces(create) {
     (...args) =>
     () =>
       timed(() => must(scratch.spawn(['sh', '-c', '"$@" > /dev/null', 'sh', process.execPath, CLI, ...args]).done));
-  const compare = async (measure, large, peer, small) => {
-    const [ours, theirs] = await medians(3, large, small);
-    row(measure, 'ms', ours, peer, theirs);
-  };
   await compare(
     '`land --preview`, 30 branches',
     command('land', '--preview', ...Array.from({ length: 30 }, (_, number) => `land.${number}`)),
@@ -43,7 +39,70 @@ export async function interfaces(create) {
   row('`status`, 1,000 tasks queued', 'ms', await command('status')());
 
   const homes = [await homeWithHistory(create, 10_000), await homeWithHistory(create, 10)];
+  await compare(
+    '`digest`, 10,000 tasks',
+    () => timeCli(homes[0], ['digest']),
+    '10 tasks',
+    () => timeCli(homes[1], ['digest']),
+  );
   await mcp(homes);
+  await writing(create);
+  await landing(create);
+}
+
+async function compare(measure, large, peer, small) {
+  const [ours, theirs] = await medians(3, large, small);
+  row(measure, 'ms', ours, peer, theirs);
+}
+
+function timeCli(scratch, args, cwd) {
+  return timed(() => must(scratch.cli(args, { cwd })));
+}
+
+/** The ways to write tasks, with no agent running. */
+async function writing(create) {
+  const scratch = await create();
+  const [small, large] = [projectOf(scratch, 10), projectOf(scratch, 10_000)];
+  const lines = (count, line) => Array.from({ length: count }, (_, number) => line(number)).join('\n');
+  const add = (flags, text) => (round) =>
+    timeCli(scratch, ['add', ...flags, scratch.write('task.md', text(round))], small);
+  const checklist = (count) =>
+    add(['--each'], (round) => lines(count, (item) => `- [ ] Item ${item} of ${count}, ${round}`));
+  const document = (count) =>
+    add([], () => lines(count, (step) => `## Step ${step}\n\n- Keep [the link](a.md) and \`code\`\n`));
+  const attaching = (bytes) => add(['--attach', scratch.write(`${bytes}.txt`, 'x'.repeat(bytes))], () => 'Read it');
+  const init = (repo) => () => timeCli(scratch, ['init', '--print'], repo);
+  await compare('`init`, 10,000 files', init(large), '10 files', init(small));
+  await compare('`add`, 1,000 sections of Markdown', document(1000), 'one', document(1));
+  await compare('`add --attach`, 5 MB', attaching(5e6), '1 KB', attaching(1000));
+  await compare('`add --each`, 500 items', checklist(500), '5 items', checklist(5));
+}
+
+/** What follows a night's work. Each of these happens once, so there is one sample. */
+async function landing(create) {
+  const times = [];
+  for (const count of [300, 30]) {
+    const scratch = await create();
+    const repo = projectOf(scratch, count * 10);
+    const agent = await startAgent(scratch);
+    await runBatch(scratch, 'night', count, () => trivial(repo));
+    times.push([
+      await timed(() => until(() => agent.output.includes(`: ${count} stacked`))),
+      await timeCli(scratch, ['open', 'night.0']),
+      await timeCli(scratch, ['land', '--all']),
+    ]);
+    await agent.stop();
+  }
+  const [large, small] = times;
+  row('A round of integration, 300 tasks', 'ms', large[0], '30 tasks', small[0]);
+  row('`open`, 3,000 files', 'ms', large[1], '300 files', small[1]);
+  row('`land --all`, 300 tasks', 'ms', large[2], '30 tasks', small[2]);
+}
+
+function projectOf(scratch, count) {
+  const files = Array.from({ length: count }, (_, number) => [`src/${number % 100}/${number}.js`, '']);
+  const manifest = { name: 'app', scripts: { test: 'node --test' } };
+  return scratch.repo({ 'package.json': manifest, ...Object.fromEntries(files) }, `repo-${count}`);
 }
 
 async function mcp(homes) {

@@ -65,6 +65,18 @@ export async function runBatch(scratch, name, count, task) {
     name,
     ids.map((id, number) => ({ ...task(number), id })),
   );
+  return allPassed(scratch, ids);
+}
+
+/** As `runBatch`, with a file for each task. */
+export function runDropped(scratch, name, count, task) {
+  const ids = Array.from({ length: count }, (_, number) => `${name}-${String(number).padStart(5, '0')}`);
+  for (const [number, id] of ids.entries()) scratch.drop(id, task(number));
+  return allPassed(scratch, ids);
+}
+
+/** Waits for the last tasks, and returns a check of them all that need not be timed. */
+async function allPassed(scratch, ids) {
   await until(() => fs.existsSync(join(scratch.home, 'outbox', ids.at(-1))), 20);
   for (const id of ids.slice(-50)) await passed(scratch, id);
   return () => Promise.all(ids.map((id) => passed(scratch, id)));

@@ -5,7 +5,7 @@ import {
   pickupTime,
   quantile,
   row,
-  runBatch,
+  runDropped,
   startAgent,
   timed,
   timeToStart,
@@ -33,11 +33,12 @@ export async function pickup(create) {
 export async function throughput(create) {
   for (const count of [200, 2000]) {
     const scratch = await create();
-    const [repo, pueue] = [scratch.repo(), await startPueue(scratch)];
+    const repo = scratch.repo({ 'package.json': { name: 'app', scripts: { test: 'node --test' } }, 'index.js': '' });
+    const pueue = await startPueue(scratch);
     const agent = await startAgent(scratch);
-    await runBatch(scratch, 'warm', 8, () => trivial(repo));
+    await runDropped(scratch, 'warm', 8, () => trivial(repo));
     let verify;
-    const ours = await timed(async () => (verify = await runBatch(scratch, 'batch', count, () => trivial(repo))));
+    const ours = await timed(async () => (verify = await runDropped(scratch, 'batch', count, () => trivial(repo))));
     await verify();
     await agent.stop();
 
