@@ -74,8 +74,9 @@ export class Stacker {
     const { from, to } = changeOf(candidate);
     // A task that is already based on `onto` keeps the very commit that passed.
     if (base.commit === onto && from === onto && to === commit) return { commit };
+    const isOnBase = from === base.commit && to === commit && !candidate.state.work.adopted;
     const [merged, current, message] = await Promise.all([
-      applyChange(repo, from, to, onto, this.tip),
+      applyChange(repo, from, to, onto, this.tip, { isOnBase }),
       treeOf(repo, onto),
       git(repo.store, ['log', '-1', '--no-show-signature', '--format=%B', commit]),
     ]);

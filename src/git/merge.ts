@@ -40,19 +40,23 @@ export async function mergeCommits(repo: Repo, ours: string, theirs: string, rul
   }
 }
 
-/** Applies only what changed from `base` to `changed`, a commit or a tree, onto `tip`, as a cherry-pick does. */
+/**
+ * Applies only what changed from `base` to `changed`, a commit or a tree, onto `tip`, as a cherry-pick does.
+ * `isOnBase` says that `changed` is a commit which descends from `base`.
+ */
 export async function applyChange(
   repo: Repo,
   base: string,
   changed: string,
   tip: string,
   rules: string | null,
+  { isOnBase = false } = {},
 ): Promise<Merged> {
   if (base === tip) return { tree: await treeOf(repo, changed) };
   // git finds the merge base itself, so each side's content is put on a commit whose parent is `base`.
   const [ours, theirs] = await Promise.all([
     commitTree(repo, `${tip}^{tree}`, [base], 'Tip'),
-    commitTree(repo, `${changed}^{tree}`, [base], 'Change'),
+    isOnBase ? Promise.resolve(changed) : commitTree(repo, `${changed}^{tree}`, [base], 'Change'),
   ]);
   return mergeCommits(repo, ours, theirs, rules);
 }
