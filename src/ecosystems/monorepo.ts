@@ -39,6 +39,8 @@ export interface Selection {
   built: ReadonlySet<string>;
   /** The changed files. */
   files: readonly string[];
+  /** Whether it is known that no shared config or helper uses the checked ones, and so passes the change on to the rest. */
+  isContained?: boolean;
 }
 
 /** The folders below `root` that have a manifest and match the globs, in the globs' order. "!" excludes. */

@@ -1,5 +1,6 @@
 import { type Monorepo, memberOf, type Selection } from '../../ecosystems/monorepo.ts';
 import type { Repo } from '../../git/repo.ts';
+import { findOutsideUses } from './outside.ts';
 import { type Edge, findReferences } from './references.ts';
 
 /** A commit, with the paths of its files and of those that differ from the base's. */
@@ -42,7 +43,9 @@ export async function selectPackages(
     edges.map(([from, to]) => [to, from]),
   );
   if (checked.size === members.length) return 'the change reaches every package';
-  return { checked, built: follow(checked, edges), files };
+  const uses = await findOutsideUses(repo, commit, after);
+  const isContained = uses?.shared.every((folder) => !checked.has(folder));
+  return { checked, built: follow([...checked, ...(uses?.tested ?? [])], edges), files, isContained };
 }
 
 function follow(start: Iterable<string>, edges: readonly Edge[]): Set<string> {

@@ -35,10 +35,9 @@ export async function findReferences(
     const fromFile = posix.join(posix.dirname(file), text);
     // A script's paths count from where it is run, which is its package.
     const targets = known.has(stemOf(fromFile)) ? [fromFile] : [fromFile, posix.join(from.folder, text)];
-    const name = text.replace(/^.*?['"](?=.)/, '').replace(/[^\w]$/, '');
     const needed = text.startsWith('../')
       ? targets.flatMap(reachedBy)
-      : members.filter(({ importedAs }) => importedAs.includes(name));
+      : members.filter(({ importedAs }) => importedAs.includes(nameIn(text)));
     return needed.map(({ folder }): Edge => [from.folder, folder]);
   });
 }
@@ -65,8 +64,8 @@ export function stemOf(path: string): string {
 }
 
 /** A name such as "@app/lib" counts wherever it is. One such as "server" may be any word, and counts only in an import. */
-function patternsFor(names: string[]): string[] {
-  const literals = names.map((name) => name.replaceAll(/[.*+?^$(){}|[\\]/g, '\\$&'));
+export function patternsFor(names: string[]): string[] {
+  const literals = names.map(literal);
   const [long, short] = [true, false].map((hasSlash) =>
     literals.filter((it) => it.includes('/') === hasSlash).join('|'),
   );
@@ -74,6 +73,15 @@ function patternsFor(names: string[]): string[] {
     ...(long ? [`(${long})([^[:alnum:]_.-]|$)`] : []),
     ...(short ? [`(from|import|require|resolve|extends"?:)[ (]*['"](${short})['"/]`] : []),
   ];
+}
+
+/** The name that one of `patternsFor` has matched. */
+export function nameIn(match: string): string {
+  return match.replace(/^.*?['"](?=.)/, '').replace(/[^\w]$/, '');
+}
+
+export function literal(text: string): string {
+  return text.replaceAll(/[.*+?^$(){}|[\\]/g, '\\$&');
 }
 
 async function readLinks(repo: Repo, commit: string): Promise<(readonly [file: string, target: string])[]> {

@@ -1,9 +1,12 @@
 import type { Monorepos } from '../../monorepo.ts';
 import { readPackages, workspaceRoot } from './members.ts';
 import { narrowCommand, narrowInPackage } from './narrow.ts';
+import { RUNNER_CONFIG } from './tools.ts';
+
+const WORKSPACE_CONFIG = /^(tsconfig.*\.json|turbo\.jsonc?|pnpm-workspace\.yaml|\.npmrc)$/;
 
 export const monorepos: Monorepos = {
-  reads: /^((package|tsconfig.*)\.json|turbo\.jsonc?|pnpm-workspace\.yaml|\.npmrc)$/,
+  reads: new RegExp(`${WORKSPACE_CONFIG.source}|${RUNNER_CONFIG.source}`),
 
   find(sources) {
     const root = workspaceRoot(sources, sources.folder);

@@ -4,6 +4,7 @@ import { textsOf } from '../manifest.ts';
 import { choose, type Context, type Options, pathOf, sortArguments } from './call.ts';
 import { manifestAt, type Package } from './members.ts';
 import { narrowNx, narrowTurbo } from './runners.ts';
+import { isTool, narrowTool } from './tools.ts';
 
 /** Words and quoted words, with nothing that a shell would expand, redirect or assign. */
 const PLAIN = /^(?![^ ]*=)(?:[\w@./:=,%+ -]|'[^']*'|"[^"$`\\]*")+$/;
@@ -18,6 +19,8 @@ interface Recursion extends Options {
   /** The option that asks for every package. Absent where the verb does. */
   all?: RegExp;
   takesOptionsLast?: boolean;
+  /** Whether a filter may be a folder that does not begin with "./". */
+  takesBareFolders?: boolean;
   /** The calls that run the script in only these packages, without the program's name. */
   only(packages: Package[], kept: string[], script: string, context: Context): string[][];
 }
@@ -40,6 +43,7 @@ const RECURSIONS: Record<string, Recursion[]> = {
       verb: /^(run|run-script)?$/,
       all: /^(--?ws|--workspaces)$/,
       takesOptionsLast: true,
+      takesBareFolders: true,
       flags: /^(--?ws|--(workspaces|if-present|silent))$/,
       filter: /^(-w|--workspace)$/,
       only: (packages, kept, script, context) => [
@@ -75,11 +79,24 @@ const RECURSIONS: Record<string, Recursion[]> = {
 
 /**
  * Rewrites a command of the root's to run in only the selected packages. That takes calls joined by `&&`, each of
- * which runs a script across the workspace, directly or through a script of the root's.
+ * which runs a script or a tool across the workspace, directly or through a script of the root's.
  */
 export function narrowCommand(command: string, context: Context, caller?: string): string | undefined {
-  const calls = command.split('&&').map((call) => narrowCall(call.trim(), context, caller));
+  const given = command.split('&&').map((call) => call.trim());
+  const narrowed = given.map((call) => narrowCall(call, context, caller));
+  if (narrowed.every((call) => call === undefined)) return undefined;
+  const calls = given.map((call, index) => narrowed[index] ?? keepInLinter(call, context, caller));
   return calls.includes(undefined) ? undefined : calls.filter(Boolean).join(' && ');
+}
+
+/** A linter needs nothing built, so a step of its script can stay whole beside narrowed ones. Undefined for `cd` and its like. */
+function keepInLinter(call: string, context: Context, caller: string | undefined): string | undefined {
+  const [name = ''] = call.split(' ');
+  const isLinter = /^lint\b/.test(context.scripts[0] ?? '');
+  if (!isLinter || !context.selection.isContained || !PLAIN.test(call)) return undefined;
+  if (Object.hasOwn(RECURSIONS, name)) return caller === `corepack ${name}` ? `corepack ${call}` : call;
+  const launcher = caller && launcherOf(caller);
+  return isTool(name) && !isShadowed(name, context, launcher) ? `${launcher} ${call}` : undefined;
 }
 
 /** A command that only runs one of a package's own scripts is needed just when that package is selected. */
@@ -98,9 +115,8 @@ function narrowCall(call: string, context: Context, caller: string | undefined):
   const [name = '', ...rest] = words.slice(viaCorepack ? 1 : 0);
   // A script finds its own package manager on PATH even where only Corepack has it.
   const program = viaCorepack || caller === `corepack ${name}` ? `corepack ${name}` : name;
-  const launcher = caller && `${caller} ${LAUNCHERS[caller.replace('corepack ', '')]}`;
   if (name === 'npx') return narrowRunner(rest, context, name);
-  if (!Object.hasOwn(RECURSIONS, name)) return narrowRunner(words, context, launcher);
+  if (!Object.hasOwn(RECURSIONS, name)) return narrowRunner(words, context, caller && launcherOf(caller));
 
   for (const recursion of RECURSIONS[name] ?? []) {
     const calls = narrowRecursion(recursion, rest, context);
@@ -109,7 +125,7 @@ function narrowCall(call: string, context: Context, caller: string | undefined):
   const [script = '', ...extra] = rest.slice(/^(run|run-script|exec)$/.test(rest[0] ?? '') ? 1 : 0);
   const scripts = rootScripts(context);
   const text = rest[0] === 'exec' || !Object.hasOwn(scripts, script) ? undefined : scripts[script];
-  if (!text) return narrowRunner([script, ...extra], context, `${program} ${LAUNCHERS[name]}`);
+  if (!text) return narrowRunner([script, ...extra], context, launcherOf(program));
   const hasHooks = `pre${script}` in scripts || `post${script}` in scripts;
   // `bun test` and `bun build` are Bun's own commands.
   const isBuiltIn = name === 'bun' && rest[0] !== 'run';
@@ -117,8 +133,19 @@ function narrowCall(call: string, context: Context, caller: string | undefined):
   return narrowCommand(text, { ...context, scripts: [...context.scripts, script] }, program);
 }
 
-function narrowRunner([name, ...rest]: string[], context: Context, launcher = ''): string | undefined {
-  const words = name === 'turbo' ? narrowTurbo(rest, context) : name === 'nx' ? narrowNx(rest, context) : undefined;
+function launcherOf(manager: string): string {
+  return `${manager} ${LAUNCHERS[manager.replace('corepack ', '')]}`;
+}
+
+/** Yarn and Bun take a script before a program of the same name. */
+function isShadowed(name: string, context: Context, launcher = ''): boolean {
+  return launcher.endsWith(' run') && Object.hasOwn(rootScripts(context), name);
+}
+
+function narrowRunner([name = '', ...rest]: string[], context: Context, launcher = ''): string | undefined {
+  if (isShadowed(name, context, launcher)) return undefined;
+  const runner = name === 'turbo' ? narrowTurbo : name === 'nx' ? narrowNx : undefined;
+  const words = runner ? runner(rest, context) : narrowTool(name, rest, context);
   return words && (words.length > 0 ? `${launcher} ${name} ${words.map(shellQuote).join(' ')}`.trim() : '');
 }
 
@@ -136,7 +163,11 @@ function narrowRecursion(recursion: Recursion, words: string[], context: Context
   const mayRunRoot = !all || filters.length > 0 || includesRoot(context);
   if (mayRunRoot && script in rootScripts(context) && !context.scripts.includes(script)) return undefined;
 
-  const packages = choose(context, [script], filters)?.filter(({ scripts }) => Object.hasOwn(scripts, script));
+  const isFolder = (filter: string): boolean =>
+    context.members.some((it) => pathOf(context, it) === `./${filter}`) &&
+    !context.members.some(({ name }) => name === filter);
+  const spelled = filters.map((filter) => (recursion.takesBareFolders && isFolder(filter) ? `./${filter}` : filter));
+  const packages = choose(context, [script], spelled)?.filter(({ scripts }) => Object.hasOwn(scripts, script));
   if (!packages) return undefined;
   const others = kept.filter((word) => !all?.test(word));
   return packages.length > 0 ? recursion.only(packages, others, script, context) : [];
