@@ -71,6 +71,42 @@ test('a change is gated with its dependents, from a member or the root, and land
   });
 });
 
+test("a root's runner is narrowed unless shared code uses the package, and never stands in for a package's own", async ({
+  quick,
+}) => {
+  await npmRegistry(quick);
+  const repo = await installed(
+    quick,
+    {
+      'package.json': {
+        name: 'root',
+        workspaces: ['p/*'],
+        scripts: { test: 'jest', lint: 'eslint . && npm run spell', spell: 'true' },
+      },
+      'p/jest/package.json': { ...member('stand-ins', {}), bin: { jest: 'run.sh', eslint: 'run.sh' } },
+      'p/jest/run.sh': '#!/bin/sh\n',
+      'p/leaf/package.json': member('@x/leaf', { test: 'test ! -e wrong' }),
+      'p/used/package.json': member('@x/used', {}),
+      'test/leaf.test.js': "require('@x/leaf');\n",
+      'test/setup.js': "require('../p/used');\n",
+    },
+    'chmod +x p/jest/run.sh && npm install',
+  );
+  const run = (id, folder, shell) =>
+    quick.run(id, { repo: join(repo, folder), prompt: `run: ${shell}`, max_repairs: 0, review: 'none' });
+  const commands = async (file) =>
+    (await run(file.split('/')[1], '', `touch ${file}`)).gates.results.map(({ command }) => command);
+
+  expect(await commands('p/leaf/x')).toEqual([
+    'npm exec --no -- jest p/leaf/ test/leaf.test.js test/setup.js --passWithNoTests=false',
+    "npm exec --no -- eslint . '--ignore-pattern=p/jest/**' '--ignore-pattern=p/used/**' && npm run spell",
+  ]);
+  // The other packages' tests may load the setup file, or a plugin by a part of its name.
+  expect(await commands('p/used/x')).toEqual(['npm run test', 'npm run lint']);
+  expect(await commands('p/jest/x')).toEqual(['npm run test', 'npm run lint']);
+  expect(await run('own', 'p/leaf', 'touch wrong')).toMatchObject({ verdict: 'FAIL' });
+});
+
 test('a second project is installed and gated when it changes, and an example never is', async ({ quick }) => {
   await npmRegistry(quick);
   const repo = quick.repo({
@@ -114,7 +150,12 @@ function narrowed(manager, scripts, more = {}, folder = '') {
     has: (path) => path in files,
     text: (path) => (path in files ? JSON.stringify(files[path]) : ''),
   });
-  const selection = { checked: new Set(['p/b']), built: new Set(['p/a', 'p/b']), files: ['p/b/x.js'] };
+  const selection = {
+    checked: new Set(['p/b']),
+    built: new Set(['p/a', 'p/b']),
+    files: ['p/b/x.js'],
+    isContained: true,
+  };
   return monorepo?.narrow?.(`${manager} run test`, folder, selection);
 }
 
@@ -133,12 +174,24 @@ test.for([
   ['bun', "bun run --filter '*' test", 'bun run --filter=@x/b test'],
   ['pnpm', 'turbo test --concurrency 2 -- -x', 'pnpm exec turbo run test --concurrency 2 --filter=@x/b -- -x'],
   ['npm', 'nx run-many -t test', 'npm exec --no -- nx affected -t test --files=p/b/x.js,p/b/package.json'],
+  ['npm', 'npm test -w p/a && npm test -w p/b', 'npm run test --workspace=./p/b'],
+  ['pnpm', 'vitest --passWithNoTests', 'pnpm exec vitest run p/b --passWithNoTests=false'],
+  ['npm', 'c8 mocha', "npm exec --no -- c8 mocha '--ignore=p/a/**' '--ignore=p/c/**'"],
 ] as const)('%s: %j is narrowed', ([manager, scripts, expected]) => {
   expect(narrowed(manager, scripts)).toBe(expected);
 });
 
 test.for([
-  ['vitest run'],
+  ['vitest run unit'],
+  ['jest --shard 1/2'],
+  ['jest', { 'jest.config.json': { projects: ['p/*'], coverageThreshold: { global: {} } } }],
+  ['vitest --coverage', { 'vitest.config.js': 'thresholds: {}' }],
+  ['c8 mocha', { '.c8rc.json': { 'check-coverage': true } }],
+  ['cd p && eslint .'],
+  ['eslint p/a p/b'],
+  ['tsc -b', { 'tsconfig.json': { references: [{ path: 'p/a' }] } }],
+  ['tsc -b', { 'tsconfig.json': { extends: './base', files: [], references: [{ path: 'p/a' }] } }],
+  [{ test: 'vitest', vitest: 'echo' }, {}, 'yarn'],
   ['pnpm -r test && node e2e.js'],
   ['pnpm -r test || true'],
   ['TZ=UTC pnpm -r test'],
@@ -153,8 +206,8 @@ test.for([
   ['turbo run test', { 'turbo.json': { tasks: { test: { dependsOn: ['@x/b#build'] } } } }],
   ['turbo run test', { 'turbo.json': { globalDependencies: ['p/b/*.js'], tasks: { test: {} } } }],
   ['nx run-many -t test -p a'],
-] as const)('%j is left whole', ([scripts, more]) => {
-  expect(narrowed('pnpm', scripts, more)).toBeUndefined();
+] as const)('%j is left whole', ([scripts, more, manager = 'pnpm']) => {
+  expect(narrowed(manager, scripts, more)).toBeUndefined();
 });
 
 test("a gate that runs one package's script is kept only for a selected package", () => {
