@@ -184,6 +184,7 @@ test.for([
 test.for([
   ['vitest run unit'],
   ['jest --shard 1/2'],
+  ['mocha -r ./p/b/register.js'],
   ['jest', { 'jest.config.json': { projects: ['p/*'], coverageThreshold: { global: {} } } }],
   ['vitest --coverage', { 'vitest.config.js': 'thresholds: {}' }],
   ['c8 mocha', { '.c8rc.json': { 'check-coverage': true } }],

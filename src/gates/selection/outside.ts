@@ -12,10 +12,9 @@ export interface OutsideUses {
 }
 
 const TEST = /[._-](test|spec)\.[cm]?[jt]sx?$/;
-const MAY_BE_LOADED =
-  /\.[cm]?[jt]sx?$|(^|\/)(package\.json|[^/]*(eslint|prettier|biome|jest|vitest|mocha|babel)[^/]*)$/;
-/** Code that shows or measures the packages. No check of theirs loads it. */
-const SHOWCASE = /^(docs?|website|examples?|bench(marks?)?|\.github)\//;
+const MAY_BE_LOADED = /\.[cm]?[jt]sx?$|(eslint|prettier|biome|jest|vitest|mocha|babel)[^/]*$/;
+/** Code that shows, measures or bundles the packages. No test or linter of theirs loads it. */
+const NOT_CHECKS = /^((docs?|website|examples?|bench(marks?)?|\.github)\/|(rollup|rolldown|tsup|tsdown)\.config\.)/;
 
 /** Undefined if the commit cannot be searched. */
 export async function findOutsideUses(
@@ -26,16 +25,18 @@ export async function findOutsideUses(
   const pathOf = (folder: string): string => posix.relative(root, folder) || '.';
   const folders = members.map(({ folder }) => literal(pathOf(folder))).join('|');
   const names = members.flatMap(({ importedAs }) => importedAs);
-  const mentions = await findMentions(repo, commit, [`[/'"](${folders})[/'"]`, ...patternsFor(names)]);
+  // A glob only chooses files, as a linter's overrides do, so a path with a star does not count.
+  const paths = `[/'"\` ](${folders})(/[^'"\`* ]*)?(['"\`]|$)`;
+  const mentions = await findMentions(repo, commit, [paths, ...patternsFor(names)]);
   if (!mentions) return undefined;
   const uses: OutsideUses = { tested: [], shared: [] };
   for (const [file, text] of mentions.filter(([path]) => !memberOf(members, path) && MAY_BE_LOADED.test(path))) {
     const used = members.filter(
       ({ folder, importedAs }) =>
-        importedAs.includes(nameIn(text)) || `/${text.replaceAll(/['"]/g, '/')}/`.includes(`/${pathOf(folder)}/`),
+        importedAs.includes(nameIn(text)) || `/${text.replaceAll(/['"` ]/g, '/')}/`.includes(`/${pathOf(folder)}/`),
     );
     if (TEST.test(file)) uses.tested.push(...used.map(({ folder }) => folder));
-    else if (!SHOWCASE.test(posix.relative(root, file))) uses.shared.push(...used.map(({ folder }) => folder));
+    else if (!NOT_CHECKS.test(posix.relative(root, file))) uses.shared.push(...used.map(({ folder }) => folder));
   }
   return uses;
 }

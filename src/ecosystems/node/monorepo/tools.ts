@@ -4,6 +4,7 @@ import { findJson } from '../../../protocol/reading/model-text.ts';
 import { memberOf, stringsIn } from '../../monorepo.ts';
 import { ancestors, pathsIn } from '../../sources.ts';
 import { type Arguments, type Context, type Options, sortArguments } from './call.ts';
+import { manifestAt, type Package } from './members.ts';
 
 /** The files that may set a threshold of coverage. */
 export const RUNNER_CONFIG = /^((jest|vite|vitest|c8|nyc)\.config\.\w+|\.(c8|nyc)rc(\.\w+)?|package\.json)$/;
@@ -123,6 +124,13 @@ function scopeOf(context: Context): Scope | undefined {
   const { sources, root, members, selection } = context;
   const checked = members.filter(({ folder }) => selection.checked.has(folder));
   if (!selection.isContained || checked.some(({ name, folder }) => TOOLING.test(name + folder))) return undefined;
+  // The root's manifest may configure a tool with a package. Its list of workspaces only names them all.
+  const manifest = JSON.stringify({ ...manifestAt(sources, root), workspaces: undefined });
+  const isUsed = ({ name, folder }: Package): boolean => {
+    const path = posix.relative(root, folder);
+    return [`"${name}"`, `${name}/`, `/${path}"`, `${path}/`].some((text) => manifest.includes(text));
+  };
+  if (checked.some(isUsed)) return undefined;
   const holders = new Set(checked.flatMap(({ folder }) => ancestors(folder)));
   const spared = members.filter(({ folder }) => !holders.has(folder) && !memberOf(checked, folder));
   const outside = pathsIn(sources, root).filter((path) => !memberOf(members, posix.join(root, path)));
