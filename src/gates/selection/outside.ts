@@ -25,8 +25,8 @@ export async function findOutsideUses(
   const pathOf = (folder: string): string => posix.relative(root, folder) || '.';
   const folders = members.map(({ folder }) => literal(pathOf(folder))).join('|');
   const names = members.flatMap(({ importedAs }) => importedAs);
-  // A glob only chooses files, as a linter's overrides do, so a path with a star does not count.
-  const paths = `[/'"\` ](${folders})(/[^'"\`* ]*)?(['"\`]|$)`;
+  // A pattern such as "lib/**" or "lib/" only chooses files, as a linter's overrides do, and loads none.
+  const paths = `(/(${folders})/|[/'"\` ](${folders})(/[^'"\`* ]+)?)(['"\`]|$)`;
   const mentions = await findMentions(repo, commit, [paths, ...patternsFor(names)]);
   if (!mentions) return undefined;
   const uses: OutsideUses = { tested: [], shared: [] };
