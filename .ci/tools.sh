@@ -27,7 +27,7 @@ mkdir -p "$(dirname "$tools")"
   # Projects pin older versions of Node, whose test runner prints other formats.
   micromamba create --yes --quiet --prefix "$tools/node-20" --channel conda-forge nodejs=20
   ln -s "$tools/node-20/bin/node" "$tools/conda/bin/node-20"
-  npm install --prefix "$tools/npm" --no-audit --no-fund pnpm yarn jest mocha eslint vitest typescript tsx
+  npm install --prefix "$tools/npm" --no-audit --no-fund pnpm yarn jest mocha eslint vitest typescript tsx prettier @biomejs/biome
   # Up to version 10, pnpm takes its settings from other variables.
   npm install --prefix "$tools/pnpm-10" --no-audit --no-fund pnpm@10
   npm install --prefix "$tools/berry" --no-audit --no-fund @yarnpkg/cli-dist

@@ -69,7 +69,7 @@ await build({
   // The diff library is written for React, which Preact stands in for.
   resolve: { alias: { react: 'preact/compat' } },
   transform: { target: 'es2024' },
-  output: { dir: 'dist/page', minify: true },
+  output: { dir: 'dist/page', minify: true, sourcemap: 'hidden', sourcemapExcludeSources: true },
 });
 for (const name of ['index.html', 'icon.svg']) cpSync(`src/web/page/${name}`, `dist/page/${name}`);
 // Each part of the page keeps its styles in its own folder. They come after those that all parts share.

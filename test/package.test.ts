@@ -18,13 +18,13 @@ function lineIn(trace, file) {
 
 test('the licence of every bundled package is there in full, and no other', () => {
   const licences = read(LICENCES);
-  const maps = fs.readdirSync(join(PROJECT, 'dist')).filter((name) => name.endsWith('.map'));
+  const maps = fs.readdirSync(join(PROJECT, 'dist'), { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.map'));
   const mapped = maps
     .flatMap((name) => sourcesIn(join(PROJECT, 'dist', name)))
     .flatMap((path) => /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? []);
   const listed = [...licences.matchAll(/^={80}\n(\S+) /gm)].map(([, name]) => name);
-  // The page and Rolldown's own helpers are in no source map.
-  expect(new Set(listed)).toEqual(new Set([...mapped, 'preact', 'rolldown']));
+  // Rolldown's own helpers are in no source map.
+  expect(new Set(listed)).toEqual(new Set([...mapped, 'rolldown']));
   for (const file of ['preact/LICENSE', 'commander/LICENSE', 'openai/LICENSE']) {
     expect(licences).toContain(read(`node_modules/${file}`).trim());
   }
