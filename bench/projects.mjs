@@ -56,7 +56,12 @@ export class Project {
   }
 
   taskFor(command) {
-    return { repo: this.scratch.path('ours'), prompt: `Make the change\nrun: ${command}`, review: 'none', ...this.task };
+    return {
+      repo: this.scratch.path('ours'),
+      prompt: `Make the change\nrun: ${command}`,
+      review: 'none',
+      ...this.task,
+    };
   }
 
   /** The time from the model's last word to the report. */

@@ -111,14 +111,16 @@ test('only a test that flakes on the base is excused, and what the base showed i
   const repo = quick.repo();
   const runsOf = (name) => fs.readFileSync(quick.path(name), 'utf8').length;
   const run = (id, counter, pattern) => {
-    const command = `echo >> '${quick.path(counter)}'; case $(grep -c '' '${quick.path(counter)}') in ${pattern}) exit 1;; esac`;
+    // The base has a count of its own, since its first run may come before the work's.
+    const file = `'${quick.path(counter)}'-$on`;
+    const command = `test -e $INTRAY_TASK_ID.txt && on=work || on=base; echo >> ${file}; case $on$(grep -c '' ${file}) in ${pattern}) exit 1;; esac`;
     return quick.run(id, simple(repo, { gates: [{ name: 'test', command }], max_repairs: 0, integrate: false }));
   };
   const flaky = { verdict: 'PASS', findings: [{ kind: 'flaky' }], gates: { results: [{ flaky: true }] } };
-  expect(await run('a', 'old', '1|5|6')).toMatchObject(flaky);
-  expect(await run('b', 'old', '1|5|6')).toMatchObject(flaky);
-  expect(runsOf('old')).toBe(8);
-  expect(await run('c', 'new', '1')).toMatchObject({
+  expect(await run('a', 'old', 'work1|base2|work4')).toMatchObject(flaky);
+  expect(await run('b', 'old', 'work1|base2|work4')).toMatchObject(flaky);
+  expect([runsOf('old-work'), runsOf('old-base')]).toEqual([6, 2]);
+  expect(await run('c', 'new', 'work1')).toMatchObject({
     verdict: 'FAIL',
     gates: { results: [{ flaky: false, output: expect.stringContaining('fails only sometimes: 1 of 3 runs') }] },
   });

@@ -1,6 +1,6 @@
 import { installProjects, settleGates, whyUnfit } from '../gates/control/adopted.ts';
 import type { GateRunner, Subject } from '../gates/gate-runner.ts';
-import { needsBuildFirst } from '../gates/judge.ts';
+import { needsBuildFirst } from '../gates/order.ts';
 import { findSuite } from '../gates/selection/suite.ts';
 import { type CommandContext, withGateRunner } from '../gates/standalone.ts';
 import type { Gate } from '../protocol/evidence.ts';

@@ -2,7 +2,7 @@ import { settleGates } from '../gates/control/adopted.ts';
 import { describeUnnamed } from '../gates/control/causes.ts';
 import { refuseIfLacking } from '../gates/control/lacks.ts';
 import type { GateRunner, Subject } from '../gates/gate-runner.ts';
-import { needsBuildFirst } from '../gates/judge.ts';
+import { needsBuildFirst } from '../gates/order.ts';
 import { projectsIn } from '../gates/selection/narrow.ts';
 import { inTheirProjects } from '../gates/selection/projects.ts';
 import { type CommandContext, withGateRunner } from '../gates/standalone.ts';

@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import type { Gate } from '../protocol/evidence.ts';
 import { SCHEMA_VERSION } from '../protocol/format.ts';
-import { ageMs, readCache, toJson } from '../system/files.ts';
+import { toJson } from '../system/files.ts';
 import { plural } from '../system/text.ts';
-import { CACHE_LIFE_MS, type GateRun } from './gate-runner.ts';
+import { type GateRun, readKnown } from './gate-runner.ts';
 import type { Comparison } from './judge.ts';
 
 const MOST_BASE_RUNS = 10;
@@ -43,8 +43,7 @@ export async function runSteadily(comparison: Comparison, gate: Gate, earlier: r
   if (run.timedOut || (gate.kind !== 'test' && run.tally === null)) return { run, flaky: false };
 
   const path = await runner.cachePath(base, gate, earlier, 'reruns');
-  const known = ageMs(path) < CACHE_LIFE_MS ? readCache<History>(path) : undefined;
-  const history = known ?? { samples: [], suspects: [] };
+  const history = readKnown<History>(path) ?? { samples: [], suspects: [] };
   const passesNeeded = history.suspects.includes(taskId) ? RUNS_AFTER_REPAIR : 1;
   while (run.passed && runs.length < passesNeeded) run = await runAgain();
   if (run.passed) return { run, flaky: false };
@@ -71,6 +70,12 @@ export async function runSteadily(comparison: Comparison, gate: Gate, earlier: r
     flaky: false,
     unsteady: `This gate fails only sometimes: ${failed.length} of ${runs.length} runs on this commit failed. ${onBase}. One pass does not show that it is fixed.`,
   };
+}
+
+/** Whether the task's work has failed this gate only sometimes, so that one pass shows nothing. */
+export async function isSuspect({ runner, base }: Comparison, gate: Gate, earlier: readonly Gate[]): Promise<boolean> {
+  const history = readKnown<History>(await runner.cachePath(base, gate, earlier, 'reruns'));
+  return history?.suspects.includes(runner.workspace.taskId) ?? false;
 }
 
 /** Runs the base until it flakes as `failed` did, within a bound on the runs and one gate's timeout for them all. */

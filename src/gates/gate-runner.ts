@@ -6,6 +6,7 @@ import type { Gate } from '../protocol/evidence.ts';
 import { SCHEMA_VERSION } from '../protocol/format.ts';
 import { numbered, safeName } from '../protocol/names.ts';
 import { allowedReads } from '../protocol/settings.ts';
+import { withClaim } from '../system/claim.ts';
 import { requireSpace } from '../system/disk.ts';
 import { ageMs, makeFolder, readCache, statOf, toJson } from '../system/files.ts';
 import type { Exit } from '../system/process/supervise.ts';
@@ -37,7 +38,7 @@ export interface GateRun extends Exit, Reading {
 /** A commit to run gates on. `gate` labels the one being judged; the label also names its logs. */
 export interface Subject {
   commit: string;
-  label: 'gate' | 'base' | 'tip' | 'proof' | 'base-checks' | 'base-config' | 'broken';
+  label: 'gate' | 'base' | 'early-base' | 'tip' | 'proof' | 'base-checks' | 'base-config' | 'broken';
 }
 
 export const CACHE_LIFE_MS = 86_400_000;
@@ -49,12 +50,13 @@ const CLOCK_TICK_MS = 10;
 /** Runs gates on any commit in one workspace, and sees to it that each finds that commit, installed and built. */
 export class GateRunner {
   readonly workspace: Workspace;
+  /** The folder that its logs go to. */
+  readonly logs: string;
   /** Tracked files that one gate rewrote before another ran. */
   readonly rewritten = new Set<string>();
   /** Puts such files back before each gate. */
   undoesRewrites = false;
   readonly #trusted: string;
-  readonly #logs: string;
   readonly #trees = new Map<string, string>();
   readonly #madeLogs = new Set<string>();
   #current: { commit: string; provisioned: Provisioned; ran: Set<string>; isUsed?: boolean } | undefined;
@@ -62,7 +64,7 @@ export class GateRunner {
   constructor(workspace: Workspace, trusted: string, logs: string) {
     this.workspace = workspace;
     this.#trusted = trusted;
-    this.#logs = logs;
+    this.logs = logs;
   }
 
   /** Makes the workspace hold nothing but the commit and its dependencies. */
@@ -91,7 +93,12 @@ export class GateRunner {
 
   /** Runs `gate`, after those of the `earlier` gates that may build something and have not run on this checkout. */
   async run(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
-    if (this.#current?.commit !== subject.commit) await this.load(subject);
+    const isControl = subject.label !== 'gate';
+    // A run to compare with must not find what a later gate has left, such as the output of a build.
+    const isAhead = (name: string): boolean => ![...earlier, gate].some((it) => it.name === name);
+    if (this.#current?.commit !== subject.commit || (isControl && [...this.#current.ran].some(isAhead))) {
+      await this.load(subject);
+    }
     const needed = this.#neededOf(earlier);
     const ran = this.#current?.ran ?? new Set();
     // A gate that runs again must not find the data that it, or a later gate, left in the services.
@@ -102,7 +109,11 @@ export class GateRunner {
       await eraseServiceData(this.workspace);
       ran.clear();
     }
-    for (const each of needed) if (!ran.has(each.name)) await this.#runOne(subject, each);
+    for (const [index, each] of needed.entries()) {
+      if (ran.has(each.name)) continue;
+      const run = await this.#runOne(subject, each);
+      if (isControl) await this.remember(subject, each, needed.slice(0, index), run);
+    }
     return this.#runOne(subject, gate);
   }
 
@@ -113,14 +124,26 @@ export class GateRunner {
   }
 
   /** As `run`, but what is already known of this tree and these commands is not found out again. */
-  async baseline(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
-    return (await this.#recall(subject, gate, earlier)) ?? this.runAndRemember(subject, gate, earlier);
+  baseline(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
+    return this.#share(subject, gate, earlier, () => true);
   }
 
   /** As `baseline`, but a known run counts only if it saw the base's branch where it is now. */
-  async runOnce(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
-    const known = await this.#recall(subject, gate, earlier);
-    return known && known.against === this.workspace.base?.commit ? known : this.runAndRemember(subject, gate, earlier);
+  runOnce(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
+    return this.#share(subject, gate, earlier, ({ against }) => against === this.workspace.base?.commit);
+  }
+
+  /** A run that is under way in any process is waited for. If it leaves no result, this runner makes its own. */
+  async #share(
+    subject: Subject,
+    gate: Gate,
+    earlier: readonly Gate[],
+    fits: (run: GateRun) => boolean,
+  ): Promise<GateRun> {
+    const path = await this.cachePath(subject, gate, earlier, 'run');
+    const known = (): GateRun | undefined => [readKnown<GateRun>(path)].find((run) => run && fits(run));
+    const make = async (): Promise<GateRun> => known() ?? this.runAndRemember(subject, gate, earlier);
+    return known() ?? withClaim(`${path}.claims`, this.workspace.supervisor.signal, make);
   }
 
   async runAndRemember(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun> {
@@ -150,9 +173,8 @@ export class GateRunner {
     return cwd ? fromTaskFolder(tree, repo.folder, cwd, (await surveyProject(repo, commit)).files) : withoutTree(tree);
   }
 
-  async #recall(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun | undefined> {
-    const path = await this.cachePath(subject, gate, earlier, 'run');
-    return ageMs(path) < CACHE_LIFE_MS ? readCache<GateRun>(path) : undefined;
+  async recall(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun | undefined> {
+    return readKnown<GateRun>(await this.cachePath(subject, gate, earlier, 'run'));
   }
 
   async #runOne(subject: Subject, gate: Gate): Promise<GateRun> {
@@ -200,11 +222,11 @@ export class GateRunner {
     );
   }
 
-  /** Where to keep what is known of a gate on a commit's tree. */
-  async cachePath({ commit }: Subject, gate: Gate, earlier: readonly Gate[], what: string): Promise<string> {
+  /** Where to keep what is known of a gate on a commit's tree, or without a subject on any tree. */
+  async cachePath(subject: Subject | undefined, gate: Gate, earlier: readonly Gate[], what: string): Promise<string> {
     const { repo, settings, config } = this.workspace;
-    const tree = this.#trees.get(commit) ?? (await treeOf(repo, commit));
-    this.#trees.set(commit, tree);
+    const tree = subject && (this.#trees.get(subject.commit) ?? (await treeOf(repo, subject.commit)));
+    if (subject && tree) this.#trees.set(subject.commit, tree);
     const commands = [...this.#neededOf(earlier), gate].map(gateKey);
     const install = await installKey(this.workspace, this.#trusted);
     const inputs = [
@@ -222,8 +244,13 @@ export class GateRunner {
 
   #freshLog(name: string): string {
     for (let number = 1; ; number++) {
-      const path = join(this.#logs, `${numbered(name, number)}.log`);
+      const path = join(this.logs, `${numbered(name, number)}.log`);
       if (!statOf(path)) return path;
     }
   }
+}
+
+/** Reads what is kept at a `cachePath`, unless it is too old. */
+export function readKnown<T>(path: string): T | undefined {
+  return ageMs(path) < CACHE_LIFE_MS ? readCache<T>(path) : undefined;
 }

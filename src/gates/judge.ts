@@ -8,6 +8,7 @@ import { excerpt, tailOf } from './excerpt.ts';
 import { runSteadily, type SteadyRun } from './flaky.ts';
 import type { GateRunner, GateRun, Subject } from './gate-runner.ts';
 import { mayBuild } from './names.ts';
+import { earliestPlace, hasRewrites, inKnownOrder, needsBuildFirst, tryOutOfTurn } from './order.ts';
 import { withoutTree } from './output-paths.ts';
 import { compareFailures, newAlarms } from './reading.ts';
 
@@ -16,35 +17,53 @@ export interface Comparison {
   runner: GateRunner;
   subject: Subject;
   base: Subject;
+  /** The name of the gate that the task's work failed last. */
+  failedBefore?: string;
 }
 
 const MOST_LISTED = 50;
 /** For this long a green run of the base is taken to show that the machine still works. */
 const TRUSTED_MS = 600_000;
 
-/** Runs the gates in order, and stops at the first failure that the base does not share. */
+/**
+ * Runs the gates in order, and stops at the first failure that the base does not share. The gate that failed before a
+ * repair is tried as early as it can be; the results keep the gates' order.
+ */
 export async function runGates(
   comparison: Comparison,
   given: readonly Gate[],
 ): Promise<{ gates: readonly Gate[]; results: GateResult[] }> {
+  const { runner, subject, base, failedBefore } = comparison;
+  const gates = await inKnownOrder(runner, given);
+  const earlierThan = (gate: Gate): Gate[] => gates.slice(0, gates.indexOf(gate));
+  const urgent = gates.find(({ name }) => name === failedBefore);
   const results: GateResult[] = [];
-  for (const [index, gate] of given.entries()) {
-    const earlier = given.slice(0, index);
-    const steady = await runSteadily(comparison, gate, earlier);
-    if (!steady.run.passed && (await needsBuildFirst(comparison.runner, comparison.base, gate, given))) {
-      await comparison.runner.load(comparison.subject);
-      const build = given.find(({ kind }) => kind === 'build');
-      return runGates(
-        comparison,
-        given.toSorted((a, b) => Number(b === build) - Number(a === build)),
+  let early: GateResult | undefined;
+  for (const [index, gate] of gates.entries()) {
+    if (urgent && urgent !== gate && index === earliestPlace(runner, gates, urgent)) {
+      const before = earlierThan(urgent);
+      early = await tryOutOfTurn(runner, subject, async () =>
+        describe(comparison, urgent, before, await runSteadily(comparison, urgent, before)),
       );
+      if (early && !early.passed) {
+        return { gates: [...new Set([...earlierThan(gate), urgent, ...gates])], results: [...results, early] };
+      }
     }
-    const result = await describe(comparison, gate, earlier, steady);
+    if (early && gate === urgent && !(await hasRewrites(runner))) {
+      results.push(early);
+      continue;
+    }
+    const steady = await runSteadily(comparison, gate, earlierThan(gate));
+    if (!steady.run.passed && (await needsBuildFirst(runner, base, gate, gates))) {
+      await runner.load(subject);
+      return runGates(comparison, gates);
+    }
+    const result = await describe(comparison, gate, earlierThan(gate), steady);
     results.push(result);
     // After a broken build, the later gates would fail for want of its output, and be blamed on the work.
     if (isNewFailure(result) || (failsAlike(result) && mayBuild(gate))) break;
   }
-  return { gates: given, results };
+  return { gates, results };
 }
 
 export function isNewFailure(result: GateResult): boolean {
@@ -75,18 +94,6 @@ export async function installResult(
     flaky: false,
     baseline: null,
   };
-}
-
-/** In many monorepos a package's types exist only once its siblings are built. */
-export async function needsBuildFirst(
-  runner: GateRunner,
-  base: Subject,
-  gate: Gate,
-  gates: readonly Gate[],
-): Promise<boolean> {
-  const build = gates.find(({ kind }) => kind === 'build');
-  if (gate.kind !== 'typecheck' || gate !== gates[0] || !build || runner.workspace.settings.gates) return false;
-  return !(await runner.baseline(base, gate, [])).passed && (await runner.baseline(base, gate, [build])).passed;
 }
 
 async function describe(

@@ -1,11 +1,14 @@
 import { writeFileSync } from 'node:fs';
-import type { Gate, Verification } from '../protocol/evidence.ts';
+import { dirname } from 'node:path';
+import type { Gate, GateResult, Verification } from '../protocol/evidence.ts';
 import { SCHEMA_VERSION } from '../protocol/format.ts';
-import { ageMs, readCache, toJson } from '../system/files.ts';
+import { ageMs, isWithin, readCache, statOf, toJson } from '../system/files.ts';
 import type { Count, Judged } from './counts.ts';
+import { isSuspect } from './flaky.ts';
 import { CACHE_LIFE_MS } from './gate-runner.ts';
 import type { Comparison } from './judge.ts';
 import { gateKey } from './names.ts';
+import { inKnownOrder } from './order.ts';
 
 /** What a list of gates said of one tree, beside one base. */
 export interface Gated {
@@ -33,7 +36,29 @@ export async function recallGated(
   return gated && { ...gated, at: Date.now() - age };
 }
 
-async function pathOf({ runner, subject, base }: Comparison, gates: readonly Gate[]): Promise<string | undefined> {
+/**
+ * The results of these gates, if this task has passed them on the same tree with no reservation. Anything else runs
+ * again, since the user may have cured it.
+ */
+export async function recallGreen(
+  comparison: Comparison,
+  given: readonly Gate[],
+): Promise<{ gates: readonly Gate[]; results: GateResult[] } | undefined> {
+  const { verification } = (await recallGated(comparison, given)) ?? {};
+  if (verification?.overall !== 'PASS' || verification.not_verified.length > 0) return undefined;
+  const { results } = verification;
+  const gates = await inKnownOrder(comparison.runner, given);
+  for (const [index, gate] of gates.entries()) {
+    const result = results[index];
+    const isSame = result?.name === gate.name && result.duration_ms < gate.timeout_seconds * 1000;
+    const isOwn = isSame && isWithin(result.log, dirname(comparison.runner.logs)) && statOf(result.log);
+    if (!isOwn || result.flaky || (await isSuspect(comparison, gate, gates.slice(0, index)))) return undefined;
+  }
+  return { gates, results };
+}
+
+async function pathOf({ runner, subject, base }: Comparison, given: readonly Gate[]): Promise<string | undefined> {
+  const gates = await inKnownOrder(runner, given);
   const [first] = gates;
   return first && runner.cachePath(subject, first, [], `${base.commit} ${gates.map(gateKey).join(' ')}`);
 }

@@ -13,7 +13,7 @@ import { sortChange } from './probes/parts.ts';
 import { finding } from './probes/probe.ts';
 import { findUncollected, prove } from './probes/proof.ts';
 import { findUngated } from './probes/ungated.ts';
-import { type Gated, rememberGated } from './verdicts.ts';
+import { type Gated, recallGreen, rememberGated } from './verdicts.ts';
 
 const BARE = "A package's install script failed, so the packages were installed without theirs.";
 
@@ -57,9 +57,10 @@ export async function verify(
  * share this. `judged` and `counts` are empty if nothing changed, or a gate fails in a way that nothing can excuse.
  */
 export async function verifyGates(comparison: Comparison, loaded: Provisioned, given: readonly Gate[]): Promise<Gated> {
+  const known = loaded.failed ? undefined : await recallGreen(comparison, given);
   const { gates, results } = loaded.failed
     ? { gates: [], results: [await installResult(loaded.failed, comparison.runner.workspace.tree)] }
-    : await runOnCommittedFiles(comparison, given);
+    : (known ?? (await runOnCommittedFiles(comparison, given)));
   const redOnBase = results.find(({ baseline }) => baseline?.passed === false);
   if (loaded.isBare && redOnBase) {
     throw new Fault(
@@ -98,7 +99,7 @@ export async function verifyGates(comparison: Comparison, loaded: Provisioned, g
     ],
   };
   const gated = { verification, judged, counts: await countTests(comparison, judged) };
-  await rememberGated(comparison, given, gated);
+  if (!known) await rememberGated(comparison, given, gated);
   return gated;
 }
 
@@ -111,7 +112,7 @@ async function runOnCommittedFiles(comparison: Comparison, given: readonly Gate[
   if (!changes.some(({ path }) => runner.rewritten.has(path))) return first;
   runner.undoesRewrites = true;
   await runner.load(subject);
-  return runGates(comparison, first.gates);
+  return runGates({ ...comparison, failedBefore: undefined }, first.gates);
 }
 
 function describeHidden({ runner }: Comparison, { name, passed, output }: GateResult): string[] {

@@ -17,6 +17,7 @@ import type { TaskEvent } from '../task/events.ts';
 import { copyPaths, readCopies } from '../workspace/copies.ts';
 import type { Job } from '../workspace/job.ts';
 import { repoAt } from '../workspace/open-repo.ts';
+import { Ahead } from './ahead.ts';
 import type { PromptContext } from './prompts/parts.ts';
 import { StateWriter } from './state-writer.ts';
 import { Workspaces } from './workspaces.ts';
@@ -45,6 +46,7 @@ export class TaskRun {
   readonly signal: AbortSignal;
   readonly writer: StateWriter;
   readonly workspaces: Workspaces;
+  readonly ahead: Ahead = new Ahead(this);
   /** The patch of a commit that this run has put on its branch. */
   published: { commit: string; patch: string } | undefined;
   readonly #claim: Claim;
@@ -103,6 +105,11 @@ export class TaskRun {
       attachments,
       supervisor: { signal, onSpawn },
     };
+  }
+
+  /** As `job`, for commands beside the model's. They are ended after a crash, and stay out of the task's state. */
+  jobInBackground(signal: AbortSignal): Job {
+    return { ...this.job, supervisor: { signal, onSpawn: (child) => this.#claim.record(child) } };
   }
 
   record(...events: TaskEvent[]): void {

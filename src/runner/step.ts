@@ -25,7 +25,11 @@ const PHASES: Record<WorkPhase, (run: TaskRun) => Promise<TaskEvent>> = {
 
 /** Does one phase after another, until the task is interrupted or only its report is left. */
 export async function takeSteps(run: TaskRun): Promise<void> {
-  while (run.state.state === 'running' && run.state.phase !== 'report') await step(run, run.state.phase);
+  try {
+    while (run.state.state === 'running' && run.state.phase !== 'report') await step(run, run.state.phase);
+  } finally {
+    await run.ahead.stop();
+  }
 }
 
 async function step(run: TaskRun, phase: WorkPhase): Promise<void> {

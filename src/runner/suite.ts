@@ -7,6 +7,7 @@ import { baseOf, commitOf } from '../protocol/state.ts';
 import { gatesOf } from '../task/contract.ts';
 import { gateFolder } from '../workspace/gate-folder.ts';
 import { surveyProject } from '../workspace/survey/project.ts';
+import type { Workspace } from '../workspace/workspace.ts';
 import type { TaskRun } from './run.ts';
 
 /** The detected gates that a commit must pass to land. Undefined without a change, and where the user wrote the gates. */
@@ -25,6 +26,20 @@ export async function suiteFor(run: TaskRun, commit: string | null | undefined):
 /** The gates that hold whatever the change, with the other projects that they need installed. */
 export function standingGates({ settings, state, repo }: TaskRun): Promise<Gate[]> {
   return inTheirProjects(repo, baseOf(state).commit, gatesOf(settings, state.work.base), settings);
+}
+
+/** Has the base's runs made while the model works in `workspace`, if the gates have tests to count. */
+export function runBaseAhead(run: TaskRun, { lease }: Workspace): void {
+  const { settings, state, repo, ahead } = run;
+  const own = gatesOf(settings, state.work.base);
+  if (ahead.isStarted || !own.some(({ kind }) => kind === 'test')) return;
+  ahead.start(lease, async () => {
+    if (settings.gates) return standingGates(run);
+    const { commit } = baseOf(state);
+    const { gates, monorepos } = await findSuite({ repo, base: commit, commit, own, installsOthers: !settings.setup });
+    // A monorepo's gates are narrowed to the change, which is not known yet.
+    return monorepos.length === 0 || settings.workspace === 'in_place' ? gates : [];
+  });
 }
 
 /** Says which parts of the repository the change reaches, and the gates that the user named may not. */

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import lockfile from 'proper-lockfile';
 import { Fault, succeeds, tolerating } from './errors.ts';
 import { ageMs, listFolder, makeFolder, parseOwn, readText, remove } from './files.ts';
@@ -8,6 +9,7 @@ import { isOfThisBoot, livenessOf, SELF } from './process/owner.ts';
 import type { ProcessId } from './process/process-table.ts';
 
 const LOCK = { realpath: false, stale: 60_000 };
+const POLL_MS = 100;
 
 /** The exclusive right to a task or a workspace. */
 export interface Claim {
@@ -40,6 +42,16 @@ export async function tryClaim(folder: string): Promise<Claim | undefined> {
     if (other !== name && Number.parseInt(other) <= last + 1) remove(join(folder, other));
   }
   return hold(path);
+}
+
+/** Waits for the claim on `folder`, and holds it while `work` runs. */
+export async function withClaim<T>(folder: string, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  for (;;) {
+    signal.throwIfAborted();
+    const claim = await tryClaim(folder);
+    if (claim) return work().finally(() => claim.release());
+    await sleep(POLL_MS);
+  }
 }
 
 export function isClaimed(folder: string): boolean {

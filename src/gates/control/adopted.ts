@@ -5,8 +5,8 @@ import type { Base } from '../../protocol/state.ts';
 import { oneLine } from '../../system/text.ts';
 import { surveyChecks } from '../../workspace/survey/checks.ts';
 import type { GateRunner, Subject } from '../gate-runner.ts';
-import { needsBuildFirst } from '../judge.ts';
 import { nameGates } from '../names.ts';
+import { inKnownOrder, needsBuildFirst } from '../order.ts';
 import { projectsIn } from '../selection/narrow.ts';
 import { gatesOfOthers, inTheirProjects } from '../selection/projects.ts';
 import { findLack } from './causes.ts';
@@ -95,8 +95,9 @@ export async function whyUnfit(
   gate: Gate,
   gates: Gate[],
 ): Promise<string | undefined> {
-  const run = await runner.baseline(base, gate, gates.slice(0, gates.indexOf(gate)));
-  if (run.passed || (await needsBuildFirst(runner, base, gate, gates))) return undefined;
+  const ordered = await inKnownOrder(runner, gates);
+  const run = await runner.baseline(base, gate, ordered.slice(0, ordered.indexOf(gate)));
+  if (run.passed || (await needsBuildFirst(runner, base, gate, ordered))) return undefined;
   const isLacking = findLack(gate, run, run, runner.workspace.settings) !== undefined;
   const isComparable = !run.timedOut && run.failures.length > 0 && (gate.kind !== 'test' || run.tally?.passed !== 0);
   if (isComparable && !isLacking) return undefined;

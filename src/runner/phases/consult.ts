@@ -15,6 +15,7 @@ import { askModel, backendFor, recallAnswer } from '../asking/ask-model.ts';
 import { BackendPaused, requireUnpaused } from '../asking/paused.ts';
 import { composeQuestion } from '../requests.ts';
 import { attemptFolder, type TaskRun } from '../run.ts';
+import { runBaseAhead } from '../suite.ts';
 
 const REPLY_TIMEOUT_SECONDS = 600;
 const TRIES = 2;
@@ -124,6 +125,7 @@ async function askOnce(
     trusted: baseOf(run.state).trusted,
     log,
   });
+  if (role === 'plan') runBaseAhead(run, workspace);
   return askModel(run, backend, {
     ...question,
     prompt: paragraphs(question.prompt, note ?? null),

@@ -24,7 +24,7 @@ import { RESULT_AGAIN } from '../prompts/handoff.ts';
 import { executorPrompt } from '../prompts/repair.ts';
 import { attemptFolder, readRedactor, type TaskRun } from '../run.ts';
 import { commitWork, rewordWork, saveEdits, snapshotBeforeTurn } from '../saving/save.ts';
-import { standingGates } from '../suite.ts';
+import { runBaseAhead, standingGates } from '../suite.ts';
 
 const MOST_THREADS = 3;
 const Asked = Result.extend({ commit_message: CommitMessage });
@@ -115,6 +115,7 @@ async function runExecutor(
   const instruction = run.state.executor.instruction ?? HANDOFF;
   let wasInterrupted = run.state.executor.has_begun;
   run.record({ type: 'attempt_begun', backend: by });
+  runBaseAhead(run, workspace);
 
   if (settings.sandbox !== 'read-only') {
     const from = settings.workspace === 'in_place' ? await snapshotBeforeTurn(run, exclude) : commit;

@@ -2,7 +2,7 @@ import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isInstallInput } from '../../ecosystems/index.ts';
 import { GateRunner } from '../../gates/gate-runner.ts';
-import type { Comparison } from '../../gates/judge.ts';
+import { type Comparison, isNewFailure } from '../../gates/judge.ts';
 import { type Chosen, narrowSuite, projectsIn, wholeSuite } from '../../gates/selection/narrow.ts';
 import type { Suite } from '../../gates/selection/suite.ts';
 import { verify } from '../../gates/verify.ts';
@@ -10,8 +10,9 @@ import { listChanges } from '../../git/diff.ts';
 import type { Gate, Verification } from '../../protocol/evidence.ts';
 import { baseOf, commitOf, headOf } from '../../protocol/state.ts';
 import { redactAll } from '../../sandbox/redact.ts';
-import { archive } from '../../store/tasks/attempts.ts';
+import { archive, attemptPath } from '../../store/tasks/attempts.ts';
 import { Fault } from '../../system/errors.ts';
+import { readCache } from '../../system/files.ts';
 import type { TaskEvent } from '../../task/events.ts';
 import { isLinked } from '../../workspace/links.ts';
 import { attemptFolder, readRedactor, type TaskRun } from '../run.ts';
@@ -25,9 +26,10 @@ export async function gates(run: TaskRun): Promise<TaskEvent> {
   const list = suite?.gates ?? (await standingGates(run));
   const mayNeedLock = run.settings.sandbox !== 'read-only' && run.state.work.change?.files.some(isInstallInput);
   run.record({ type: 'activity', words: 'Waiting for its turn at the gates' });
+  const needs = run.ahead.giveWay(list);
   const verification =
     list.length > 0 || mayNeedLock
-      ? await run.services.gateSlots.take(run.signal, () => runOnCommit(run, list, suite))
+      ? await run.services.gateSlots.take(run.signal, () => runOnCommit(run, list, suite), needs)
       : SKIPPED;
   const commit = commitOf(run.state);
   // A reply may have named other gates, and with them other scripts to guard.
@@ -59,7 +61,12 @@ async function runOnCommit(run: TaskRun, list: Gate[], suite: Suite | undefined)
   );
   const lockfiles = base.in_place ? await listChanges(run.repo, before, subject.commit) : [];
   for (const { path } of lockfiles) copyLockfile(path, runner.workspace.tree, run.repo.root);
-  const comparison: Comparison = { runner, subject, base: { commit: base.commit, label: 'base' } };
+  const comparison: Comparison = {
+    runner,
+    subject,
+    base: { commit: base.commit, label: 'base' },
+    failedBefore: findFailedBefore(run),
+  };
   const findings = run.state.work.change?.findings ?? [];
   // An update of the lockfiles has made a new commit, which may reach further than the model's did.
   const current = subject.commit === before ? suite : await suiteFor(run, subject.commit);
@@ -76,6 +83,13 @@ async function runOnCommit(run: TaskRun, list: Gate[], suite: Suite | undefined)
   // The narrowing itself may be what fails, as when a package needs something built that it does not declare.
   const { gates: whole, gated } = wholeSuite(current, `the narrowed ${redOnBase.name} gate fails on the base too`);
   return { ...(await verify(comparison, await runner.load(subject), whole, findings)), gated };
+}
+
+/** The gate that the last attempt failed. It only decides what is tried first, so the archived copy will do. */
+function findFailedBefore({ services, folder, state }: TaskRun): string | undefined {
+  if (state.attempt === 0) return undefined;
+  const path = join(attemptPath(services.home, folder, state.attempt - 1), 'gates.json');
+  return readCache<Partial<Verification>>(path)?.results?.find(isNewFailure)?.name;
 }
 
 function copyLockfile(path: string, from: string, to: string): void {

@@ -1,0 +1,78 @@
+import { writeFileSync } from 'node:fs';
+import { listModified } from '../git/checkout.ts';
+import type { Gate, GateResult } from '../protocol/evidence.ts';
+import { ageMs } from '../system/files.ts';
+import { CACHE_LIFE_MS, type GateRunner, type Subject } from './gate-runner.ts';
+import { mayBuild } from './names.ts';
+
+/** The gates with the build first, if that is known to be needed. This runs nothing. */
+export async function inKnownOrder(runner: GateRunner, gates: readonly Gate[]): Promise<readonly Gate[]> {
+  const build = buildToMove(runner, gates);
+  if (!build || ageMs(await markPath(runner, gates[0] ?? build, build)) > CACHE_LIFE_MS) return gates;
+  return [build, ...gates.filter((gate) => gate !== build)];
+}
+
+/**
+ * In many monorepos a package's types exist only once its siblings are built. What the base shows of that is kept for
+ * the other bases with the same manifests.
+ */
+export async function needsBuildFirst(
+  runner: GateRunner,
+  base: Subject,
+  gate: Gate,
+  gates: readonly Gate[],
+): Promise<boolean> {
+  const build = gate === gates[0] && buildToMove(runner, gates);
+  if (!build) return false;
+  const isNeeded =
+    !(await runner.baseline(base, gate, [])).passed && (await runner.baseline(base, gate, [build])).passed;
+  if (isNeeded) writeFileSync(await markPath(runner, gate, build), '');
+  return isNeeded;
+}
+
+/**
+ * The earliest place at which a gate can be tried out of turn: after all that it may need. A gate that may build stays
+ * where it is, since the gates before it must not see its output, and so does one whose leavings a later gate may need.
+ */
+export function earliestPlace({ workspace }: GateRunner, gates: readonly Gate[], gate: Gate): number {
+  const index = gates.indexOf(gate);
+  const isTest = ({ kind }: Gate): boolean => kind === 'test';
+  const sharesFiles = (other: Gate): boolean => isTest(gate) && isTest(other) && other.cwd === gate.cwd;
+  const mayBeNeeded = gates.slice(index + 1).some((later) => isTest(gate) && (mayBuild(later) || sharesFiles(later)));
+  if (mayBuild(gate) || mayBeNeeded || workspace.settings.services.length > 0) return index;
+  return gates.slice(0, index).findLastIndex((other) => mayBuild(other) || sharesFiles(other)) + 1;
+}
+
+/**
+ * Judges a gate before its turn, and leaves the checkout as the gates that it passed over expect it. Undefined if the
+ * result may be due to the order, so that the gate must run again in its turn.
+ */
+export async function tryOutOfTurn(
+  runner: GateRunner,
+  subject: Subject,
+  judge: () => Promise<GateResult>,
+): Promise<GateResult | undefined> {
+  if (await hasRewrites(runner)) return undefined;
+  const before = await runner.workspace.listUntracked();
+  const result = await judge();
+  const { passed, baseline } = result;
+  if (baseline && !baseline.only_preexisting && (baseline.passed || baseline.new.length > 0)) return result;
+  const didRewrite = await hasRewrites(runner);
+  const hasLeftFiles = String(await runner.workspace.listUntracked()) !== String(before);
+  if (!passed || didRewrite || hasLeftFiles) await runner.load(subject);
+  return passed && !didRewrite ? result : undefined;
+}
+
+export async function hasRewrites({ workspace }: GateRunner): Promise<boolean> {
+  return (await listModified(workspace.checkout)).length > 0;
+}
+
+/** Gates that the user named keep their order. */
+function buildToMove({ workspace }: GateRunner, gates: readonly Gate[]): Gate | undefined {
+  if (gates[0]?.kind !== 'typecheck' || workspace.settings.gates) return undefined;
+  return gates.find(({ kind }) => kind === 'build');
+}
+
+function markPath(runner: GateRunner, gate: Gate, build: Gate): Promise<string> {
+  return runner.cachePath(undefined, gate, [build], 'build first');
+}
