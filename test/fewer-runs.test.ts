@@ -32,19 +32,22 @@ test("the base's gates run while the model works, once for the tasks of two agen
   expect(logs).toContain('early-base-test.log');
 });
 
-test.for([1, 2])('with %i slots a verdict waits for the run under way, and uses its count', async (slots, { quick }) => {
-  quick.configure({ codex_bin: INSTANT_CODEX, gate_concurrency: slots });
-  // A verdict that went on without the base's count would pass this loss of a test.
-  const gates = [gate(quick, 'test', `test -e work || { ${until(quick, 'go')}; ${COUNT}; }; ${COUNT}`)];
-  quick.drop('t', task(quick.repo(), gates, afterRun(quick, 'test base')));
-  const drained = quick.drain();
-  await expect.poll(() => quick.state('t')?.phase).toBe('gates');
-  await expect.poll(() => runs(quick).length).toBe(slots);
-  quick.write('go', '');
-  await drained;
-  expect(JSON.stringify(quick.outcome('t'))).toContain('ran 1 test, and 2 on the base');
-  expect(runs(quick)).toEqual(['test base', 'test work']);
-});
+test.for([1, 2])(
+  'with %i slots a verdict waits for the run under way, and uses its count',
+  async (slots, { quick }) => {
+    quick.configure({ codex_bin: INSTANT_CODEX, gate_concurrency: slots });
+    // A verdict that went on without the base's count would pass this loss of a test.
+    const gates = [gate(quick, 'test', `test -e work || { ${until(quick, 'go')}; ${COUNT}; }; ${COUNT}`)];
+    quick.drop('t', task(quick.repo(), gates, afterRun(quick, 'test base')));
+    const drained = quick.drain();
+    await expect.poll(() => quick.state('t')?.phase).toBe('gates');
+    await expect.poll(() => runs(quick).length).toBe(slots);
+    quick.write('go', '');
+    await drained;
+    expect(JSON.stringify(quick.outcome('t'))).toContain('ran 1 test, and 2 on the base');
+    expect(runs(quick)).toEqual(['test base', 'test work']);
+  },
+);
 
 test('an early run gives way to a verdict, and is ended by a cancel and after a crash', async ({ quick }) => {
   quick.configure({ codex_bin: INSTANT_CODEX, concurrency: 2, gate_concurrency: 1 });
@@ -75,7 +78,9 @@ test('gates that count no tests, or may share ports with the model, are not run 
   expect(runs(quick)).toEqual(['lint work', 'test work', 'test base']);
 });
 
-test("a task's green verdict is recalled for the same files, but not a red one or another task's", async ({ quick }) => {
+test("a task's green verdict is recalled for the same files, but not a red one or another task's", async ({
+  quick,
+}) => {
   const repo = quick.repo();
   const gates = [gate(quick, 'lint', `test -e '${quick.path('cured')}'`)];
   const same = simple(repo, { gates, prompt: 'run: touch work', max_repairs: 0, integrate: false });

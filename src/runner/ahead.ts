@@ -37,10 +37,13 @@ export class Ahead {
    */
   start(lease: Lease, choose: () => Promise<readonly Gate[]>): void {
     const { signal: taskSignal, services, state } = this.#run;
-    const [stop, turn, earlier] = [new AbortController(), new AbortController(), this.stop()];
+    const [stop, turn, earlier] = [new AbortController(), new AbortController(), this.#job];
+    // A run that has outlasted a verdict is left to finish, since the verdict on the repair will need it.
+    if (this.isStarted) earlier?.stop.abort();
+    else stop.signal.addEventListener('abort', () => earlier?.stop.abort());
     const signal = AbortSignal.any([taskSignal, stop.signal]);
     const work = async (): Promise<void> => {
-      await earlier;
+      await earlier?.done;
       await sleep(PATIENCE_MS, null, { signal: AbortSignal.any([signal, turn.signal]) });
       const gates = await choose();
       while (!turn.signal.aborted && !(await this.#tryOnce(lease, gates, signal, turn.signal)));
@@ -149,7 +152,8 @@ async function runOnBase(runner: GateRunner, base: Subject, given: readonly Gate
   const [first] = given;
   const tests = given.filter(({ kind }) => kind === 'test');
   if (!first) return;
-  const learnOrder = async (): Promise<boolean> => needsBuildFirst(runner, base, first, await inKnownOrder(runner, given));
+  const learnOrder = async (): Promise<boolean> =>
+    needsBuildFirst(runner, base, first, await inKnownOrder(runner, given));
   // Only if the first gate may build does its place matter to the tests.
   const gates = await step(tests[0], async () => {
     if (mayBuild(first)) await learnOrder();
