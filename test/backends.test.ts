@@ -109,7 +109,7 @@ test('an openai backend streams with the effort, and outwaits the limits of Node
   // Those limits are 300 seconds, and are shortened here.
   const preload = quick.write(
     'impatient.cjs',
-    `const key = Symbol.for('undici.globalDispatcher.1');
+    `const key = Symbol.for('undici.globalDispatcher.2');
     new Headers();
     globalThis[key] = new globalThis[key].constructor({ headersTimeout: 1, bodyTimeout: 1 });`,
   );

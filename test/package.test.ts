@@ -18,7 +18,9 @@ function lineIn(trace, file) {
 
 test('the licence of every bundled package is there in full, and no other', () => {
   const licences = read(LICENCES);
-  const maps = fs.readdirSync(join(PROJECT, 'dist'), { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.map'));
+  const maps = fs
+    .readdirSync(join(PROJECT, 'dist'), { recursive: true, encoding: 'utf8' })
+    .filter((name) => name.endsWith('.map'));
   const mapped = maps
     .flatMap((name) => sourcesIn(join(PROJECT, 'dist', name)))
     .flatMap((path) => /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? []);

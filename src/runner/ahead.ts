@@ -32,10 +32,10 @@ export class Ahead {
   }
 
   /**
-   * Begins to run the gates that `choose` gives, in place of any that it began before. `lease` is one that the task
+   * Begins to run each list of gates that `choose` gives, in place of any that it began before. `lease` is one that the task
    * holds; its files are not touched.
    */
-  start(lease: Lease, choose: () => Promise<readonly Gate[]>): void {
+  start(lease: Lease, choose: (until: AbortSignal) => AsyncIterable<readonly Gate[]>): void {
     const { signal: taskSignal, services, state } = this.#run;
     const [stop, turn, earlier] = [new AbortController(), new AbortController(), this.#job];
     // A run that has outlasted a verdict is left to finish, since the verdict on the repair will need it.
@@ -44,9 +44,11 @@ export class Ahead {
     const signal = AbortSignal.any([taskSignal, stop.signal]);
     const work = async (): Promise<void> => {
       await earlier?.done;
-      await sleep(PATIENCE_MS, null, { signal: AbortSignal.any([signal, turn.signal]) });
-      const gates = await choose();
-      while (!turn.signal.aborted && !(await this.#tryOnce(lease, gates, signal, turn.signal)));
+      const until = AbortSignal.any([signal, turn.signal]);
+      await sleep(PATIENCE_MS, null, { signal: until });
+      for await (const gates of choose(until)) {
+        while (!turn.signal.aborted && !(await this.#tryOnce(lease, gates, signal, turn.signal)));
+      }
     };
     const done = work().catch((err: unknown) => {
       if (signal.aborted || turn.signal.aborted) return;

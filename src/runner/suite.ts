@@ -1,6 +1,8 @@
 import { isInstallInput } from '../ecosystems/index.ts';
+import { foreseeGates } from '../gates/selection/foresee.ts';
 import { inTheirProjects } from '../gates/selection/projects.ts';
 import { findSuite, isNestedManifest, type Suite } from '../gates/selection/suite.ts';
+import { listModified } from '../git/checkout.ts';
 import { listChanges } from '../git/diff.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import { baseOf, commitOf } from '../protocol/state.ts';
@@ -29,16 +31,21 @@ export function standingGates({ settings, state, repo }: TaskRun): Promise<Gate[
 }
 
 /** Has the base's runs made while the model works in `workspace`, if the gates have tests to count. */
-export function runBaseAhead(run: TaskRun, { lease }: Workspace): void {
+export function runBaseAhead(run: TaskRun, { lease, checkout }: Workspace): void {
   const { settings, state, repo, ahead } = run;
   const own = gatesOf(settings, state.work.base);
   if (ahead.isStarted || !own.some(({ kind }) => kind === 'test')) return;
-  ahead.start(lease, async () => {
-    if (settings.gates) return standingGates(run);
-    const { commit } = baseOf(state);
-    const { gates, monorepos } = await findSuite({ repo, base: commit, commit, own, installsOthers: !settings.setup });
-    // A monorepo's gates are narrowed to the change, which is not known yet.
-    return monorepos.length === 0 || settings.workspace === 'in_place' ? gates : [];
+  ahead.start(lease, async function* (until) {
+    const request = { repo, base: baseOf(state).commit, own, installsOthers: !settings.setup };
+    if (settings.gates) yield await standingGates(run);
+    else if (settings.workspace === 'in_place') yield (await findSuite({ ...request, commit: request.base })).gates;
+    else {
+      const listEdited = async (): Promise<string[]> => [
+        ...(run.state.work.change?.files ?? []),
+        ...(await listModified(checkout)),
+      ];
+      yield* foreseeGates(request, { prompt: run.task.prompt, listEdited }, until);
+    }
   });
 }
 
