@@ -1,3 +1,5 @@
+import { keepRecent } from '../system/recent.ts';
+
 /** What this process has lately read or written. An id names its content, so none of it can go out of date. */
 const trees = new Map<string, string>();
 const blobs = new Map<string, Buffer>();
@@ -12,7 +14,7 @@ export function knownTree(gitDir: string, commit: string): string | undefined {
 }
 
 export function noteTree(gitDir: string, commit: string, tree: string): void {
-  if (OBJECT_ID.test(tree)) keep(trees, `${gitDir} ${commit}`, tree);
+  if (OBJECT_ID.test(tree)) keepRecent(trees, MOST_KEPT, `${gitDir} ${commit}`, tree);
 }
 
 export function knownBlob(gitDir: string, name: string): Buffer | undefined {
@@ -20,12 +22,7 @@ export function knownBlob(gitDir: string, name: string): Buffer | undefined {
 }
 
 export function noteBlob(gitDir: string, name: string, bytes: Buffer): void {
-  // The copy lets go of the rest of git's output.
-  if (bytes.length <= LARGEST_BLOB && OBJECT_ID.test(name)) keep(blobs, `${gitDir} ${name}`, Buffer.from(bytes));
-}
-
-function keep<T>(known: Map<string, T>, key: string, value: T): void {
-  known.set(key, value);
-  const [oldest = ''] = known.keys();
-  if (known.size > MOST_KEPT) known.delete(oldest);
+  if (bytes.length > LARGEST_BLOB || !OBJECT_ID.test(name)) return;
+  // `bytes` is a slice of git's whole output, which would stay in memory if it were not copied.
+  keepRecent(blobs, MOST_KEPT, `${gitDir} ${name}`, Buffer.from(bytes));
 }

@@ -6,10 +6,15 @@ export function rememberRecent<T>(size: number): (key: string, compute: () => Pr
   const results = new Map<string, T>();
   return async (key, compute) => {
     const result = results.get(key) ?? (await compute());
-    results.delete(key);
-    results.set(key, result);
-    const [oldest] = results.keys();
-    if (results.size > size && oldest !== undefined) results.delete(oldest);
-    return result;
+    return keepRecent(results, size, key, result);
   };
+}
+
+/** Sets a value as the newest in `cache` and returns it. The oldest is dropped if there are then more than `size`. */
+export function keepRecent<T>(cache: Map<string, T>, size: number, key: string, value: T): T {
+  cache.delete(key);
+  cache.set(key, value);
+  const [oldest = ''] = cache.keys();
+  if (cache.size > size) cache.delete(oldest);
+  return value;
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { messageOf } from '../../system/errors.ts';
+import { keepRecent } from '../../system/recent.ts';
 import { digest, oneLine } from '../../system/text.ts';
 import { ForgeError } from './forge.ts';
 import { type Pace, paceOf } from './pace.ts';
@@ -100,8 +101,9 @@ export class Api {
     const answer = await this.#follow(method, new URL(url + path), body, known?.headers.get('etag'));
     const { status, headers, text } = answer;
     const retryAt = this.#pace.note(status, headers, text);
-    if (status === 304 && known) return remember(key, known);
-    if (status < 300) return method === 'GET' && headers.has('etag') ? remember(key, answer) : answer;
+    if (status === 304 && known) return keepRecent(cache, MOST_CACHED, key, known);
+    const isCacheable = method === 'GET' && headers.has('etag');
+    if (status < 300) return isCacheable ? keepRecent(cache, MOST_CACHED, key, answer) : answer;
 
     if (retryAt && retryAt === this.#pace.limitedUntil) throw this.#rateLimit(retryAt);
     const said = this.#quote(explanationIn(text));
@@ -181,14 +183,6 @@ export class Api {
     const { token } = this.#connection;
     return oneLine(token ? text.replaceAll(token, '[redacted]') : text, 400).replace(/\.$/, '');
   }
-}
-
-function remember(key: string, answer: Answer): Answer {
-  cache.delete(key);
-  cache.set(key, answer);
-  const [oldest = ''] = cache.keys();
-  if (cache.size > MOST_CACHED) cache.delete(oldest);
-  return answer;
 }
 
 const Detail = z.union([z.string(), z.object({ message: z.string() }).transform(({ message }) => message), z.json()]);
