@@ -1,5 +1,7 @@
+import { posix } from 'node:path';
 import { isObject } from '../../protocol/reading/lenient.ts';
 import { parseOwn } from '../../system/files.ts';
+import type { Sources } from '../sources.ts';
 
 export const LIFECYCLE_SCRIPTS = ['preinstall', 'install', 'postinstall', 'prepare'];
 export const DEPENDENCY_FIELDS = ['dependencies', 'devDependencies', 'optionalDependencies', 'peerDependencies'];
@@ -19,4 +21,8 @@ export function textsOf(field: unknown): Record<string, string> {
       (entry): entry is [string, string] => typeof entry[1] === 'string',
     ),
   );
+}
+
+export function scriptsAt(sources: Sources, folder: string): Record<string, string> {
+  return textsOf(readManifest(sources.text(posix.join(folder, 'package.json'))).scripts);
 }
