@@ -8,8 +8,8 @@ import { commitOf } from '../protocol/state.ts';
 import { loadConfigOrDefaults } from '../store/config.ts';
 import type { Home } from '../store/home.ts';
 import { findPatch } from '../store/tasks/attempts.ts';
-import { readNotes } from '../store/tasks/landing-notes.ts';
-import { readHistory, readState, readTask, requireTask } from '../store/tasks/records.ts';
+import { landingLocation } from '../store/tasks/landing-notes.ts';
+import { readHistory, readState, requireTask } from '../store/tasks/records.ts';
 import { Fault } from '../system/errors.ts';
 import { statOf } from '../system/files.ts';
 import { rememberRecent } from '../system/recent.ts';
@@ -119,7 +119,7 @@ function readFiles(home: Home, folder: string, { from, to }: Span): ReturnType<t
 }
 
 function repoOf(home: Home, folder: string): Repo {
-  const location = readNotes(home, folder).location ?? readTask(home, folder).accepted.location;
+  const location = landingLocation(home, folder);
   return repoAt(location, loadConfigOrDefaults(home).config.workspaces_dir, new AbortController().signal);
 }
 

@@ -8,7 +8,7 @@ import { checkSettings, settingsOf } from '../protocol/settings.ts';
 import type { Base } from '../protocol/state.ts';
 import { locate } from '../store/intake/locate.ts';
 import { openRepo } from '../workspace/open-repo.ts';
-import { pinBase, surveyBase } from '../workspace/start/base.ts';
+import { surveyPresentBase } from '../workspace/start/base.ts';
 import { surveyProject } from '../workspace/survey/project.ts';
 
 /** What a task in this folder would find, as the content of a `.intray.json`. */
@@ -21,9 +21,7 @@ export async function describeProject(
   const repo = await openRepo(location, config.workspaces_dir, context.signal);
   // The user's folder is read as it is now, since the file is committed with whatever else is new there.
   const task = { repo: folder, base: 'working-tree', workspace: 'isolated' } as const;
-  const early = settingsOf(task, config);
-  const pinned = await pinBase(repo, location, early);
-  const surveyed = await surveyBase(repo, { ...pinned, trusted: pinned.commit, dependencies: [] }, early);
+  const surveyed = await surveyPresentBase(repo, location, settingsOf(task, config));
   const { gates: _named, ...settings } = settingsOf(task, config, { base: surveyed, options: {} });
   checkSettings(settings, config);
   const job = { repo, settings, taskId: 'init', base: surveyed, trusted: surveyed.commit };

@@ -14,7 +14,7 @@ import { gatesOf } from '../task/contract.ts';
 import { commandsFor } from '../workspace/install/commands.ts';
 import { openRepo } from '../workspace/open-repo.ts';
 import { findBaseNotes } from '../workspace/start/base-notes.ts';
-import { pinBase, surveyBase } from '../workspace/start/base.ts';
+import { surveyPresentBase } from '../workspace/start/base.ts';
 import { surveyProject } from '../workspace/survey/project.ts';
 import { type Check, checking, failure, ok, warning } from './check.ts';
 import type { Planned } from './tonight.ts';
@@ -54,13 +54,11 @@ async function rehearseOne(
 ): Promise<Check[]> {
   const { config } = context;
   const repo = await openRepo(location, config.workspaces_dir, context.signal);
-  const early = settingsOf(task, config, { base: null, options });
-  const pinned = await pinBase(repo, location, early);
-  const surveyed = await surveyBase(repo, { ...pinned, trusted: pinned.commit, dependencies: [] }, early);
+  const surveyed = await surveyPresentBase(repo, location, settingsOf(task, config, { base: null, options }));
   const project = await surveyProject(repo, surveyed.commit);
   const settings = settingsOf(task, config, { base: surveyed, options });
   checkSettings(settings, config);
-  const notes = (await findBaseNotes(repo, pinned.branch, config)).map(({ message, cure }) =>
+  const notes = (await findBaseNotes(repo, surveyed.branch, config)).map(({ message, cure }) =>
     warning(task.repo, message, cure),
   );
   if (settings.sandbox === 'read-only') return [...notes, ok(task.repo, 'Read-only, so nothing is installed or gated')];

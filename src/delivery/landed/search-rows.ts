@@ -4,8 +4,8 @@ import type { State } from '../../protocol/state.ts';
 import { loadConfig } from '../../store/config.ts';
 import { type Home, taskPath } from '../../store/home.ts';
 import type { Row } from '../../store/indexes/ledger.ts';
-import { readNotes, workOf } from '../../store/tasks/landing-notes.ts';
-import { readState, readTask } from '../../store/tasks/records.ts';
+import { landingLocation, workOf } from '../../store/tasks/landing-notes.ts';
+import { readState } from '../../store/tasks/records.ts';
 import { Fault } from '../../system/errors.ts';
 import { readCache } from '../../system/files.ts';
 import { repoAt } from '../../workspace/open-repo.ts';
@@ -26,7 +26,7 @@ export async function searchRows(home: Home, rows: Row[], tip: string): Promise<
   });
   const folder = tasks[0]?.folder;
   if (!folder) return new Map();
-  const location = readNotes(home, folder).location ?? readTask(home, folder).accepted.location;
+  const location = landingLocation(home, folder);
   const repo = repoAt(location, loadConfig(home).workspaces_dir, new AbortController().signal);
   const known = await resolveAll(
     repo.store,

@@ -2,7 +2,8 @@ import { isObject } from '../../protocol/reading/lenient.ts';
 import type { Install } from '../ecosystem.ts';
 import { entriesOf, readToml } from '../settings-files.ts';
 
-const TABLES = ['dependencies', 'dev-dependencies', 'build-dependencies'];
+/** The tables of a manifest that list dependencies. */
+export const TABLES = ['dependencies', 'dev-dependencies', 'build-dependencies'];
 
 export const install: Install = {
   manifests: /(^|\/)Cargo\.toml$/,

@@ -4,8 +4,8 @@ import { shellQuote } from '../../system/text.ts';
 import { foldersMatching, type Member, type Monorepos, stringsIn } from '../monorepo.ts';
 import { entriesOf, readToml } from '../settings-files.ts';
 import { ancestors } from '../sources.ts';
+import { TABLES } from './install.ts';
 
-const TABLES = ['dependencies', 'dev-dependencies', 'build-dependencies'];
 /** Options that name a feature or a target fail in a package that lacks it, so a command with those is left whole. */
 const EVERY_PACKAGE =
   /^(cargo (?:build|check|test|clippy)(?: --(?:locked|all-targets|all-features|no-fail-fast))*) --(?:workspace|all)((?: --(?:locked|all-targets|all-features|no-fail-fast))*(?: -- [\w: -]+)?)$/;

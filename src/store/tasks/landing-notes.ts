@@ -6,6 +6,7 @@ import { readCache, writeJson } from '../../system/files.ts';
 import { oneLine } from '../../system/text.ts';
 import { type Home, taskPath } from '../home.ts';
 import type { Row } from '../indexes/ledger.ts';
+import { readTask } from './records.ts';
 
 /** `settled.json`: what `land` and `redo` did and were told. Whether the work is on its branch now is for git to say. */
 export interface LandingNotes {
@@ -29,7 +30,12 @@ export function readNotes(home: Home, folder: string): LandingNotes {
   return readCache<LandingNotes>(taskPath(home, folder, 'settled.json')) ?? {};
 }
 
-/** They are not flushed with their folder, since git is asked again if they are lost. */
+/** The repository that a task is to land in: the one that the user has named, or else its own. */
+export function landingLocation(home: Home, folder: string): Location {
+  return readNotes(home, folder).location ?? readTask(home, folder).accepted.location;
+}
+
+/** The folder is flushed only for a redo. If a power cut loses any other note, git is asked again. */
 export function addNotes(home: Home, folder: string, notes: LandingNotes): void {
   const all = { schema_version: SCHEMA_VERSION, ...readNotes(home, folder), ...notes };
   writeJson(taskPath(home, folder, 'settled.json'), all, { flushFolder: notes.how === 'redone' });

@@ -31,6 +31,12 @@ export async function surveyBase(repo: Repo, start: Start, settings: Settings): 
   return { ...start, in_place, unmet_pins, project: project.readOptions(), detected_gates, detected, not_run };
 }
 
+/** The base of a task that depends on no other, as it would be pinned and surveyed right now. */
+export async function surveyPresentBase(repo: Repo, location: Location, settings: Settings): Promise<Base> {
+  const pinned = await pinBase(repo, location, settings);
+  return surveyBase(repo, { ...pinned, trusted: pinned.commit, dependencies: [] }, settings);
+}
+
 /** The user's folder with its uncommitted work, as a commit on top of their HEAD. */
 async function pinWorkingTree(repo: Repo, hasGit: boolean, { copy, workspace }: Settings): Promise<Pinned> {
   const head = hasGit && (await resolve(userPlace(repo), 'HEAD')) ? await pinRef(repo, 'HEAD') : undefined;
