@@ -11,7 +11,7 @@ export function describeRun({ preview, state, tasks, targets, results, message }
   return `${subject}: ${standing}. ${message}`.trim();
 }
 
-export function describeTarget({ repo, branch }: { repo: string; branch: string }): string {
+function describeTarget({ repo, branch }: { repo: string; branch: string }): string {
   return `${branch} in ${repo.split('/').at(-1)}`;
 }
 

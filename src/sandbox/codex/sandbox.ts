@@ -188,7 +188,7 @@ export function hasPrivateLoopback({ mode, network }: Pick<Access, 'mode' | 'net
 }
 
 /** Access to nothing but the system and an empty workspace under `root`. */
-export function bareAccess(root: string): Access {
+function bareAccess(root: string): Access {
   const [tree = '', temp = '', scratch = ''] = ['tree', 'tmp', 'sandbox'].map((name) => makeFolder(join(root, name)));
   const view = composeView({ tools: { paths: [], links: {} }, private: [], read: [], write: [tree], replaced: {} });
   const [inherited, env] = [inheritedEnvironment(CODEX_VARIABLES, [], false), { TMPDIR: HAS_PROC ? '/tmp' : temp }];

@@ -31,7 +31,7 @@ export async function call<T>(path: string, body?: object): Promise<T> {
  * Fetches from the API with the key. The key is kept in the origin's storage, which every tab shares and no other port
  * can read. A cookie would also go to another user's server on this machine.
  */
-export async function request(path: string, init?: RequestInit): Promise<Response> {
+async function request(path: string, init?: RequestInit): Promise<Response> {
   const tried = offered;
   const headers = { authorization: `Bearer ${tried ?? localStorage.getItem('token')}` };
   const response = await fetch(`/api/${path}`, { ...init, headers }).catch(() => {
@@ -50,6 +50,18 @@ function refreshAll(): void {
 
 export function query(path: string, parameters: Record<string, string>): string {
   return `${path}?${new URLSearchParams(parameters).toString()}`;
+}
+
+/** What the server says of `path`, read once and never refreshed. */
+export function useOnce<T>(path: string): { data?: T; error?: string } {
+  const [result, setResult] = useState<{ path?: string; data?: T; error?: string }>({});
+  useEffect(() => {
+    call<T>(path).then(
+      (data) => setResult({ path, data }),
+      (error: Error) => setResult({ path, error: error.message }),
+    );
+  }, [path]);
+  return result.path === path ? result : {};
 }
 
 /** What the server says of `path`, kept up to date while the page is in view. */

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import type { RetryAdvice } from '../../../client/retry.ts';
-import { call, query, useLive } from '../client.ts';
+import { call, query, useLive, useOnce } from '../client.ts';
 import { List } from '../parts.tsx';
 import { useDialog } from './dialog.tsx';
 import { useDraft } from './drafts.ts';
@@ -76,13 +76,7 @@ export function RetryAll(): VNode {
 
 function RetryAllDialog({ onClose }: { onClose: () => void }): VNode {
   // Read once, so that the retry covers the tasks that were listed, each as it was then.
-  const [{ failed, problem }, setRead] = useState<{ failed?: RetryAdvice[]; problem?: string }>({});
-  useEffect(() => {
-    call<RetryAdvice[]>('failed').then(
-      (list) => setRead({ failed: list }),
-      (error: Error) => setRead({ problem: error.message }),
-    );
-  }, []);
+  const { data: failed, error: problem } = useOnce<RetryAdvice[]>('failed');
   const [spared, setSpared] = useState<string[]>([]);
   const [text, setText, clear] = useDraft('retry all', '');
   const chosen = failed?.filter(({ task_id }) => !spared.includes(task_id)) ?? [];

@@ -2,10 +2,10 @@ import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { computeNewLineNumber, computeOldLineNumber, getChangeKey } from 'react-diff-view';
 import type { FileList, FileText } from '../../../client/diff-files.ts';
-import { query } from '../client.ts';
+import { query, useOnce } from '../client.ts';
 import { readPatch } from './hunks.ts';
 import { Lines } from './lines.tsx';
-import { addressOf, useOnce } from './loading.tsx';
+import { addressOf } from './loading.tsx';
 
 const AROUND = 4;
 

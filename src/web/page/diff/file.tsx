@@ -2,14 +2,14 @@ import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { expandFromRawCode, type HunkData } from 'react-diff-view';
 import type { FileList, FileText, ListedFile } from '../../../client/diff-files.ts';
-import { call, query } from '../client.ts';
+import { call, query, useOnce } from '../client.ts';
 import { Size } from '../parts.tsx';
 import { type Commenting, useLineComments } from './comments.tsx';
 import { describeFile, FileName, sizeOf } from './file-facts.tsx';
 import { cutIntoBlocks, type Gap, gapBefore, readPatch } from './hunks.ts';
 import { Images, imageTypeOf } from './images.tsx';
 import { Lines } from './lines.tsx';
-import { addressOf, useOnce, WhenNear } from './loading.tsx';
+import { addressOf, WhenNear } from './loading.tsx';
 import { reveal } from './tokens.tsx';
 
 interface Props extends Commenting {

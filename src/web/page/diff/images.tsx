@@ -1,8 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ListedFile } from '../../../client/diff-files.ts';
-import { query } from '../client.ts';
-import { useOnce } from './loading.tsx';
+import { query, useOnce } from '../client.ts';
 
 interface Props {
   file: ListedFile;

@@ -1,7 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { FileList } from '../../../client/diff-files.ts';
-import { call } from '../client.ts';
 
 /** The height of a line in `diff.css`. */
 const LINE_PIXELS = 20;
@@ -26,18 +25,6 @@ export function WhenNear({ lines, children }: { lines: number; children?: Compon
       {isDrawn && children}
     </div>
   );
-}
-
-/** Asks for something that never changes. */
-export function useOnce<T>(path: string): { data?: T; error?: string } {
-  const [result, setResult] = useState<{ path?: string; data?: T; error?: string }>({});
-  useEffect(() => {
-    call<T>(path).then(
-      (data) => setResult({ path, data }),
-      (error: Error) => setResult({ path, error: error.message }),
-    );
-  }, [path]);
-  return result.path === path ? result : {};
 }
 
 export function addressOf(id: string, { from, to }: FileList, index: number): Record<string, string> {

@@ -81,7 +81,7 @@ export function Status({ status, otherwise }: { status: string | undefined; othe
   return <Badge tone={STATUS_TONES[status ?? ''] ?? 'quiet'}>{status ?? otherwise}</Badge>;
 }
 
-export function Fields({ lead, fields }: { lead?: string; fields: Record<string, readonly string[]> }): VNode | null {
+function Fields({ lead, fields }: { lead?: string; fields: Record<string, readonly string[]> }): VNode | null {
   const filled = Object.entries(fields).filter(([, items]) => items.length > 0);
   if (!lead && filled.length === 0) return null;
   return (
