@@ -1,4 +1,5 @@
 import type { Gate, GateResult, Tally } from '../protocol/evidence.ts';
+import { grouped } from '../system/figures.ts';
 import { plural } from '../system/text.ts';
 import type { Comparison } from './judge.ts';
 
@@ -61,6 +62,6 @@ export async function countTests({ runner, base }: Comparison, judged: readonly 
 /** The loss, as the rest of a sentence that begins with "the". */
 export function describeLoss({ gate, before, now }: Count, where: string): string {
   return lossBetween(before, now).notRun > 0
-    ? `${gate.name} gate ran ${plural(ranOf(now), 'test')}, and ${ranOf(before).toLocaleString('en')} on ${where}`
-    : `${gate.name} gate skipped ${plural(now?.skipped ?? 0, 'test')}, and ${before.skipped.toLocaleString('en')} on ${where}`;
+    ? `${gate.name} gate ran ${plural(ranOf(now), 'test')}, and ${grouped(ranOf(before))} on ${where}`
+    : `${gate.name} gate skipped ${plural(now?.skipped ?? 0, 'test')}, and ${grouped(before.skipped)} on ${where}`;
 }

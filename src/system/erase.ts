@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
-import { ageMs, remove, statOf } from './files.ts';
+import { ageMs, DAY_MS, remove, statOf } from './files.ts';
 import { capture } from './process/capture.ts';
 import { systemProgram } from './process/programs.ts';
 
-const CACHE_LIFE_MS = 30 * 86_400_000;
+const CACHE_LIFE_MS = 30 * DAY_MS;
 
 /** How many things were removed, and the room that they took. */
 export interface Removed {

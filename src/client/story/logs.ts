@@ -5,6 +5,7 @@ import { type Home, taskPath } from '../../store/home.ts';
 import { listLogs } from '../../store/tasks/attempts.ts';
 import { requireTask } from '../../store/tasks/records.ts';
 import { Fault } from '../../system/errors.ts';
+import { grouped } from '../../system/figures.ts';
 import { readSlice, statOf } from '../../system/files.ts';
 import { plain } from '../../system/text.ts';
 
@@ -33,13 +34,13 @@ export interface LogPart {
   hasMore: boolean;
 }
 
-/** What a log holds from a byte on. A reader only ever appends, so nothing moves under their eyes. */
+/** What a log holds from a byte on. The page appends each part, so the text that it shows never shifts. */
 export function readLog(home: Home, id: string, name: string, from: number): LogPart {
   const path = taskPath(home, requireTask(home, id), name);
   const stats = LOG_NAME.test(name) ? statOf(path) : undefined;
   if (!stats?.isFile()) throw new Fault('unknown_log', `The task has no log "${name}"`);
   if (!Number.isSafeInteger(from) || from < 0) throw new Fault('usage', '"from" must be a number of bytes');
-  // A resumed command gives up the end of its log.
+  // A log can shrink, since a resumed command truncates the earlier run's tail.
   const start = Math.min(from, stats.size);
   return name.endsWith('.jsonl') ? readEventsFrom(path, start) : readTextFrom(path, start, stats.size);
 }
@@ -93,5 +94,5 @@ function readTextFrom(path: string, from: number, size: number): LogPart {
 }
 
 function leftOut(count: number, unit = 'bytes'): LogPiece {
-  return { kind: 'text', text: `[${count.toLocaleString('en')} ${unit} are left out. “intray logs” prints them.]\n` };
+  return { kind: 'text', text: `[${grouped(count)} ${unit} are left out. “intray logs” prints them.]\n` };
 }

@@ -13,7 +13,7 @@ export async function submitWithUploads(
   task: { prompt: string },
   uploads: { name: string; data: Buffer }[],
 ): Promise<Acceptance[]> {
-  const scratch = mkdtempDisposableSync(join(tmpdir(), 'intray-uploads-'));
+  using scratch = mkdtempDisposableSync(join(tmpdir(), 'intray-uploads-'));
   try {
     const attachments = uploads.map(({ name, data }, index) => {
       const { name: stem, ext } = parse(name);
@@ -29,7 +29,5 @@ export async function submitWithUploads(
       error.message = error.message.replace(new RegExp(`${RegExp.escape(scratch.path)}/\\d+/`), '');
     }
     throw error;
-  } finally {
-    scratch.remove();
   }
 }

@@ -27,7 +27,12 @@ export function pathsIn(roots: readonly string[]): RegExp {
       root,
       ...(isWithin(root, home) ? ['~', '$HOME', '${HOME}'].map((name) => name + root.slice(home.length)) : []),
     ])
-    .map((root) => root.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replaceAll(' ', String.raw`\\? `));
+    .map((root) =>
+      root
+        .split(' ')
+        .map((word) => RegExp.escape(word))
+        .join(String.raw`\\? `),
+    );
   return new RegExp(String.raw`(?<![\w./-])(?:${spellings.join('|')})(?![\w.-])(/[^\s'":;&|<>()]*)?`, 'g');
 }
 

@@ -57,7 +57,7 @@ export function actionRoutes(home: Home, signal: AbortSignal): Hono {
     })
     .post('/add', async (context) => {
       const written = readAs(Written, await context.req.json());
-      const key = digest(JSON.stringify(written), 32);
+      const key = digest(written, 32);
       const submission = submissions.get(key) ?? submitWritten(home, written);
       submissions.set(key, submission);
       submission.catch(() => submissions.delete(key));
