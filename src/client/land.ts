@@ -21,7 +21,7 @@ export async function landByIds(home: Home, ids: readonly string[] | 'all', opti
   return (await startLanding(home, ids, options)).report;
 }
 
-/** Returns once the landing has its record, which it lacks if there is nothing to land. It runs when `slots` has room. */
+/** Starts a landing, which runs when `slots` has room. `id` names its record, and is absent if there is nothing to land. */
 export async function startLanding(
   home: Home,
   ids: readonly string[] | 'all',

@@ -13,7 +13,7 @@ export interface RetryAdvice {
   seen: string;
   reason?: { code: string; message: string };
   repeats?: Consequences['retry'];
-  /** `value` is empty where only the lead knows it, and `hint` then describes it. Without a needed cure, it stops again. */
+  /** An option to set. If only the lead knows its value, `hint` describes it. `isNeeded` says that a retry fails without it. */
   cure?: { name: string; value: string; hint?: string; isNeeded: boolean };
 }
 
@@ -29,7 +29,7 @@ export function adviseRetry(home: Home, id: string): RetryAdvice {
   return { ...advice, reason: state.reason, repeats: retry, cure };
 }
 
-/** A rejected file is no task, and one whose dependency failed follows that by itself. */
+/** Leaves out rejected files, and tasks whose dependency failed, which continue by themselves once it passes. */
 export async function listFailed(home: Home): Promise<string[]> {
   const { failed } = (await readOverview(home)).groups;
   return failed

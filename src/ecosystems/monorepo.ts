@@ -39,7 +39,7 @@ export interface Selection {
   built: ReadonlySet<string>;
   /** The changed files. */
   files: readonly string[];
-  /** Whether it is known that no shared config or helper uses the checked ones, and so passes the change on to the rest. */
+  /** True if no shared config or helper uses a checked package. One that did could carry the change to every package. */
   isContained?: boolean;
 }
 

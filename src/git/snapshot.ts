@@ -52,7 +52,10 @@ export async function withUsersFolder<T>(repo: Repo, use: (checkout: Checkout) =
   }
 }
 
-/** The tree of `commit`, with the changes from the snapshot `before` to `after` applied as whole files, and `texts` as the content of those files. A null text removes its file. */
+/**
+ * The tree of `commit`, with the changes from the snapshot `before` to `after` applied as whole files. `texts` gives more
+ * files by their content, where null removes the file.
+ */
 export async function overlay(
   repo: Repo,
   commit: string,

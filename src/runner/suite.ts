@@ -30,7 +30,7 @@ export function standingGates({ settings, state, repo }: TaskRun): Promise<Gate[
   return inTheirProjects(repo, baseOf(state).commit, gatesOf(settings, state.work.base), settings);
 }
 
-/** Has the base's runs made while the model works in `workspace`, if the gates have tests to count. */
+/** Starts to run the gates on the base while the model works in `workspace`. Without a test gate, it does nothing. */
 export function runBaseAhead(run: TaskRun, { lease, checkout }: Workspace): void {
   const { settings, state, repo, ahead } = run;
   const own = gatesOf(settings, state.work.base);

@@ -46,7 +46,7 @@ export function actionsFor({ subject }: Request): Reply['action'][] {
   return [...ANSWERED_BY[subject], 'reject'];
 }
 
-/** Names what a lead sees of a task. Every reply and every stop changes it; the progress of a run does not. */
+/** A version of the task's state, which an action sends back. Each reply and each stop changes it, but progress does not. */
 export function seenOf(state: State): string {
   const stop = isActive(state)
     ? ['active']

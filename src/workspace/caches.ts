@@ -40,7 +40,7 @@ export async function expireCaches(config: Config, { isUrgent = false } = {}): P
   return sumRemoved([...removed, await eraseAll(listPaths(config.workspaces_dir, /^_packages\.old-\d+$/))]);
 }
 
-/** Only a run on the base fills the kept cache, so what is remembered of such runs goes with it. */
+/** Also forgets the base's results, so that the base runs again and refills the cache. */
 async function expireKept(pool: string): Promise<Removed> {
   const removed = await eraseAll([keptBuilds(pool)]);
   for (const path of listPaths(join(pool, 'baselines'))) remove(path);

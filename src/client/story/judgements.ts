@@ -15,13 +15,13 @@ export interface Judgements {
   notes: Finding[];
 }
 
-/** Parts what a reviewer judges into the task's criteria and the doubts, each doubt with the findings behind it. */
+/** Separates the task's own criteria from its doubts, and gives each doubt the findings behind it. */
 export function judgementsOf(state: State, inForce: Criterion[], review: Review | null | undefined): Judgements {
   const judge = (criterion: Criterion): Judged => (review && judgeCriteria([criterion], review)[0]) ?? criterion;
   const own = inForce.filter(({ text }) => !text.startsWith(DOUBT_OPENING));
   const findings = findingsOf(state);
   const doubts = groupDoubts(state, own).map(({ id, alike }) => ({ ...judge({ id, text: '' }), findings: alike }));
-  // The other findings that are no notes go straight to the lead, with no reviewer between.
+  // No reviewer judges risky content or dropped work, so these are listed for the lead without a judgement.
   const forLead = findings
     .filter((finding) => ['content', 'dropped'].includes(weightOf(finding)))
     .map((finding) => ({ id: '', findings: [finding] }));

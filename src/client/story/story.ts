@@ -26,7 +26,7 @@ export type AttemptEntry = Extract<Entry, { kind: 'attempt' }>;
 
 export interface Story {
   entries: Entry[];
-  /** What the lead said in replies from before the history kept their words. */
+  /** The texts of replies that an older intray left out of the history. */
   earlier_notes: string[];
 }
 

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { Focus } from '../focus.ts';
 
-/** All modules share one process. So a call or an assignment at the top of one lasts, as a wide fixture does. */
+/** Test modules share one process, so a top-level call, an assignment or a session's fixture can affect the others. */
 const LASTING_EFFECT =
   /^[\w.]+(\(|(\.\w+|\[.*\]) *\+?=)|\bsys\.(path|modules)\b|\bscope *= *['"](session|package)|\b(pytest_plugins|load_tests)\b/m;
 const IMPORT_OR_NAME = /^[ \t]*(?:from|import) [^\n(]*(?:\([^)]*\))?|['"][\w./:]+['"]|\w\S{0,200}\.py\b/gm;

@@ -3,8 +3,8 @@ const TYPING_PAUSE_MS = 1000;
 let typedAt = -Infinity;
 
 /**
- * A key presses the control that shows it, so the keyboard can do exactly what the page offers. Text is never a row of
- * shortcuts, even if its field has lost the focus or never had it.
+ * A key presses the control that shows it, so the keyboard can do exactly what the page offers. Typed text is never
+ * taken for shortcuts, even if its field has lost the focus or never had it.
  */
 export function handleKey(event: KeyboardEvent): void {
   const isChord = event.ctrlKey || event.metaKey || event.altKey;

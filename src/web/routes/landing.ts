@@ -40,7 +40,7 @@ export function landingRoutes(home: Home, known: KnownQueue, landings: Semaphore
       const resolutions = new Map(named.map(({ task_id, resolution }) => [task_id, resolution || undefined]));
       const order = { ...options, commits, resolutions, signal };
       const { id, report } = await startLanding(home, Object.keys(commits), order, landings);
-      // The page reads the outcome from the record, a failure too.
+      // A failure is written to the landing's record, where the page reads it.
       report.catch(() => {});
       return context.json({ id });
     })

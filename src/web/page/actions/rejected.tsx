@@ -5,7 +5,7 @@ import { useDialog } from './dialog.tsx';
 import { useDraft } from './drafts.ts';
 import { FormDialog, showTask, TextField } from './form.tsx';
 
-/** A rejected file's text, and the two ways on. A task gets nothing. */
+/** A rejected file's text, with buttons to mend or clear it. For an ordinary task it renders nothing. */
 export function RejectedFile({ view }: { view: TaskDetails }): VNode | null {
   const { drop, summary = '' } = view.outcome ?? {};
   return drop ? <Rejection key={drop} id={view.row.folder} seen={view.seen} summary={summary} /> : null;

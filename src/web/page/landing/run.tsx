@@ -22,7 +22,7 @@ interface Props {
   onClose: () => void;
 }
 
-/** A landing as its record has it, whoever started it: its progress, then its results and the ways on. */
+/** A landing as its record has it, whoever started it: its progress, then its results and the next actions. */
 export function RunBody({ id, isSending, start, onKind, onRedo, onClose }: Props): VNode {
   const { data: view, error } = useLive<RunView>(query('landing', { id }));
   const [stopError, setStopError] = useState<string>();
