@@ -1,12 +1,12 @@
 import { posix } from 'node:path';
 import { kindOfAction, kindOfCommand } from '../ecosystems/kinds.ts';
+import { scriptsAt } from '../ecosystems/node/manifest.ts';
 import { nearest, type Sources } from '../ecosystems/sources.ts';
 import { groupBy } from '../system/collections.ts';
 import { oneLine } from '../system/text.ts';
 import type { Survey } from './adopt.ts';
 import { type Call, follow, joinFolder, programsOf, type Shell } from './commands/follow.ts';
 import { recognise, type Role } from './commands/known.ts';
-import { scriptsOf } from './commands/package-scripts.ts';
 import type { Job, Step } from './reading/job.ts';
 import { portable, serviceOf, UNRESOLVED } from './variables.ts';
 
@@ -90,7 +90,7 @@ export function candidatesOf(job: Job, { sources, isOpen }: Survey, isGated: (pr
 /** The checks that a project's scripts and settings suggest, whatever its CI does. */
 export function suggestedChecks(sources: Sources, manager: string, isGated: (program: Call) => boolean): Candidate[] {
   const { folder } = sources;
-  const scripts = Object.keys(scriptsOf(nearest(sources, ['package.json']) ?? folder, sources));
+  const scripts = Object.keys(scriptsAt(sources, nearest(sources, ['package.json']) ?? folder));
   const formatters = FORMATTERS.filter(([names, pattern]) => {
     const home = nearest(sources, names);
     return home !== undefined && names.some((name) => pattern.test(sources.text(posix.join(home, name))));

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
-import { readManifest, textsOf } from '../../ecosystems/node/manifest.ts';
+import { manifestAt, scriptsAt, textsOf } from '../../ecosystems/node/manifest.ts';
 import { nearest, type Sources } from '../../ecosystems/sources.ts';
 import { shellQuote } from '../../system/text.ts';
 import { readYaml, tableOf, textsOf as listed } from '../reading/yaml.ts';
@@ -38,22 +38,18 @@ export function openScripts(
     const manager = isRunner ? 'npm' : program;
     const opened = chosen?.flatMap((member) =>
       names
-        .filter((each) => each in scriptsOf(member, sources))
+        .filter((each) => each in scriptsAt(sources, member))
         .map((each) => ({ folder: member, script: `${manager} run ${quoted([each, ...dashed(manager, extra)])}` })),
     );
     return opened?.length ? opened : undefined;
   }
-  const scripts = scriptsOf(root, sources);
+  const scripts = scriptsAt(sources, root);
   if (!Object.hasOwn(scripts, name)) {
     // All but npm run a package's program when no script has its name.
     return program === 'npm' ? undefined : [{ folder: root, script: quoted([name, ...extra]) }];
   }
   const all = [scripts[`pre${name}`], `${scripts[name]} ${quoted(extra)}`, scripts[`post${name}`]];
   return all.flatMap((script) => (script ? { folder: root, script } : []));
-}
-
-export function scriptsOf(folder: string, sources: Sources): Record<string, string> {
-  return textsOf(manifestOf(folder, sources).scripts);
 }
 
 interface Arguments {
@@ -92,7 +88,7 @@ function readArguments(program: string, given: string[], isRunner: boolean): Arg
 }
 
 function openSeveral(program: string, words: string[], folder: string, sources: Sources): Opened[] | undefined {
-  const scripts = Object.keys(scriptsOf(folder, sources));
+  const scripts = Object.keys(scriptsAt(sources, folder));
   const tasks = words.filter(
     (word, index) => !word.startsWith('-') && !/^(-[nc]|--names|--max-parallel)$/.test(words[index - 1] ?? ''),
   );
@@ -110,7 +106,7 @@ function openSeveral(program: string, words: string[], folder: string, sources: 
 /** The packages of a monorepo that filters name. A filter that needs the dependency graph or git names none. */
 function chooseMembers(root: string, filters: string[], sources: Sources): string[] | undefined {
   if (filters.some((filter) => !filter || /\.\.\.|[[^!]/.test(filter))) return undefined;
-  const { workspaces } = manifestOf(root, sources);
+  const { workspaces } = manifestAt(sources, root);
   const globs = [...listed(tableOf(workspaces).packages ?? workspaces), ...pnpmGlobs(root, sources)];
   const fits = (path: string, glob: string): boolean =>
     picomatch.isMatch(path, posix.join(root, glob).replace(/\/$/, ''));
@@ -120,7 +116,7 @@ function chooseMembers(root: string, filters: string[], sources: Sources): strin
     .filter((folder) => folder !== root && globs.some((glob) => !glob.startsWith('!') && fits(folder, glob)))
     .filter((folder) => !globs.some((glob) => glob.startsWith('!') && fits(folder, glob.slice(1))))
     .filter((folder) => {
-      const { name = '' } = textsOf(manifestOf(folder, sources));
+      const { name = '' } = textsOf(manifestAt(sources, folder));
       const isNamed = (filter: string): boolean =>
         [name, posix.basename(name)].some((it) => picomatch.isMatch(it, filter));
       return filters.length === 0 || filters.some((filter) => isNamed(filter) || fits(folder, filter));
@@ -134,10 +130,6 @@ function pnpmGlobs(root: string, sources: Sources): string[] {
     // The install reports a file that is not valid.
     return [];
   }
-}
-
-function manifestOf(folder: string, sources: Sources): Record<string, unknown> {
-  return readManifest(sources.text(posix.join(folder, 'package.json')));
 }
 
 function dashed(manager: string, extra: string[]): string[] {

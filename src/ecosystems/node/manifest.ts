@@ -23,6 +23,10 @@ export function textsOf(field: unknown): Record<string, string> {
   );
 }
 
+export function manifestAt(sources: Sources, folder: string): Manifest {
+  return readManifest(sources.text(posix.join(folder, 'package.json')));
+}
+
 export function scriptsAt(sources: Sources, folder: string): Record<string, string> {
-  return textsOf(readManifest(sources.text(posix.join(folder, 'package.json'))).scripts);
+  return textsOf(manifestAt(sources, folder).scripts);
 }

@@ -5,7 +5,7 @@ import { findJson } from '../../../protocol/reading/model-text.ts';
 import { foldersMatching, type Member, memberOf, stringsIn } from '../../monorepo.ts';
 import { entriesOf } from '../../settings-files.ts';
 import { ancestors, type Sources } from '../../sources.ts';
-import { DEPENDENCY_FIELDS, type Manifest, readManifest, textsOf } from '../manifest.ts';
+import { DEPENDENCY_FIELDS, manifestAt, textsOf } from '../manifest.ts';
 
 export interface Package extends Member {
   scripts: Record<string, string>;
@@ -47,10 +47,6 @@ export function workspaceRoot(sources: Sources, from: string): string | undefine
 
 export function memberFolders(sources: Sources, root: string): string[] {
   return foldersMatching(sources, root, 'package.json', globsAt(sources, root));
-}
-
-export function manifestAt(sources: Sources, folder: string): Manifest {
-  return readManifest(sources.text(posix.join(folder, 'package.json')));
 }
 
 function globsAt(sources: Sources, folder: string): string[] {

@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import { shellQuote } from '../../../system/text.ts';
-import { textsOf } from '../manifest.ts';
+import { scriptsAt } from '../manifest.ts';
 import { choose, type Context, type Options, pathOf, sortArguments } from './call.ts';
-import { manifestAt, type Package } from './members.ts';
+import type { Package } from './members.ts';
 import { narrowNx, narrowTurbo } from './runners.ts';
 import { isTool, narrowTool } from './tools.ts';
 
@@ -174,7 +174,7 @@ function narrowRecursion(recursion: Recursion, words: string[], context: Context
 }
 
 function rootScripts({ sources, root }: Context): Record<string, string> {
-  return textsOf(manifestAt(sources, root).scripts);
+  return scriptsAt(sources, root);
 }
 
 function includesRoot({ sources, root }: Context): boolean {

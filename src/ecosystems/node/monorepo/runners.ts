@@ -4,8 +4,8 @@ import { isObject } from '../../../protocol/reading/lenient.ts';
 import { findJson } from '../../../protocol/reading/model-text.ts';
 import { stringsIn } from '../../monorepo.ts';
 import { entriesOf } from '../../settings-files.ts';
+import { manifestAt } from '../manifest.ts';
 import { choose, type Context, sortArguments } from './call.ts';
-import { manifestAt } from './members.ts';
 
 // Each gives the runner's new arguments: none if it has nothing to do, and undefined if it must run as it is.
 

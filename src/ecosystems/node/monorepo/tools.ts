@@ -3,8 +3,9 @@ import { isObject } from '../../../protocol/reading/lenient.ts';
 import { findJson } from '../../../protocol/reading/model-text.ts';
 import { memberOf, stringsIn } from '../../monorepo.ts';
 import { ancestors, pathsIn } from '../../sources.ts';
+import { manifestAt } from '../manifest.ts';
 import { type Arguments, type Context, type Options, sortArguments } from './call.ts';
-import { manifestAt, type Package } from './members.ts';
+import type { Package } from './members.ts';
 
 /** The files that may set a threshold of coverage. */
 export const RUNNER_CONFIG = /^((jest|vite|vitest|c8|nyc)\.config\.\w+|\.(c8|nyc)rc(\.\w+)?|package\.json)$/;
