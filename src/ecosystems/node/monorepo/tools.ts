@@ -12,8 +12,6 @@ export const RUNNER_CONFIG = /^((jest|vite|vitest|c8|nyc)\.config\.\w+|\.(c8|nyc
 /** Tools load such a package by a part of its name, as with `extends: "custom"` for eslint-config-custom. */
 const TOOLING = /eslint|prettier|biome|jest|vitest|mocha|babel|tsconfig/;
 const MAY_BE_TEST = /\.[cm]?[jt]sx?$|[._-](test|spec)\.\w+$/;
-/** An argument that reaches into every folder: ".", or a glob that starts with two stars. */
-const EVERY_FOLDER = /^\.\/?$|^(\.\/)?\*\*\//;
 const MOST_PATHS = 100;
 
 /** What one tool is to look at. Paths count from the workspace's root. */
@@ -69,7 +67,7 @@ const TOOLS: Record<string, Tool> = {
     valued: /^(-[cf]|--(config|format|ext|max-warnings|ignore-path|ignore-pattern|cache-location|cache-strategy))$/,
     // ESLint refuses any other folder or glob if all that it matches is ignored.
     only: ({ positional, kept }, { spared }) =>
-      positional.every((path) => EVERY_FOLDER.test(path))
+      positional.every((path) => /^\.\/?$|^(\.\/)?\*\*\//.test(path))
         ? [...positional, ...kept, ...spared.map((it) => `--ignore-pattern=${it}/**`)]
         : undefined,
   },
@@ -77,7 +75,7 @@ const TOOLS: Record<string, Tool> = {
     flags: /^(-[clu]|--(check|list-different|cache|ignore-unknown))$/,
     valued: /^--(config|ignore-path|log-level|cache-location|cache-strategy)$/,
     only: ({ positional, kept }, { spared }) =>
-      positional.every((path) => EVERY_FOLDER.test(path))
+      positional.every((path) => /^\.\/?$|^(\.\/)?\*\*\//.test(path))
         ? [...kept, ...positional, ...spared.map((it) => `!${it}/**`)]
         : undefined,
   },
