@@ -190,6 +190,7 @@ test.for([
   ['c8 mocha', { '.c8rc.json': { 'check-coverage': true } }],
   ['cd p && eslint .'],
   ['eslint p/a p/b'],
+  ['eslint . --max-warnings 10'],
   ['tsc -b', { 'tsconfig.json': { references: [{ path: 'p/a' }] } }],
   ['tsc -b', { 'tsconfig.json': { extends: './base', files: [], references: [{ path: 'p/a' }] } }],
   [{ test: 'vitest', vitest: 'echo' }, {}, 'yarn'],

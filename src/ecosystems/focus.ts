@@ -9,6 +9,8 @@ export interface Focus {
   files: RegExp;
   /** Whether the file can set up something that tests in other files see, as a global hook does. */
   affectsOthers?(path: string, text: string, sources: Sources): boolean;
+  /** Whether other files' tests may run in its process, and so see what one of its tests patches. */
+  sharesProcess?(path: string, text: string, sources: Sources): boolean;
   /** Set where a folder's test files are compiled together, and so are kept or left out together. */
   isByFolder?: boolean;
   /** The names by which other files can load this one, and the names that a file's text may load. */

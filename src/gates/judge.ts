@@ -8,7 +8,7 @@ import { excerpt, tailOf } from './excerpt.ts';
 import { runSteadily, type SteadyRun } from './flaky.ts';
 import type { GateRunner, GateRun, Subject } from './gate-runner.ts';
 import { mayBuild } from './names.ts';
-import { earliestPlace, hasRewrites, inKnownOrder, needsBuildFirst, tryOutOfTurn } from './order.ts';
+import { earliestPlace, type Early, inKnownOrder, needsBuildFirst, stillHolds, tryOutOfTurn } from './order.ts';
 import { withoutTree } from './output-paths.ts';
 import { compareFailures, newAlarms } from './reading.ts';
 
@@ -38,19 +38,19 @@ export async function runGates(
   const earlierThan = (gate: Gate): Gate[] => gates.slice(0, gates.indexOf(gate));
   const urgent = gates.find(({ name }) => name === failedBefore);
   const results: GateResult[] = [];
-  let early: GateResult | undefined;
+  let early: Early | undefined;
   for (const [index, gate] of gates.entries()) {
     if (urgent && urgent !== gate && index === earliestPlace(runner, gates, urgent)) {
       const before = earlierThan(urgent);
       early = await tryOutOfTurn(runner, subject, async () =>
         describe(comparison, urgent, before, await runSteadily(comparison, urgent, before)),
       );
-      if (early && !early.passed) {
-        return { gates: [...new Set([...earlierThan(gate), urgent, ...gates])], results: [...results, early] };
+      if (early && !early.result.passed) {
+        return { gates: [...new Set([...earlierThan(gate), urgent, ...gates])], results: [...results, early.result] };
       }
     }
-    if (early && gate === urgent && !(await hasRewrites(runner))) {
-      results.push(early);
+    if (early && gate === urgent && (await stillHolds(runner, early))) {
+      results.push(early.result);
       continue;
     }
     const steady = await runSteadily(comparison, gate, earlierThan(gate));

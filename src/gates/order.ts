@@ -1,9 +1,22 @@
 import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { isDependency } from '../ecosystems/index.ts';
 import { listModified } from '../git/checkout.ts';
 import type { Gate, GateResult } from '../protocol/evidence.ts';
-import { ageMs } from '../system/files.ts';
+import { ageMs, statOf } from '../system/files.ts';
+import { digest } from '../system/text.ts';
+import { walk } from '../workspace/builds/snapshot.ts';
 import { CACHE_LIFE_MS, type GateRunner, type Subject } from './gate-runner.ts';
 import { mayBuild } from './names.ts';
+
+/** What a checker keeps only to be quicker next time. */
+const TOOL_CACHE = /(^|\/)(__pycache__|\.\w+cache|[^/]*\.tsbuildinfo)$/;
+
+/** A gate's result before its turn, with the untracked files that it found. */
+export interface Early {
+  result: GateResult;
+  found: string;
+}
 
 /** The gates with the build first, if that is known to be needed. This runs nothing. */
 export async function inKnownOrder(runner: GateRunner, gates: readonly Gate[]): Promise<readonly Gate[]> {
@@ -51,19 +64,36 @@ export async function tryOutOfTurn(
   runner: GateRunner,
   subject: Subject,
   judge: () => Promise<GateResult>,
-): Promise<GateResult | undefined> {
+): Promise<Early | undefined> {
   if (await hasRewrites(runner)) return undefined;
-  const before = await runner.workspace.listUntracked();
+  const found = await digestUntracked(runner);
   const result = await judge();
   const { passed, baseline } = result;
-  if (baseline && !baseline.only_preexisting && (baseline.passed || baseline.new.length > 0)) return result;
+  if (baseline && !baseline.only_preexisting && (baseline.passed || baseline.new.length > 0)) return { result, found };
   const didRewrite = await hasRewrites(runner);
-  const hasLeftFiles = String(await runner.workspace.listUntracked()) !== String(before);
-  if (!passed || didRewrite || hasLeftFiles) await runner.load(subject);
-  return passed && !didRewrite ? result : undefined;
+  if (!passed || didRewrite || (await digestUntracked(runner)) !== found) await runner.load(subject);
+  return passed && !didRewrite ? { result, found } : undefined;
 }
 
-export async function hasRewrites({ workspace }: GateRunner): Promise<boolean> {
+/** Whether a gate whose turn has come would find the files that it found early. What the others left may fail it. */
+export async function stillHolds(runner: GateRunner, { found }: Early): Promise<boolean> {
+  return !(await hasRewrites(runner)) && (await digestUntracked(runner)) === found;
+}
+
+/** It goes by sizes, since a build that is made again has other times. */
+async function digestUntracked({ workspace }: GateRunner): Promise<string> {
+  const skips = (path: string): boolean => isDependency(path) || TOOL_CACHE.test(path);
+  const sizes = (await workspace.listUntracked())
+    .filter((path) => !skips(path))
+    .flatMap((path) => {
+      const stats = statOf(join(workspace.tree, path));
+      return [[path, stats] as const, ...(stats?.isDirectory() ? walk(workspace.tree, skips, path) : [])];
+    })
+    .map(([path, stats]) => [path, stats?.isFile() && stats.size]);
+  return digest(sizes);
+}
+
+async function hasRewrites({ workspace }: GateRunner): Promise<boolean> {
   return (await listModified(workspace.checkout)).length > 0;
 }
 

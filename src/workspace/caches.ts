@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Config } from '../protocol/config.ts';
 import { isClaimed } from '../system/claim.ts';
 import { eraseAll, isCacheDue, type Removed, renewCache, sumRemoved } from '../system/erase.ts';
-import { listPaths, remove, statOf, tryRename } from '../system/files.ts';
+import { listPaths, readCache, remove, statOf, tryRename } from '../system/files.ts';
 import { keptBuilds, whileClaimed } from './builds/snapshot.ts';
 import { tryLease } from './pool.ts';
 import { listPools } from './prune.ts';
@@ -43,7 +43,10 @@ export async function expireCaches(config: Config, { isUrgent = false } = {}): P
 /** Only a run on the base fills the kept cache, so what is remembered of such runs goes with it. */
 async function expireKept(pool: string): Promise<Removed> {
   const removed = await eraseAll([keptBuilds(pool)]);
-  for (const path of listPaths(join(pool, 'baselines'))) remove(path);
+  // The same folder has the claims of runs under way, and says which tasks have failed a gate only sometimes.
+  for (const path of listPaths(join(pool, 'baselines'), /\.json$/)) {
+    if (!readCache<{ suspects?: string[] }>(path)?.suspects) remove(path);
+  }
   renewCache(keptBuilds(pool));
   return removed;
 }

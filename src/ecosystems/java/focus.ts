@@ -7,6 +7,7 @@ export const focus: Focus = {
   affectsOthers: (_path, text) =>
     /@(\w*Configuration|Component|SpringBootApplication|Entity|BeforeSuite)\b|\bSystem\.setProperty\b/.test(text) ||
     (text.match(/^(\w+ )*(class|interface|enum|record) /gm) ?? []).length > 1,
+  sharesProcess: () => true,
   imports: {
     namesOf: (path) => [posix.basename(path, '.java')],
     namesIn: (_path, text) => text.match(/\b[A-Z]\w*/g) ?? [],

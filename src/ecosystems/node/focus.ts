@@ -17,6 +17,7 @@ export const focus: Focus = {
   files: EXTENSION,
   affectsOthers: (path, text, sources) =>
     EXPORTS.test(text) || (TOP_LEVEL_EFFECT.test(text) && !runsInIsolation(path, text, sources)),
+  sharesProcess: (path, text, sources) => !runsInIsolation(path, text, sources),
   imports: {
     namesOf: (path) => {
       const bare = path.replace(EXTENSION, '');

@@ -9,6 +9,7 @@ const IMPORT_OR_NAME = /^[ \t]*(?:from|import) [^\n(]*(?:\([^)]*\))?|['"][\w./:]
 export const focus: Focus = {
   files: /(^|\/)(test[^/]*|[^/]*_tests?)\.py$/,
   affectsOthers: (_path, text) => LASTING_EFFECT.test(text),
+  sharesProcess: () => true,
   imports: {
     namesOf: (path) => [posix.basename(path, '.py')],
     namesIn: (_path, text) =>

@@ -38,12 +38,15 @@ export async function probe(
 ): Promise<Probed> {
   const { repo } = runner.workspace;
   const tree = await overlay(repo, subject.commit, subject.commit, base.commit, putBack, texts);
-  const variant = { commit: await commitTree(repo, tree, [base.commit], `A variant of the change: ${label}`), label };
-  // The base's own runs are known, with the gates that came before them.
+  // Other tasks trust the runs on the base's files, so those must not go on with the change's build cache.
   const isBase = tree === (await treeOf(repo, base.commit));
+  const variant = isBase
+    ? base
+    : { commit: await commitTree(repo, tree, [base.commit], `A variant of the change: ${label}`), label };
   const runs: Probed['runs'] = new Map();
   for (const judged of gates) {
     const { gate, earlier, result } = judged;
+    // The base's own runs are known, with the gates that came before them.
     const before = isBase ? earlier : await withoutTypeChecks(repo, variant.commit, earlier);
     const run = await runner.runOnce(variant, gate, before);
     runs.set(judged, run);

@@ -64,9 +64,10 @@ const TOOLS: Record<string, Tool> = {
   eslint: {
     flags: /^--(cache|quiet|color|no-color|report-unused-disable-directives|no-error-on-unmatched-pattern)$/,
     valued: /^(-[cf]|--(config|format|ext|max-warnings|ignore-path|ignore-pattern|cache-location|cache-strategy))$/,
-    // ESLint refuses any other folder or glob if all that it matches is ignored.
+    // ESLint refuses any other folder or glob if all that it matches is ignored. It counts warnings over all packages.
     only: ({ positional, kept }, { spared }) =>
-      positional.every((path) => /^\.\/?$|^(\.\/)?\*\*\//.test(path))
+      positional.every((path) => /^\.\/?$|^(\.\/)?\*\*\//.test(path)) &&
+      !/--max-warnings[= ]0*[1-9]/.test(kept.join(' '))
         ? [...positional, ...kept, ...spared.map((it) => `--ignore-pattern=${it}/**`)]
         : undefined,
   },
