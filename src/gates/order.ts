@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { isDependency } from '../ecosystems/index.ts';
 import { listModified } from '../git/checkout.ts';
 import type { Gate, GateResult } from '../protocol/evidence.ts';
+import { tolerating } from '../system/errors.ts';
 import { ageMs, statOf } from '../system/files.ts';
 import { digest } from '../system/text.ts';
 import { walk } from '../workspace/builds/snapshot.ts';
@@ -83,14 +84,15 @@ export async function stillHolds(runner: GateRunner, { found }: Early): Promise<
 /** It goes by sizes, since a build that is made again has other times. */
 async function digestUntracked({ workspace }: GateRunner): Promise<string> {
   const skips = (path: string): boolean => isDependency(path) || TOOL_CACHE.test(path);
-  const sizes = (await workspace.listUntracked())
+  const entries = (await workspace.listUntracked())
     .filter((path) => !skips(path))
     .flatMap((path) => {
       const stats = statOf(join(workspace.tree, path));
-      return [[path, stats] as const, ...(stats?.isDirectory() ? walk(workspace.tree, skips, path) : [])];
-    })
-    .map(([path, stats]) => [path, stats?.isFile() && stats.size]);
-  return digest(sizes);
+      // Tests leave folders that nobody may read.
+      const inside = stats?.isDirectory() && tolerating(['EACCES'], () => [...walk(workspace.tree, skips, path)]);
+      return [[path, stats] as const, ...(inside || [])];
+    });
+  return digest(entries.map(([path, stats]) => [path, stats?.isFile() && stats.size]));
 }
 
 async function hasRewrites({ workspace }: GateRunner): Promise<boolean> {

@@ -35,6 +35,8 @@ export function runBaseAhead(run: TaskRun, { lease, checkout }: Workspace): void
   const { settings, state, repo, ahead } = run;
   const own = gatesOf(settings, state.work.base);
   if (ahead.isStarted || !own.some(({ kind }) => kind === 'test')) return;
+  // A model that works in place can change the files to copy, and a run would be remembered under their new content.
+  if (settings.workspace === 'in_place' && settings.copy.length > 0) return;
   ahead.start(lease, async function* (until) {
     const request = { repo, base: baseOf(state).commit, own, installsOthers: !settings.setup };
     if (settings.gates) yield await standingGates(run);
