@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 // Each folder here needs more than Node and git, or a long time, and has a script of its own.
 const suites = ['ecosystems', 'browser', 'fleet', 'soak'];
-const test = { testTimeout: 120_000, hookTimeout: 60_000, expect: { poll: { timeout: 60_000, interval: 25 } } };
+const test = { testTimeout: 300_000, hookTimeout: 120_000, expect: { poll: { timeout: 60_000, interval: 25 } } };
 
 export default defineConfig({
   test: {

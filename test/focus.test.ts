@@ -87,22 +87,32 @@ const sourcesOf = (files) => ({
 });
 const [JS, PY, GO] = ["it('x', () => {});\n", 'def test_b():\n    pass\n', 'func TestX(t *testing.T) {}\n'];
 const [RS, JAVA] = ['#[test]\nfn x() {}\n', 'class X {\n  @Test void x() {}\n}\n'];
+const JEST = { 'package.json': '{"jest":{}}' };
 const MEMBER = '{"scripts":{"test":"vitest"}}';
 
-// The first file is the one that changed.
+// The first file is the one that changed. Where files share a process, no change is self-contained.
 test.for<any>([
-  [{ 'test/a.js': JS, 'test/b.js': `const a = require('../src/a');\n${JS}`, 'test/setup.js': '' }, ['test/b.js'], true],
+  [
+    { 'test/a.js': JS, 'test/b.js': `const a = require('../src/a');\n${JS}`, 'test/setup.js': '', ...JEST },
+    ['test/b.js'],
+    true,
+  ],
   [{ 'test/a.js': JS, 'test/b.js': `import './a.js';\n${JS}`, 'test/c.js': JS }, ['test/c.js'], false],
-  [{ 'test/a.js': JS, 'test/hooks.js': `before(connect);\n${JS}` }, [], true],
+  [
+    { 'test/a.js': JS, 'test/b.js': `import './a.js';\n${JS}`, 'test/c.js': JS, ...JEST },
+    ['test/b.js', 'test/c.js'],
+    false,
+  ],
+  [{ 'test/a.js': JS, 'test/hooks.js': `before(connect);\n${JS}` }, [], false],
   [{ 'test/a.js': `lib.half = () => 4;\n${JS}`, 'test/b.js': JS }, ['test/b.js'], false],
-  [{ 'a.test.js': `jest.mock('x');\n${JS}`, 'b.test.js': JS, 'package.json': '{"jest":{}}' }, ['b.test.js'], true],
-  [{ 'p/a.test.js': JS, 'q/b.test.js': JS, 'q/c.test.js': JS + JS, 'q/package.json': MEMBER }, ['q/c.test.js'], true],
-  [{ 'test_a.py': PY, 'test_b.py': PY, 'conftest.py': PY, 'b.test.js': JS }, ['test_b.py'], true],
-  [{ 'test_a.py': `from . import (\n  test_b,\n)\n${PY}`, 'test_b.py': PY }, [], true],
+  [{ 'a.test.js': `jest.mock('x');\n${JS}`, 'b.test.js': JS, ...JEST }, ['b.test.js'], true],
+  [{ 'p/a.test.js': JS, 'q/b.test.js': JS, 'q/c.test.js': JS + JS, 'q/package.json': MEMBER }, ['q/c.test.js'], false],
+  [{ 'test_a.py': PY, 'test_b.py': PY, 'conftest.py': PY, 'b.test.js': JS }, ['test_b.py'], false],
+  [{ 'test_a.py': `from . import (\n  test_b,\n)\n${PY}`, 'test_b.py': PY }, [], false],
   [{ 'test_a.py': PY, 'test_b.py': `from .test_a import Base\n${PY}` }, ['test_b.py'], false],
-  [{ 'test_a.py': PY, 'test_b.py': `os.environ['X'] = '1'\n${PY}` }, [], true],
+  [{ 'test_a.py': PY, 'test_b.py': `os.environ['X'] = '1'\n${PY}` }, [], false],
   [{ 'conftest.py': PY, 'test_b.py': PY }, [], false],
-  [{ 'shop/tests.py': PY, 'blog/tests.py': PY }, ['blog/tests.py'], true],
+  [{ 'shop/tests.py': PY, 'blog/tests.py': PY }, ['blog/tests.py'], false],
   [
     { 'p/a_test.go': GO, 'p/b_test.go': GO, 'q/c_test.go': GO, 'q/d_test.go': '' },
     ['q/c_test.go', 'q/d_test.go'],
@@ -117,7 +127,7 @@ test.for<any>([
       'src/test/java/CTest.java': JAVA,
     },
     ['src/test/java/CTest.java'],
-    true,
+    false,
   ],
 ])('which tests are spared in %j', ([files, spared, isSelfContained]) => {
   const [[path, text], ...rest] = Object.entries<string>(files);

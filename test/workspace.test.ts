@@ -10,8 +10,11 @@ const FILES = {
   'check.test.js': "require('assert').equal(require('./index.js'), 'one');\n",
   'index.js': "module.exports = require('one');\n",
 };
+/** The logs of installs in the task's own workspace. Whether a second one is installed depends on how long the turn takes. */
 const logsOf = (world, id) =>
-  fs.readdirSync(join(world.home, 'state', id, 'attempt-0')).filter((name) => /setup|install/.test(name));
+  fs
+    .readdirSync(join(world.home, 'state', id, 'attempt-0'))
+    .filter((name) => /setup|install/.test(name) && !name.startsWith('early-'));
 
 test('dependencies come from a private registry, once; an edit to them is never trusted', async ({ world }) => {
   const registry = await npmRegistry(world);

@@ -7,9 +7,6 @@ import { DECLARES_TEST } from './parts.ts';
 
 const FOCUSES = gather(({ focus }) => focus);
 const NO_PACKAGE = '/';
-/** An assignment to a member of something else than the test, or a call that makes or undoes a patch. */
-const PATCHES =
-  /(?<![\w$.])(?!(self|this)\.\w+ *=)[\w$]+(\.[\w$]+|\[[^\]]*\])+ *[-+|]?=[^=>]|(?<!monkeypatch\.)\b(set[A-Z_a]\w*|define\w+|assign|update|stub|replace|start|stop|restore|reset\w*|reload)\(/;
 
 /** What is known of a change's tests. */
 export interface TestFiles {
@@ -44,7 +41,8 @@ export function chooseNeeded(files: TestFiles): Needed {
     const standsAlone = standaloneTest(focus, files);
     for (const path of own) {
       const versions = changed.get(path) ?? [];
-      const mayLeak = versions.some((text) => focus.sharesProcess?.(path, text, sources)) && changesPatches(versions);
+      // In one process, any line of a test may change what another file's tests find.
+      const mayLeak = versions.some((text) => focus.sharesProcess?.(path, text, sources));
       if (!mayLeak && versions.every((text) => standsAlone(path, text))) contained.add(path);
     }
 
@@ -60,12 +58,6 @@ export function chooseNeeded(files: TestFiles): Needed {
     }
   }
   return { spared, isSelfContained: edited.every((path) => contained.has(path)) };
-}
-
-/** Whether a line that patches something came or went. A file that is new or deleted has one version. */
-function changesPatches(versions: readonly string[]): boolean {
-  const [one = [], other = []] = versions.map((text) => text.split('\n').filter((line) => PATCHES.test(line)));
-  return one.join('\n') !== other.join('\n');
 }
 
 /** Tells whether a file has tests of its own, and no other file loads it or feels its effects. */
