@@ -61,7 +61,8 @@ test.for([
       },
     });
     expect(execFileSync('ls', [join(world.home, 'state/breaks/attempt-0')], { encoding: 'utf8' })).not.toMatch(
-      /setup|install/,
+      // A second workspace may be installed for the base's runs.
+      /^(?!early-).*(setup|install)/m,
     );
     expect(
       execFileSync(
