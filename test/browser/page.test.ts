@@ -104,7 +104,9 @@ test('stray typing confirms neither a landing nor a reply', async ({ quick }) =>
   await quick.run('t', simple(repo));
   const { page } = await open(quick);
   const orders: unknown[] = [];
-  page.on('request', (request) => request.method() === 'POST' && orders.push(request.postDataJSON()));
+  // Asking for the tasks' resolutions changes nothing.
+  const isOrder = (request) => request.method() === 'POST' && !request.url().endsWith('/refits');
+  page.on('request', (request) => isOrder(request) && orders.push(request.postDataJSON()));
   await page.locator('a.row').click();
   for (const [key, button] of [
     ['l', 'Land t'],
@@ -122,7 +124,9 @@ test('stray typing confirms neither a landing nor a reply', async ({ quick }) =>
     await page.keyboard.press('Escape');
     await page.getByRole('dialog').waitFor({ state: 'detached' });
   }
-  expect(orders).toEqual([{ tasks: [{ task_id: 't', commit: quick.outcome('t').commit }], preview: true }]);
+  expect(orders).toEqual([
+    { tasks: [{ task_id: 't', commit: quick.outcome('t').commit, resolution: '' }], preview: true },
+  ]);
 
   await page.keyboard.press('p');
   await page.getByRole('button', { name: 'Land t' }).waitFor();

@@ -5,6 +5,12 @@
 if [ "$1" = sandbox ]; then
   while [ "$1" != -- ]; do shift; done
   shift
+  # A real sandbox links Cargo's folder to the workspace's own builds, where Go's cache is too.
+  case $3 in *'CARGO_TARGET_DIR=/dev/'*'exec "$@"')
+    shell=$1 script=${3%'exec "$@"'}'export CARGO_TARGET_DIR="${GOCACHE%/go}/cargo"; exec "$@"'
+    shift 3
+    set -- "$shell" -c "$script" "$@"
+  esac
   exec "$@"
 fi
 while [ $# -gt 0 ] && [ "$1" != -C ]; do shift; done
