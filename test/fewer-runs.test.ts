@@ -142,3 +142,19 @@ test('what a gate leaves when it runs out of turn cannot make an earlier one pas
     gates: { failed_gate: 'lint' },
   });
 });
+
+test('a pass out of turn does not stand once an earlier gate has changed a file, even to the same size', async ({
+  quick,
+}) => {
+  repairing(quick, 'echo more >> work.txt');
+  const gates = [
+    gate(quick, 'build', 'echo good > out'),
+    gate(quick, 'test', 'test ! -e work.txt || echo evil > out'),
+    gate(quick, 'lint', 'grep good out'),
+  ];
+  expect(await quick.run('t', task(quick.repo(), gates, 'true', { max_repairs: 1 }))).toMatchObject({
+    verdict: 'FAIL',
+    attempts: 2,
+    gates: { failed_gate: 'lint' },
+  });
+});

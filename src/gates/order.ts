@@ -1,4 +1,5 @@
-import { writeFileSync } from 'node:fs';
+import { hash } from 'node:crypto';
+import { readFileSync, type Stats, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDependency } from '../ecosystems/index.ts';
 import { listModified } from '../git/checkout.ts';
@@ -12,6 +13,7 @@ import { mayBuild } from './names.ts';
 
 /** What a checker keeps only to be quicker next time. */
 const TOOL_CACHE = /(^|\/)(__pycache__|\.\w+cache|[^/]*\.tsbuildinfo)$/;
+const LARGEST_READ = 16 * 1024 * 1024;
 
 /** A gate's result before its turn, with the untracked files that it found. */
 export interface Early {
@@ -81,7 +83,7 @@ export async function stillHolds(runner: GateRunner, { found }: Early): Promise<
   return !(await hasRewrites(runner)) && (await digestUntracked(runner)) === found;
 }
 
-/** It goes by sizes, since a build that is made again has other times. */
+/** It goes by content, since a build that is made again has other times. */
 async function digestUntracked({ workspace }: GateRunner): Promise<string> {
   const skips = (path: string): boolean => isDependency(path) || TOOL_CACHE.test(path);
   const entries = (await workspace.listUntracked())
@@ -92,7 +94,12 @@ async function digestUntracked({ workspace }: GateRunner): Promise<string> {
       const inside = stats?.isDirectory() && tolerating(['EACCES'], () => [...walk(workspace.tree, skips, path)]);
       return [[path, stats] as const, ...(inside || [])];
     });
-  return digest(entries.map(([path, stats]) => [path, stats?.isFile() && stats.size]));
+  return digest(entries.map(([path, stats]) => [path, stats?.isFile() && stampOf(join(workspace.tree, path), stats)]));
+}
+
+/** A file that is too large to read, or unreadable, counts as changed whenever it is written. */
+function stampOf(path: string, { size, ctimeMs }: Stats): string | number {
+  return (size < LARGEST_READ && tolerating(['EACCES'], () => hash('sha1', readFileSync(path)))) || ctimeMs;
 }
 
 async function hasRewrites({ workspace }: GateRunner): Promise<boolean> {
