@@ -1,6 +1,5 @@
-import { chromium } from 'playwright-core';
-import { CLI } from '../test/support/scratch.mjs';
-import { medians, must, row, runBatch, startAgent, timed, trivial, until } from './measure.mjs';
+import { openTab, startBrowser, startPage, timeInPage } from './browser.mjs';
+import { medians, row, runBatch, startAgent, trivial } from './measure.mjs';
 
 /** From a click on the Diff tab to coloured code on the page, with a server that has not read the diff before. */
 export async function diffPage(create) {
@@ -17,22 +16,16 @@ export async function diffPage(create) {
   }
   await agent.stop();
 
-  const browser = await chromium.launch({
-    executablePath: process.env.CHROMIUM ?? (await must(scratch.spawn(['which', 'chromium']).done)).trim(),
-  });
+  const browser = await startBrowser(scratch);
   const [one, many, small] = await medians(
     5,
     ...Object.keys(shapes).map((name) => async () => {
-      const server = scratch.spawn([process.execPath, CLI, 'ui']);
-      await until(() => server.output.includes('http:'));
-      const tab = await browser.newPage();
-      await tab.goto(/http:\S+/.exec(server.output)[0]);
+      const [server, tab] = [await startPage(scratch), await openTab(browser)];
+      await tab.goto(server.url);
       await tab.evaluate(`location.hash = 'task=${name}.0'`);
-      const button = await tab.getByRole('tab', { name: 'Diff' }).elementHandle();
-      const time = await timed(async () => {
-        await button.click();
-        await tab.locator('.diff-code [data-token]').first().waitFor();
-      });
+      await tab.getByRole('tab', { name: 'Diff' }).waitFor();
+      const click = "document.querySelectorAll('[role=tab]')[1].click()";
+      const time = await timeInPage(tab, click, "document.querySelector('.diff-code [data-token]')");
       await tab.close();
       await server.stop();
       return time;

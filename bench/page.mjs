@@ -1,15 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { chromium } from 'playwright-core';
-import { CLI } from '../test/support/scratch.mjs';
+import { openTab, paintedWhen, startBrowser, startPage, timeInPage } from './browser.mjs';
 import { homeWithHistory } from './history.mjs';
-import { medians, must, quantile, row, runBatch, startAgent, timed, trivial, until } from './measure.mjs';
+import { medians, quantile, row, runBatch, startAgent, trivial } from './measure.mjs';
 
 /** The review page in Chromium, with 10,000 tasks beside 10. */
 export async function page(create) {
   const homes = [await homeWithHistory(create, 10_000), await homeWithHistory(create, 10)];
-  const browser = await chromium.launch({
-    executablePath: process.env.CHROMIUM ?? (await must(homes[0].spawn(['which', 'chromium']).done)).trim(),
-  });
+  const browser = await startBrowser(homes[0]);
   try {
     await queue(browser, homes);
   } finally {
@@ -22,9 +19,7 @@ async function queue(browser, homes) {
   const tabs = [];
   const firstSearches = [];
   for (const scratch of homes) {
-    const server = scratch.spawn([process.execPath, CLI, 'ui']);
-    await until(() => server.output.includes('http:'));
-    const [tab, url] = [await browser.newPage(), /http:\S+/.exec(server.output)[0]];
+    const [tab, { url }] = [await openTab(browser), await startPage(scratch)];
     await firstRows(tab, url);
     firstSearches.push(await search(tab, 'old9'));
     tabs.push({ tab, url });
@@ -32,8 +27,8 @@ async function queue(browser, homes) {
   compare("The page's first search", firstSearches);
 
   const opening = tabs.map(({ url }) => async () => {
-    const tab = await browser.newPage();
-    const time = await timed(() => firstRows(tab, url));
+    const tab = await openTab(browser);
+    const time = await firstRows(tab, url);
     await tab.close();
     return time;
   });
@@ -66,21 +61,14 @@ async function queue(browser, homes) {
 }
 
 async function firstRows(tab, url) {
+  await tab.addInitScript(`window.firstRows = ${paintedWhen("document.querySelector('a.row')")}`);
   await tab.goto(url, { waitUntil: 'commit' });
-  await tab.locator('a.row').first().waitFor({ timeout: 120_000 });
+  return tab.evaluate('firstRows');
 }
 
-/** The time from the typing until the list holds the task and only rows that match, by the page's own clock. */
+/** The time from the typing until the list holds only rows that match. */
 function search(tab, id) {
-  return tab.evaluate(`new Promise((resolve) => {
-    const [input, began] = [document.getElementById('filter'), performance.now()];
-    new MutationObserver((_, observer) => {
-      const rows = [...document.querySelectorAll('a.row')];
-      if (rows.length === 0 || !rows.every((row) => row.hash.includes('${id}'))) return;
-      observer.disconnect();
-      resolve(performance.now() - began);
-    }).observe(input.parentNode, { childList: true, subtree: true });
-    input.value = '${id}';
-    input.dispatchEvent(new Event('input'));
-  })`);
+  const typing = `filter.value = '${id}'; filter.dispatchEvent(new Event('input'))`;
+  const rows = "[...document.querySelectorAll('a.row')]";
+  return timeInPage(tab, typing, `${rows}.length > 0 && ${rows}.every((row) => row.hash.includes('${id}'))`);
 }

@@ -23,7 +23,7 @@ export function cachedNote(cached: number): string {
   return cached > 0 ? ` (${compact(cached)} cached, counted at a tenth)` : '';
 }
 
-/** A whole number with commas between its thousands. It avoids `toLocaleString`, whose first call is slow enough to delay a command. */
+/** A whole number with commas between its thousands. It avoids `toLocaleString`, whose first call is slow enough to delay a command or the page. */
 export function grouped(count: number): string {
   return String(count).replace(/(?<=^-?\d+)(?=(\d{3})+$)/g, ',');
 }

@@ -7,26 +7,29 @@ import { NO_KEY, query, STOPPED, takeToken, useLive } from './client.ts';
 import { handleKey } from './keys.ts';
 import { Landings } from './landing/banner.tsx';
 import { LandDialog, type LandOrder } from './landing/land.tsx';
+import { lazily } from './lazy.ts';
 import { nameOverrides } from './overrides.ts';
 import { Night } from './queue/night.tsx';
 import { Notices } from './queue/notices.tsx';
 import { Queue } from './queue/queue.tsx';
 import { Status } from './queue/status.tsx';
 import { Disconnected, EmptyTray } from './queue/welcome.tsx';
-import { Task } from './task/task.tsx';
 
-const PAGE = 50;
+const [FIRST_ROWS, MORE_ROWS] = [25, 100];
+// The queue is shown without waiting for this, which has the diff library.
+const useTaskPage = lazily(() => import('./task/task.tsx'));
 const selection = (): string => new URLSearchParams(location.hash.slice(1)).get('task') ?? '';
 
 function App(): VNode {
   const [selected, setSelected] = useState(selection());
   const [filter, setFilter] = useState('');
-  const [limit, setLimit] = useState(PAGE);
+  const [limit, setLimit] = useState(FIRST_ROWS);
   const [landing, openLanding, closeLanding] = useDialog<LandOrder>();
   const { data, error } = useLive<QueueView>(query('queue', { filter, limit: String(limit) }));
   const isDisconnected = error === STOPPED || error === NO_KEY;
   // What the server last said may no longer be true.
   const queue = error ? undefined : data;
+  const Task = useTaskPage(Boolean(selected || queue))?.Task;
   const waiting = queue?.groups.find(({ name }) => name === 'answer')?.total;
 
   useEffect(() => {
@@ -61,14 +64,14 @@ function App(): VNode {
         queue={queue}
         selected={selected}
         onFilter={setFilter}
-        onMore={() => setLimit(limit + PAGE * 2)}
+        onMore={() => setLimit(limit + MORE_ROWS)}
         onLand={openLanding}
       />
       <main>
         {isDisconnected ? (
           <Disconnected why={error} />
         ) : selected ? (
-          <Task key={selected} id={selected} onLand={openLanding} />
+          Task && <Task key={selected} id={selected} onLand={openLanding} />
         ) : (
           queue && (isEmpty ? <EmptyTray queue={queue} /> : <Night queue={queue} />)
         )}

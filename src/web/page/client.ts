@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 
 const POLL_MS = 1000;
 const refreshers = new Set<() => void>();
@@ -55,7 +55,7 @@ export function query(path: string, parameters: Record<string, string>): string 
 /** What the server says of `path`, read once and never refreshed. */
 export function useOnce<T>(path: string): { data?: T; error?: string } {
   const [result, setResult] = useState<{ path?: string; data?: T; error?: string }>({});
-  useEffect(() => {
+  useLayoutEffect(() => {
     call<T>(path).then(
       (data) => setResult({ path, data }),
       (error: Error) => setResult({ path, error: error.message }),
@@ -67,7 +67,7 @@ export function useOnce<T>(path: string): { data?: T; error?: string } {
 /** What the server says of `path`, kept up to date while the page is in view. */
 export function useLive<T>(path: string, { isLive = true } = {}): { data?: T; error?: string } {
   const [result, setResult] = useState<{ data?: T; error?: string }>({});
-  useEffect(() => {
+  useLayoutEffect(() => {
     let timer: number | undefined;
     let latest = 0;
     const load = async (): Promise<void> => {
@@ -81,7 +81,11 @@ export function useLive<T>(path: string, { isLive = true } = {}): { data?: T; er
               (error: Error) => ({ error: error.message }),
             );
       if (turn !== latest) return;
-      setResult((earlier) => ({ ...earlier, ...next }));
+      setResult((earlier) => {
+        const later = { ...earlier, ...next };
+        // Most polls bring no news, and then nothing is drawn again.
+        return JSON.stringify(later) === JSON.stringify(earlier) ? earlier : later;
+      });
       if (isLive) timer = window.setTimeout(refresh, POLL_MS);
     };
     const refresh = (): void => void load();

@@ -17,6 +17,8 @@ import { SearchIndex } from './search.ts';
 const LONGEST_KEPT_MS = 10_000;
 /** Requests that come closer together than this share one check of the files. */
 const CHECK_EVERY_MS = 20;
+/** While someone searches, reading takes at most one part in this many of the server's time. */
+const SEARCH_SHARE = 5;
 /** How long a request waits for a change to be read. */
 const PATIENCE_MS = 100;
 
@@ -29,6 +31,8 @@ export class KnownQueue {
   #failure: unknown;
   #paths: string[] = [];
   #checkedAt = 0;
+  /** When a search may next cause a read. */
+  #restsUntil = 0;
   #reading: Promise<void> | undefined;
 
   constructor(home: Home) {
@@ -38,11 +42,18 @@ export class KnownQueue {
     this.#refreshIfChanged();
   }
 
-  /** Waits up to `patienceMs` for a newer overview, and then gives the last. The page's next poll gets the newer one. */
-  async overview(patienceMs = PATIENCE_MS): Promise<Overview> {
+  /** Waits a little for a newer overview, and then gives the last. The page's next poll gets the newer one. */
+  async overview(): Promise<Overview> {
     this.#refreshIfChanged();
-    if (this.#reading) await (this.#known ? Promise.race([this.#reading, sleep(patienceMs)]) : this.#reading);
+    if (this.#reading) await (this.#known ? Promise.race([this.#reading, sleep(PATIENCE_MS)]) : this.#reading);
     if (!this.#known) throw this.#failure;
+    return this.#known.overview;
+  }
+
+  /** The last overview, at once: someone who is typing is not kept waiting for a change to be read. */
+  async overviewForSearch(): Promise<Overview> {
+    if (!this.#known) return this.overview();
+    if (performance.now() > this.#restsUntil) setImmediate(() => this.#refreshIfChanged());
     return this.#known.overview;
   }
 
@@ -66,6 +77,7 @@ export class KnownQueue {
     this.#known = { overview, stamp, at };
     this.index.update(Object.values(overview.groups).flat());
     this.#paths = await findPaths(this.#home, overview);
+    this.#restsUntil = at + (performance.now() - at) * SEARCH_SHARE;
   }
 
   #stamp(): string {

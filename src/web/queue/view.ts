@@ -8,9 +8,6 @@ import { type Pause, readPauses } from '../../store/queue/pause.ts';
 import { listFolder } from '../../system/files.ts';
 import type { KnownQueue } from './known.ts';
 
-/** Someone who is typing a search is not kept waiting for a change to be read. */
-const SEARCH_PATIENCE_MS = 10;
-
 export interface QueueView extends Omit<Overview, 'groups'> {
   /** `count` and `rows` follow the filter; `total` and `first` do not. */
   groups: { name: Group; count: number; rows: Row[]; total: number; first: Row | undefined }[];
@@ -26,7 +23,7 @@ export interface QueueView extends Omit<Overview, 'groups'> {
 
 /** The first rows of each group that match the filter, so that the page's work does not grow with the queue. */
 export async function queueView(home: Home, known: KnownQueue, filter: string, limit: number): Promise<QueueView> {
-  const { groups, ...queue } = await known.overview(filter ? SEARCH_PATIENCE_MS : undefined);
+  const { groups, ...queue } = await (filter ? known.overviewForSearch() : known.overview());
   const status = readQueueStatus(home);
   const waiting = await listWaiting(home, status);
   return {

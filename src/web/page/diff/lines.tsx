@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import { useEffect, useMemo, useState } from 'preact/hooks';
+import { useMemo } from 'preact/hooks';
 import { type ChangeData, type ChangeEventArgs, Diff, type GutterOptions, type HunkData } from 'react-diff-view';
-import type { Syntax } from './syntax.ts';
+import { lazily } from '../lazy.ts';
 import { renderToken, tokensOf } from './tokens.tsx';
 
 interface Props {
@@ -15,19 +15,13 @@ interface Props {
   onPick?: (change: ChangeData) => void;
 }
 
-let syntaxOf: ((path: string) => Syntax | undefined) | undefined;
+/** Until the grammars come, code is shown uncoloured. */
+export const useGrammars = lazily(() => import('./syntax.ts'));
 
 /** One block of a diff's lines. */
 export function Lines({ hunk, path, layout, showsReturns, selected, widgets, onPick }: Props): VNode {
-  const [syntax, setSyntax] = useState(() => syntaxOf?.(path));
-  useEffect(() => {
-    if (syntax) return;
-    // Without its grammars the code is still shown, uncoloured.
-    import('./syntax.ts').then(
-      (loaded) => setSyntax((syntaxOf = loaded.syntaxOf)(path)),
-      () => {},
-    );
-  }, [path, syntax]);
+  const grammars = useGrammars();
+  const syntax = useMemo(() => grammars?.syntaxOf(path), [grammars, path]);
   const tokens = useMemo(() => tokensOf(hunk, showsReturns, syntax), [hunk, showsReturns, syntax]);
   const events = useMemo(() => ({ onClick: ({ change }: ChangeEventArgs) => change && onPick?.(change) }), [onPick]);
   return (

@@ -1,4 +1,4 @@
-// The grammars are large, so the page loads this file only when it first shows code.
+// The grammars are large, so the page loads this file only when it is about to show code.
 import { refractor } from 'refractor';
 import docker from 'refractor/docker';
 import toml from 'refractor/toml';

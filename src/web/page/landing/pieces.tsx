@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { StackPlace } from '../../../protocol/landing.ts';
+import { grouped } from '../../../system/figures.ts';
 import type { Tone } from '../parts.tsx';
 
 export const PLACE_TONES: Record<StackPlace['state'], Tone> = {
@@ -11,7 +12,7 @@ export const PLACE_TONES: Record<StackPlace['state'], Tone> = {
 };
 
 export function countTasks(count: number): string {
-  return `${count.toLocaleString()} ${count === 1 ? 'task' : 'tasks'}`;
+  return `${grouped(count)} ${count === 1 ? 'task' : 'tasks'}`;
 }
 
 /** A link to a task. It closes the dialog that it is in, which would hide the task. */

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Digest, DigestEntry, DigestSection } from '../../../client/status/digest.ts';
-import { compact, duration } from '../../../system/figures.ts';
+import { compact, duration, grouped } from '../../../system/figures.ts';
 import type { QueueView } from '../../queue/view.ts';
 import { query, useLive } from '../client.ts';
 import { Size, type Tone, toneOf } from '../parts.tsx';
@@ -23,7 +23,7 @@ export function Night({ queue }: { queue: QueueView }): VNode {
         <h1>
           {decisions === 0
             ? 'No decisions to make'
-            : `${decisions.toLocaleString()} ${decisions === 1 ? 'decision' : 'decisions'} to make`}
+            : `${grouped(decisions)} ${decisions === 1 ? 'decision' : 'decisions'} to make`}
         </h1>
         <select
           aria-label="Period of the digest"
@@ -42,7 +42,7 @@ export function Night({ queue }: { queue: QueueView }): VNode {
       <div class="tiles">
         {queue.groups.slice(0, 5).map(({ name, total, first }) => (
           <a class={`tile ${first ? toneOf(first) : 'quiet'}`} href={first && linkTo(first.folder)}>
-            <b>{total.toLocaleString()}</b> {groupTitle(name, queue)}
+            <b>{grouped(total)}</b> {groupTitle(name, queue)}
           </a>
         ))}
       </div>
@@ -53,7 +53,7 @@ export function Night({ queue }: { queue: QueueView }): VNode {
           <Entries title="Failed" tone="bad" section={digest.failed} />
           <Entries title="Passed, with nothing left to land" tone="quiet" section={digest.finished} />
           {digest.earlier_failures > 0 && (
-            <p class="faint">Earlier failures that are still open: {digest.earlier_failures.toLocaleString()}.</p>
+            <p class="faint">Earlier failures that are still open: {grouped(digest.earlier_failures)}.</p>
           )}
         </>
       )}
@@ -73,7 +73,7 @@ export function Night({ queue }: { queue: QueueView }): VNode {
 
 function headline({ since, totals: { tasks, passed, seconds, tokens } }: Digest): string {
   if (tasks === 0) return `No task has stopped since ${clockTime(since)}.`;
-  const share = `${passed.toLocaleString()} of ${tasks.toLocaleString()} passed`;
+  const share = `${grouped(passed)} of ${grouped(tasks)} passed`;
   return `${share} since ${clockTime(since)}, in ${duration(seconds)} of work and ${compact(tokens)} tokens.`;
 }
 
@@ -83,7 +83,7 @@ function Entries({ title, tone, section }: { title: string; tone: Tone; section:
   return (
     <section class={tone}>
       <h2>
-        {title} <span class="count">{count.toLocaleString()}</span>
+        {title} <span class="count">{grouped(count)}</span>
       </h2>
       <ul>
         {tasks.map((task) => (
@@ -91,7 +91,7 @@ function Entries({ title, tone, section }: { title: string; tone: Tone; section:
             <Entry task={task} />
           </li>
         ))}
-        {count > tasks.length && <li class="rest">And {(count - tasks.length).toLocaleString()} more in the list.</li>}
+        {count > tasks.length && <li class="rest">And {grouped(count - tasks.length)} more in the list.</li>}
       </ul>
     </section>
   );

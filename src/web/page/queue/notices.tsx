@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import type { Group } from '../../../client/status/groups.ts';
+import { grouped } from '../../../system/figures.ts';
 import type { QueueView } from '../../queue/view.ts';
 import { Command } from '../parts.tsx';
 import { OrderButton } from './status.tsx';
@@ -65,9 +66,9 @@ export function clockTime(time: string): string {
 export function describeWaiting({ groups, inbox: { count, names } }: QueueView): string {
   const tasks = (group: Group, one: string, many: string): string => {
     const total = groups.find(({ name }) => name === group)?.total ?? 0;
-    return total > 1 ? `${total.toLocaleString()} tasks ${many}.` : total === 1 ? `1 task ${one}.` : '';
+    return total > 1 ? `${grouped(total)} tasks ${many}.` : total === 1 ? `1 task ${one}.` : '';
   };
-  const more = count > names.length ? ` and ${(count - names.length).toLocaleString()} more` : '';
+  const more = count > names.length ? ` and ${grouped(count - names.length)} more` : '';
   return [
     tasks('running', 'was interrupted when its agent stopped', 'were interrupted when their agent stopped'),
     tasks('queued', 'is queued', 'are queued'),

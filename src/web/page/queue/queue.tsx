@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { Group, Row } from '../../../client/status/overview.ts';
 import type { StackPlace } from '../../../protocol/landing.ts';
-import { duration } from '../../../system/figures.ts';
+import { duration, grouped } from '../../../system/figures.ts';
 import type { QueueView } from '../../queue/view.ts';
 import { RetryAll } from '../actions/retry.tsx';
 import type { LandOrder } from '../landing/land.tsx';
@@ -64,7 +64,7 @@ export function Queue({ queue, filter, selected, onFilter, onMore, onLand }: Pro
           <section key={name}>
             <header>
               <h2>
-                {groupTitle(name, queue)} <span class="count">{count.toLocaleString()}</span>
+                {groupTitle(name, queue)} <span class="count">{grouped(count)}</span>
               </h2>
               {name === 'land' && <LandButtons filter={filter} onLand={onLand} />}
               {name === 'failed' && <RetryAll />}
@@ -79,7 +79,7 @@ export function Queue({ queue, filter, selected, onFilter, onMore, onLand }: Pro
             ))}
             {count > rows.length && (
               <button type="button" class="more" onClick={onMore}>
-                Show more of the other {(count - rows.length).toLocaleString()}
+                Show more of the other {grouped(count - rows.length)}
               </button>
             )}
           </section>

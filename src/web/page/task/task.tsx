@@ -5,6 +5,7 @@ import { compact, duration } from '../../../system/figures.ts';
 import { Actions } from '../actions/actions.tsx';
 import { query, useLive } from '../client.ts';
 import { Diff, DiffSize, type Since } from '../diff/diff.tsx';
+import { useGrammars } from '../diff/lines.tsx';
 import type { LandOrder } from '../landing/land.tsx';
 import { StateBadge } from '../parts.tsx';
 import { useAddress } from './address.ts';
@@ -17,6 +18,8 @@ export function Task({ id, onLand }: { id: string; onLand: (order: LandOrder) =>
   const { data: view, error } = useLive<TaskDetails>(query('task', { id }));
   const [named, setNamed] = useAddress('tab');
   const [since, setSince] = useState<Since>('base');
+  // They load while the task is read, so that its code is drawn once, in colour.
+  useGrammars();
   const back = (
     <a class="back" href="#">
       ← Queue
