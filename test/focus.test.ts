@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { gather } from '../src/ecosystems/index.ts';
-import { chooseNeeded } from '../src/gates/probes/needed-tests.ts';
+import { chooseNeeded, chooseScripts } from '../src/gates/probes/needed-tests.ts';
 import { test, writing } from './support/world.ts';
 
 const HEAD =
@@ -18,6 +18,8 @@ const WITH_MORE = { 'lib.js': 'export const n = 1;\nexport const more = 1;\n' };
 const adding = (code) => ({ ...WITH_MORE, 'test/a.test.js': PROJECT['test/a.test.js'] + check('added', code) });
 const BENT = { 'lib.js': 'export const n = 2;\n', 'test/a.test.js': HEAD + check('edited', 'lib.n === 2') };
 const AGREES = { ...WITH_MORE, 'test/a.test.js': HEAD + check('edited', 'lib.n < 2') };
+// A run in which this linter ran counts as a whole one below.
+const XO = '#!/bin/sh\necho untouched\n';
 const NPM = 'npm test';
 // A file that the command names is never left out, so these commands do not spell the name.
 const failsAlone = (output) => `${NPM} && { test -e test/b* || { echo '${output}'; exit 1; }; }`;
@@ -45,6 +47,15 @@ test.for<any>([
     ['unproven'],
     [],
     ['focused', 'whole'],
+  ],
+  [
+    'a test script that lints first',
+    { 'package.json': { type: 'module', scripts: { test: `xo && ${PROJECT['package.json'].scripts.test}` } }, xo: XO },
+    BENT,
+    `PATH=$PATH:. ${NPM}`,
+    ['base_checks_fail', 'proof'],
+    ['focused'],
+    ['focused'],
   ],
   [
     'a helper bent for a test that did not change',
@@ -154,4 +165,25 @@ test.for<any>([
     'p/package.json': '{"scripts":{"types":"tsc"}}',
   });
   expect(gather(({ focus }) => focus).some((focus) => focus.onlyChecksTypes?.(command, sources))).toBe(expected);
+});
+
+// A step that writes files, or that may be a test of types, must stay.
+test.for<any>([
+  [{ test: 'xo && ava && tsd' }, { test: ' ava && tsd' }],
+  [
+    { pretest: 'npm run lint', test: 'jest', lint: `eslint . && prettier --check "**/*.md"`, other: 'eslint' },
+    { pretest: 'npm run lint', test: 'jest', lint: 'true', other: 'eslint' },
+  ],
+  [{ test: 'eslint --fix . && prettier -w . && tsc --noEmit && jest' }, undefined],
+  [{ test: 'eslint . > lint.txt && eslint $(ls) && eslint . || jest && xo-like' }, undefined],
+  [{ test: 'jest', lint: 'eslint .', prepare: 'eslint .' }, undefined],
+])('the scripts %j without their linters', ([scripts, expected]) => {
+  const sources = sourcesOf({
+    'package.json': JSON.stringify({ scripts }),
+    'test/p/package.json': '{"scripts":{"test":"xo"}}',
+  });
+  const rewritten = (text) =>
+    chooseScripts({ sources, changed: new Map([['a.test.js', [text]]]), unchanged: new Map() } as any, [NPM]);
+  expect(rewritten(JS).map(([, text]) => JSON.parse(text).scripts)).toEqual(expected ? [expected] : []);
+  expect(rewritten("require('./package.json').scripts")).toEqual([]);
 });

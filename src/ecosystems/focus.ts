@@ -19,4 +19,6 @@ export interface Focus {
   packageOf?(path: string, sources: Sources): string | undefined;
   /** Whether a command that runs in `sources.folder` is known to check types and write nothing that tests need. */
   onlyChecksTypes?(command: string, sources: Sources): boolean;
+  /** New text for the files that make these commands run a linter beside the tests. */
+  withoutLinters?(commands: readonly string[], sources: Sources): [path: string, text: string][];
 }

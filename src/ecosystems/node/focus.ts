@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { Focus } from '../focus.ts';
 import { ancestors, nearest, type Sources } from '../sources.ts';
+import { withoutLinters } from './linters.ts';
 import { scriptsAt } from './manifest.ts';
 import { onlyChecksTypes } from './type-checks.ts';
 
@@ -32,6 +33,7 @@ export const focus: Focus = {
     return Object.keys(scriptsAt(sources, folder)).some((name) => name.startsWith('test')) ? folder : undefined;
   },
   onlyChecksTypes,
+  withoutLinters,
 };
 
 /** Vitest, Jest and `node --test` give each file globals of its own. Mocha and unknown runners may not. */

@@ -9,7 +9,7 @@ import { type Judged, ranOf } from '../counts.ts';
 import type { GateRun, Subject } from '../gate-runner.ts';
 import { isConfigPath } from '../integrity/config.ts';
 import { isFixture, isTestPath } from '../integrity/languages.ts';
-import { chooseNeeded, type TestFiles } from './needed-tests.ts';
+import { chooseNeeded, chooseScripts, type TestFiles } from './needed-tests.ts';
 import { isCode } from './parts.ts';
 import { type GreenChange, probe, type Probed, type Variant } from './probe.ts';
 
@@ -20,8 +20,8 @@ const NEEDS_EVERY_FILE =
   /fail[_-]under|coverageThreshold|thresholds|check-?coverage|--100\b|--test-coverage-(lines|branches|functions)|shard|--splits|isolate['"]?: *false/i;
 
 /**
- * Probes a variant without the test files that the change did not touch. Undefined if that would save nothing, or if the
- * run cannot stand for the whole gates'. `wanted` is 'red' when a green run would be of no use.
+ * Probes a variant without the test files that the change did not touch, and without linters. Undefined if that would save
+ * nothing, or if the run cannot stand for the whole gates'. `wanted` is 'red' when a green run would be of no use.
  */
 export async function probeFocused(
   change: GreenChange,
@@ -38,12 +38,14 @@ export async function probeFocused(
   if (!files) return undefined;
   const { spared, isSelfContained } = chooseNeeded(files);
   const isGreenEnough = isSelfContained && ![...files.others].some(needsEveryFile);
-  if (spared.length === 0 || (wanted === 'any' && !isGreenEnough)) return undefined;
+  const commands = counted.map(({ gate }) => gate.command);
+  const scripts = chooseScripts(files, commands);
+  if (spared.length + scripts.length === 0 || (wanted === 'any' && !isGreenEnough)) return undefined;
   // A variant that is the base has been run already.
   const whole = await overlay(repo, subject.commit, subject.commit, base.commit, variant.putBack, variant.texts);
   if (whole === (await treeOf(repo, base.commit))) return undefined;
 
-  const texts = new Map([...(variant.texts ?? []), ...spared.map((path) => [path, null] as const)]);
+  const texts = new Map([...(variant.texts ?? []), ...scripts, ...spared.map((path) => [path, null] as const)]);
   const probed = await probe(change, label, { ...variant, texts }, counted);
   const runs = [...probed.runs.values()];
   for (const run of runs) if (!run.passed && !(await isFailureOfTests(run, files, spared))) return undefined;
@@ -89,7 +91,6 @@ async function readTestFiles({ runner, base, subject, parts, judged }: GreenChan
   const tests = new Set(
     sources.paths.filter((path) => isTestPath(path) && isCode(path) && !isFixture(path) && !touched.has(path)),
   );
-  if (tests.size === 0) return undefined;
 
   // Any code may import a changed test, and a search is cheaper than reading it all.
   const input = [...touched].map((path) => posix.parse(path).name).join('\n');

@@ -3,6 +3,7 @@ import type { Focus } from '../../ecosystems/focus.ts';
 import { gather } from '../../ecosystems/index.ts';
 import type { Sources } from '../../ecosystems/sources.ts';
 import { groupBy } from '../../system/collections.ts';
+import { isFixture, isTestPath } from '../integrity/languages.ts';
 import { DECLARES_TEST } from './parts.ts';
 
 const FOCUSES = gather(({ focus }) => focus);
@@ -58,6 +59,14 @@ export function chooseNeeded(files: TestFiles): Needed {
     }
   }
   return { spared, isSelfContained: edited.every((path) => contained.has(path)) };
+}
+
+/** The scripts of these commands without their linters, unless a test may read those scripts. */
+export function chooseScripts({ sources, changed, unchanged }: TestFiles, commands: string[]): [string, string][] {
+  const readsScripts = (text: string): boolean => text.includes('package.json') && /\bscripts\b/.test(text);
+  if ([...changed.values(), ...unchanged.values()].flat().some(readsScripts)) return [];
+  const paths = sources.paths.filter((path) => !isFixture(path) && !isTestPath(path));
+  return FOCUSES.flatMap((focus) => focus.withoutLinters?.(commands, { ...sources, paths }) ?? []);
 }
 
 /** Tells whether a file has tests of its own, and no other file loads it or feels its effects. */
