@@ -1,4 +1,5 @@
 // Real projects for the benchmarks, each with a real commit to replay. BENCH_PROJECTS names the file that lists them.
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
@@ -46,9 +47,10 @@ export class Project {
 
   /** The commit's change, with a comment added to each of its source and test files, so that no round repeats another. */
   change(round) {
-    const git = (...args) => this.scratch.git(this.repo, 'diff', `${this.commit}^`, this.commit, ...args);
-    const patch = gzipSync(`${git('--binary')}\n`).toString('base64');
-    const comments = git('--name-only', '--diff-filter=d')
+    const git = (...args) =>
+      execFileSync('git', ['diff', `${this.commit}^`, this.commit, ...args], { cwd: this.repo, env: this.scratch.env });
+    const patch = gzipSync(git('--binary')).toString('base64');
+    const comments = String(git('--name-only', '--diff-filter=d'))
       .split('\n')
       .filter((path) => /\.(py|go|rs|[cm]?[jt]sx?)$/.test(path))
       .map((path) => `printf '${path.endsWith('.py') ? '\\n\\n#' : '\\n//'} Round ${round}.\\n' >> '${path}'`);
