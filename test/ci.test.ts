@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { adoptChecks } from '../src/ci/adopt.ts';
 import { nameGates } from '../src/gates/names.ts';
-import { MATH, test } from './support/world.ts';
+import { BREAK_ADD, MATH, test } from './support/world.ts';
 
 /** What is found in these files, where `detected` are the gates that the ecosystems give. */
 async function adopt(files: Record<string, any>, detected: string[], more = {}) {
@@ -185,6 +185,13 @@ test.for<[string, object, string[], string[], string[]]>([
     ['test: pytest', 'test-2: pytest docs'],
   ],
   [
+    'tests that are only compiled, or run by a program that is not known',
+    {},
+    ['cargo test'],
+    ['cargo test --no-run', 'cargo test --doc', 'cargo hack test --each-feature'],
+    ['build: cargo test --no-run', 'test: cargo test', 'test-2: cargo test --doc'],
+  ],
+  [
     "a monorepo's packages",
     {
       'package.json': { workspaces: ['p/*'] },
@@ -345,3 +352,39 @@ test('an adopted gate fails a change, one that cannot run is listed, and `init` 
     not_verified: expect.arrayContaining([expect.stringContaining('`sherif`')]),
   });
 });
+
+test("a command of CI's that runs no test does not take the place of the tests", async ({ quick }) => {
+  const repo = quick.repo({ ...MATH, '.github/workflows/ci.yml': workflow('node --test --test-only --help') });
+  expect(await quick.run('t', { repo, prompt: `run: ${BREAK_ADD}`, review: 'none', max_repairs: 0 })).toMatchObject({
+    verdict: 'FAIL',
+    gates: { results: [{ name: 'test', command: 'npm run test', passed: false }] },
+  });
+});
+
+test.for([
+  ['fails', 'exit 1', 'it fails on the base here'],
+  ['lacks a program', 'absent-program', 'it cannot run here'],
+])(
+  'a check that worked is not tried on the next base, and is left out if it %s there',
+  async ([, script, why], { quick }) => {
+    const repo = quick.repo({
+      'bin/sherif': '#!/bin/sh\n',
+      '.github/workflows/ci.yml': workflow('bin/sherif'),
+      ...MATH,
+    });
+    const run = async (id) => {
+      const report = await quick.run(id, { repo, prompt: 'run: touch new', review: 'none', max_repairs: 0 });
+      return { ...report, wasTried: quick.has(`intray home/state/${id}/attempt-0/base-lint.log`) };
+    };
+    const both = { verdict: 'PASS', gates: { results: [{ name: 'test' }, { name: 'lint' }] } };
+    expect(await run('first')).toMatchObject({ ...both, wasTried: true });
+    quick.commit(repo, { 'README.md': 'Another base\n' });
+    expect(await run('second')).toMatchObject({ ...both, wasTried: false });
+    quick.commit(repo, { 'bin/sherif': `#!/bin/sh\n${script}\n` });
+    expect(await run('third')).toMatchObject({
+      verdict: 'PASS',
+      gates: { results: [{ name: 'test' }] },
+      not_verified: expect.arrayContaining([expect.stringContaining(why)]),
+    });
+  },
+);

@@ -27,7 +27,8 @@ export interface Candidate {
 
 export const CHECK_ROLES: readonly Role[] = ['test', 'typecheck', 'build', 'lint', 'format'];
 const OPEN_NETWORK = 'with the network open, what prepares its database could reach your own';
-const CHECK_WORDS = /^(\S+ ){0,3}(\S*[/:_.-])?(checks?|fmt|format|verify|validate|audit|tox|nox|pre-commit|ci)\b/;
+const CHECK_WORDS =
+  /^(\S+ ){0,3}(\S*[/:_.-])?(checks?|tests?|fmt|format|verify|validate|audit|tox|nox|pre-commit|ci)\b/;
 const CHECK_STEP =
   /^(?!set|install|prepare|upload|download|publish|report|cache|get|wait|start|check ?out|check (if|whether|for)).*\b(lint(ing|ers?)?|tests?|checks?)$/i;
 /** Commands that serve a check or CI itself. */

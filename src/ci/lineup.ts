@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { kindOfCommand } from '../ecosystems/kinds.ts';
+import { kindOfCommand, kindOfName } from '../ecosystems/kinds.ts';
 import { ancestors, type Sources } from '../ecosystems/sources.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import { type Candidate, isCheck } from './candidates.ts';
@@ -134,7 +134,7 @@ function includes(wide: Call, narrow: Call): boolean {
 }
 
 function mayRunTests({ role, text }: Call): boolean {
-  return role === 'unknown' && (/\b[tn]ox\b/.test(text) || kindOfCommand(text) === 'test');
+  return role === 'unknown' && (/\b[tn]ox\b/.test(text) || [kindOfCommand(text), kindOfName(text)].includes('test'));
 }
 
 function hasTool({ programs }: Entry, { folder, tool }: Call): boolean {

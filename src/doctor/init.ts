@@ -1,4 +1,5 @@
-import { installProjects, settleGates, whyUnfit } from '../gates/control/adopted.ts';
+import { settleGates } from '../gates/control/adopted.ts';
+import { installProjects, whyUnfit } from '../gates/control/fitness.ts';
 import type { GateRunner, Subject } from '../gates/gate-runner.ts';
 import { needsBuildFirst } from '../gates/order.ts';
 import { findSuite } from '../gates/selection/suite.ts';

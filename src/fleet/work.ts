@@ -5,7 +5,7 @@ import type { Config } from '../protocol/config.ts';
 import type { Options } from '../protocol/options.ts';
 import { attemptsMade, baseOf, commitOf } from '../protocol/state.ts';
 import { invalidTask } from '../protocol/task.ts';
-import { tryGatesOnBase } from '../runner/phases/prepare.ts';
+import { tryGatesOnBase } from '../runner/base-gates.ts';
 import { type Services, TaskRun } from '../runner/run.ts';
 import { guarded, takeSteps } from '../runner/step.ts';
 import { newKey } from '../store/handover.ts';

@@ -20,6 +20,7 @@ const KNOWN: [Role, RegExp][] = [
   ['browser', /^(playwright test|cypress run|wdio|karma)/],
   ['typecheck', /^(tsc|tsgo|vue-tsc|svelte-check|tsd|astro check|nux[ti] typecheck|deno check|flow check)/],
   ['typecheck', /^(mypy|(based)?pyright|ty check|pyrefly check|cargo check)/],
+  ['build', /^cargo (test|nextest run).* --no-run/],
   ['test', /^(vitest(?! (bench|init))|jest|mocha|lab|ava|tap|uvu|jasmine|(bun|deno|react-scripts) test)/],
   ['test', /^(node|tsx)(?=.* --test( |$))|^(pytest|unittest|(manage\.py|django-admin|django) test)/],
   ['test', /^(go test(?!.* -bench)|gotestsum|cargo (test|nextest run)|rspec|rails test|phpunit|mix test|dotnet test)/],

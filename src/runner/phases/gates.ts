@@ -1,7 +1,6 @@
 import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isInstallInput } from '../../ecosystems/index.ts';
-import { GateRunner } from '../../gates/gate-runner.ts';
 import { type Comparison, isNewFailure } from '../../gates/judge.ts';
 import { type Chosen, narrowSuite, projectsIn, wholeSuite } from '../../gates/selection/narrow.ts';
 import type { Suite } from '../../gates/selection/suite.ts';
@@ -11,10 +10,11 @@ import type { Gate, Verification } from '../../protocol/evidence.ts';
 import { baseOf, commitOf, headOf } from '../../protocol/state.ts';
 import { redactAll } from '../../sandbox/redact.ts';
 import { archive, attemptPath } from '../../store/tasks/attempts.ts';
-import { Fault } from '../../system/errors.ts';
+import { codeOf, Fault } from '../../system/errors.ts';
 import { readCache } from '../../system/files.ts';
 import type { TaskEvent } from '../../task/events.ts';
 import { isLinked } from '../../workspace/links.ts';
+import { runnerFor, settleOwnGates } from '../base-gates.ts';
 import { attemptFolder, readRedactor, type TaskRun } from '../run.ts';
 import { commitWork, describeChange } from '../saving/save.ts';
 import { beyondNamedGates, standingGates, suiteFor } from '../suite.ts';
@@ -22,20 +22,9 @@ import { beyondNamedGates, standingGates, suiteFor } from '../suite.ts';
 const SKIPPED: Verification = { overall: 'SKIP', failed_gate: null, results: [], findings: [], not_verified: [] };
 
 export async function gates(run: TaskRun): Promise<TaskEvent> {
-  const suite = await suiteFor(run, commitOf(run.state));
-  const list = suite?.gates ?? (await standingGates(run));
-  const mayNeedLock = run.settings.sandbox !== 'read-only' && run.state.work.change?.files.some(isInstallInput);
-  run.record({ type: 'activity', words: 'Waiting for its turn at the gates' });
-  const needs = run.ahead.giveWay(list);
-  const verification =
-    list.length > 0 || mayNeedLock
-      ? await run.services.gateSlots.take(run.signal, () => runOnCommit(run, list, suite), needs)
-      : SKIPPED;
-  const commit = commitOf(run.state);
+  const verification = await runSettledGates(run);
   // A reply may have named other gates, and with them other scripts to guard.
-  if (commit && run.state.lead.options.gates) {
-    run.record({ type: 'change_read', change: await describeChange(run, commit) });
-  }
+  if (run.state.lead.options.gates) await readChangeAgain(run);
   // The commands are the user's own words, and `land` runs them again.
   const redacted = {
     ...redactAll(readRedactor(run), verification, ['name', 'failed_gate', 'command', 'log']),
@@ -43,6 +32,36 @@ export async function gates(run: TaskRun): Promise<TaskEvent> {
   };
   archive(attemptFolder(run), 'gates.json', redacted);
   return { type: 'gated', commit: headOf(run.state), gates: redacted };
+}
+
+/** A check of CI's may have been trusted because it worked on an earlier base. If it does not on this one, it is left out. */
+async function runSettledGates(run: TaskRun): Promise<Verification> {
+  const haveChanged = (): Promise<boolean> => settleOwnGates(run, { trustsEarlier: false });
+  try {
+    const verification = await runInSlot(run);
+    const isRedOnBase = verification.results.some(({ baseline }) => baseline?.passed === false);
+    if (!isRedOnBase || !(await haveChanged())) return verification;
+  } catch (error) {
+    if (!codeOf(error)?.startsWith('gate_needs_') || !(await haveChanged())) throw error;
+  }
+  // A gate that has come back has scripts of its own to guard.
+  await readChangeAgain(run);
+  return runInSlot(run);
+}
+
+async function readChangeAgain(run: TaskRun): Promise<void> {
+  const commit = commitOf(run.state);
+  if (commit) run.record({ type: 'change_read', change: await describeChange(run, commit) });
+}
+
+async function runInSlot(run: TaskRun): Promise<Verification> {
+  const suite = await suiteFor(run, commitOf(run.state));
+  const list = suite?.gates ?? (await standingGates(run));
+  const mayNeedLock = run.settings.sandbox !== 'read-only' && run.state.work.change?.files.some(isInstallInput);
+  run.record({ type: 'activity', words: 'Waiting for its turn at the gates' });
+  const needs = run.ahead.giveWay(list);
+  if (list.length === 0 && !mayNeedLock) return SKIPPED;
+  return run.services.gateSlots.take(run.signal, () => runOnCommit(run, list, suite), needs);
 }
 
 async function chooseGates({ settings }: TaskRun, suite: Suite): Promise<Chosen> {
@@ -53,7 +72,7 @@ async function chooseGates({ settings }: TaskRun, suite: Suite): Promise<Chosen>
 async function runOnCommit(run: TaskRun, list: Gate[], suite: Suite | undefined): Promise<Verification> {
   const base = baseOf(run.state);
   run.record({ type: 'activity', words: 'Preparing a clean checkout for the gates' });
-  const runner = new GateRunner(await run.workspaces.pooled(run.job), base.trusted, attemptFolder(run));
+  const runner = await runnerFor(run);
   runner.workspace.include(projectsIn(list));
   const before = headOf(run.state);
   const { subject, loaded } = await runner.loadWithLockfiles(before, (tree) =>

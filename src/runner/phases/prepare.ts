@@ -1,35 +1,24 @@
-import { join } from 'node:path';
 import { readProjectSetup } from '../../backends/codex/config.ts';
 import { isLockfile } from '../../ecosystems/index.ts';
-import { settleGates } from '../../gates/control/adopted.ts';
-import { findMarked, hasMarks, lookAgain } from '../../gates/control/lacks.ts';
-import { GateRunner, type Subject } from '../../gates/gate-runner.ts';
 import { applyChange } from '../../git/merge.ts';
 import type { Repo } from '../../git/repo.ts';
 import { overlay } from '../../git/snapshot.ts';
 import type { Clash } from '../../protocol/clash.ts';
-import { type Base, baseOf } from '../../protocol/state.ts';
-import { Fault } from '../../system/errors.ts';
-import { digest } from '../../system/text.ts';
-import { gatesOf } from '../../task/contract.ts';
+import type { Base } from '../../protocol/state.ts';
 import type { TaskEvent } from '../../task/events.ts';
 import { hold } from '../../workspace/holds.ts';
-import { provisionForModel } from '../../workspace/install/provision.ts';
 import { openRepo } from '../../workspace/open-repo.ts';
-import { checkServices } from '../../workspace/services/services.ts';
-import { servicesOf } from '../../workspace/services/variables.ts';
 import { type Start, surveyBase } from '../../workspace/start/base.ts';
 import { findMissingHistory, readLocalInstructions } from '../../workspace/start/local-files.ts';
 import { surveyProject } from '../../workspace/survey/project.ts';
 import { requireSandbox } from '../asking/ask-model.ts';
-import { attemptFolder, type TaskRun } from '../run.ts';
+import { tryGatesOnBase } from '../base-gates.ts';
+import type { TaskRun } from '../run.ts';
 import { readSubjects } from '../saving/commit-message.ts';
 import { commitWork } from '../saving/save.ts';
 import { adopt } from './adopt.ts';
 import { readyWorkspace } from './execute.ts';
 import { findStart } from './start.ts';
-
-const TO_MEND = 'No model was called. If this task is to mend the gate, retry it with a note (--text) that says so.';
 
 /** Pins the base, and installs it before any model is paid for. */
 export async function prepare(run: TaskRun): Promise<TaskEvent> {
@@ -49,44 +38,6 @@ export async function prepare(run: TaskRun): Promise<TaskEvent> {
     await readyWorkspace(run);
   }
   return { type: 'prepared' };
-}
-
-/** Blocks the task if one of its services does not start on the base. */
-async function requireServices(run: TaskRun): Promise<void> {
-  if (servicesOf(run.settings).length === 0) return;
-  const { commit, trusted } = baseOf(run.state);
-  const workspace = await run.workspaces.pooled(run.job);
-  await provisionForModel(workspace, { commit, trusted, log: join(attemptFolder(run), 'setup.log') });
-  await checkServices(workspace, join(attemptFolder(run), 'services.log'));
-}
-
-/** Leaves out the adopted gates that cannot run on this machine, and blocks the task if another is known not to. */
-export async function tryGatesOnBase(run: TaskRun): Promise<void> {
-  await requireServices(run);
-  const base = baseOf(run.state);
-  const settled = await settleGates(run.repo, base, run.settings, async (use) => {
-    run.record({ type: 'activity', words: "Trying CI's checks on the base" });
-    const runner = new GateRunner(await run.workspaces.pooled(run.job), base.trusted, attemptFolder(run));
-    return run.services.gateSlots.take(run.signal, () => use(runner));
-  });
-  const { detected_gates, not_run } = settled;
-  if (digest(settled) !== digest(base)) run.record({ type: 'gates_settled', gates: { detected_gates, not_run } });
-  await refuseIfStillLacking(run);
-}
-
-/** Blocks the task if a gate that lacked a tool, service, host or path on this base still does. */
-async function refuseIfStillLacking(run: TaskRun): Promise<void> {
-  // The task may be the one that mends the gate, which its lead says with a note.
-  if (run.state.lead.notes.length > 0 || !hasMarks(run.repo)) return;
-  const base = baseOf(run.state);
-  const subject: Subject = { commit: base.commit, label: 'base' };
-  const gates = gatesOf(run.settings, base);
-  const runner = new GateRunner(await run.workspaces.pooled(run.job), base.trusted, attemptFolder(run));
-  for (const gate of await findMarked(runner, subject, gates)) {
-    const earlier = gates.slice(0, gates.indexOf(gate));
-    const lack = await run.services.gateSlots.take(run.signal, () => lookAgain(runner, subject, gate, earlier));
-    if (lack) throw new Fault(lack.code, lack.message, `${lack.cure} ${TO_MEND}`);
-  }
 }
 
 /** A resolution starts from git's merge. A lockfile is not merged by hand: the gates' install brings it up to date. */

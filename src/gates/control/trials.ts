@@ -1,0 +1,40 @@
+import { writeFileSync } from 'node:fs';
+import type { Gate } from '../../protocol/evidence.ts';
+import { ageMs, remove } from '../../system/files.ts';
+import { CACHE_LIFE_MS, type GateRunner } from '../gate-runner.ts';
+
+/**
+ * Remembers which gates worked on an earlier base with the same install, so that a model need not wait while they are
+ * tried on its own. An empty file among the baselines marks each.
+ */
+export class Trials {
+  readonly #runner: GateRunner;
+  readonly #trustsEarlier: boolean;
+
+  constructor(runner: GateRunner, trustsEarlier: boolean) {
+    this.#runner = runner;
+    this.#trustsEarlier = trustsEarlier;
+  }
+
+  async areAllTrusted(gates: readonly Gate[]): Promise<boolean> {
+    for (const gate of gates) if (!(await this.#isTrusted(gate))) return false;
+    return true;
+  }
+
+  /** What `findTrouble` finds with the gate, or undefined at once if the gate is trusted. */
+  async troubleWith<T>(gate: Gate, findTrouble: () => Promise<T | undefined>): Promise<T | undefined> {
+    if (await this.#isTrusted(gate)) return undefined;
+    const [trouble, mark] = [await findTrouble(), await this.#markOf(gate)];
+    if (trouble === undefined) writeFileSync(mark, '');
+    else remove(mark);
+    return trouble;
+  }
+
+  async #isTrusted(gate: Gate): Promise<boolean> {
+    return this.#trustsEarlier && ageMs(await this.#markOf(gate)) < CACHE_LIFE_MS;
+  }
+
+  #markOf(gate: Gate): Promise<string> {
+    return this.#runner.cachePath(undefined, gate, [], 'works here');
+  }
+}
