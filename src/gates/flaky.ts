@@ -3,8 +3,9 @@ import type { Gate } from '../protocol/evidence.ts';
 import { SCHEMA_VERSION } from '../protocol/format.ts';
 import { toJson } from '../system/files.ts';
 import { plural } from '../system/text.ts';
-import { type GateRun, readKnown } from './gate-runner.ts';
+import type { GateRun } from './gate-runner.ts';
 import type { Comparison } from './judge.ts';
+import { readKnown } from './known-runs.ts';
 
 const MOST_BASE_RUNS = 10;
 /** A bug on one call in three survives this many runs less than one time in ten. */

@@ -5,14 +5,12 @@ import { treeOf } from '../git/repo.ts';
 import type { Gate } from '../protocol/evidence.ts';
 import { SCHEMA_VERSION } from '../protocol/format.ts';
 import { numbered, safeName } from '../protocol/names.ts';
-import { allowedReads } from '../protocol/settings.ts';
 import { withClaim } from '../system/claim.ts';
 import { requireSpace } from '../system/disk.ts';
-import { ageMs, makeFolder, readCache, statOf, toJson } from '../system/files.ts';
+import { statOf, toJson } from '../system/files.ts';
 import type { Exit } from '../system/process/supervise.ts';
-import { describeExit, digest } from '../system/text.ts';
-import { copyPaths, readCopies } from '../workspace/copies.ts';
-import { installKey, provision, type Provisioned } from '../workspace/install/provision.ts';
+import { describeExit } from '../system/text.ts';
+import { provision, type Provisioned } from '../workspace/install/provision.ts';
 import { eraseServiceData, withServices } from '../workspace/services/services.ts';
 import { inTurn } from '../workspace/services/turns.ts';
 import { surveyProject } from '../workspace/survey/project.ts';
@@ -20,8 +18,10 @@ import type { Workspace } from '../workspace/workspace.ts';
 import { causeIn } from './control/likeness.ts';
 import { excerpt } from './excerpt.ts';
 import { findNewXml, readReports, type TestCase, withReports } from './junit.ts';
+import { knownPath, readKnown } from './known-runs.ts';
 import { gateKey, mayBuild } from './names.ts';
 import { fromTaskFolder, type RewritePaths, withoutTree } from './output-paths.ts';
+import { KeptBuild } from './probes/kept-build.ts';
 import { type Reading, readLog } from './reading.ts';
 
 export interface GateRun extends Exit, Reading {
@@ -38,13 +38,12 @@ export interface GateRun extends Exit, Reading {
 /** A commit to run gates on. `gate` labels the one being judged; the label also names its logs. */
 export interface Subject {
   commit: string;
-  label: 'gate' | 'base' | 'early-base' | 'tip' | 'proof' | 'base-checks' | 'base-config' | 'broken';
+  label: 'gate' | 'base' | 'early-base' | 'tip' | 'proof' | 'base-checks' | 'base-config' | 'broken' | 'kept-build';
 }
 
-const VARIANTS: Subject['label'][] = ['proof', 'base-checks', 'base-config', 'broken'];
-export const CACHE_LIFE_MS = 86_400_000;
-/** Goes up when `GateRun` changes, so that no run is recalled in an older shape. */
-const CACHE_FORMAT = 3;
+const VARIANTS: Subject['label'][] = ['proof', 'base-checks', 'base-config', 'broken', 'kept-build'];
+/** Stands among the names of the gates that have run, and is no gate's. */
+const KEPT_BUILD = '';
 /** File times come from a clock that may be this far behind. */
 const CLOCK_TICK_MS = 10;
 
@@ -57,10 +56,12 @@ export class GateRunner {
   readonly rewritten = new Set<string>();
   /** Puts such files back before each gate. */
   undoesRewrites = false;
+  /** The files that a probe may swap. With this set, the builds of the commit being judged are kept for the probes. */
+  swappable: readonly string[] | undefined;
   readonly #trusted: string;
-  readonly #trees = new Map<string, string>();
   readonly #madeLogs = new Set<string>();
   #current: { commit: string; provisioned: Provisioned; ran: Set<string>; isUsed?: boolean } | undefined;
+  #build: KeptBuild | undefined;
 
   constructor(workspace: Workspace, trusted: string, logs: string) {
     this.workspace = workspace;
@@ -69,8 +70,8 @@ export class GateRunner {
   }
 
   /** Makes the workspace hold nothing but the commit and its dependencies. */
-  async load({ commit, label }: Subject): Promise<Provisioned> {
-    this.#current = undefined;
+  async load({ commit, label }: Subject, keep?: readonly string[]): Promise<Provisioned> {
+    this.#current = this.#build = undefined;
     const provisioned = await provision(
       this.workspace,
       {
@@ -78,6 +79,7 @@ export class GateRunner {
         trusted: this.#trusted,
         log: this.#freshLog(`${label}-install`),
         isVariant: VARIANTS.includes(label),
+        keep,
       },
       'gates',
     );
@@ -121,6 +123,26 @@ export class GateRunner {
       if (isControl) await this.remember(subject, each, needed.slice(0, index), run);
     }
     return this.#runOne(subject, gate);
+  }
+
+  /** What the `earlier` gates built on the commit being judged, if that is still all there is to their work. */
+  keptBuild(earlier: readonly Gate[]): KeptBuild | undefined {
+    // An install's scripts build too, and a service's data or a tracked file may hold a part of a build.
+    const isApart = !this.#current?.provisioned.generates && this.workspace.settings.services.length === 0;
+    return isApart && this.rewritten.size === 0 && this.#build?.isOutputOf(earlier) ? this.#build : undefined;
+  }
+
+  /** Runs a gate on a variant with the output of the kept build. Undefined if that has not survived the checkout. */
+  async runOnKeptBuild(variant: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun | undefined> {
+    const build = this.#build;
+    const { failed } = await this.load(variant, build?.output);
+    this.#build = build;
+    try {
+      return !failed && build?.isOutputOf(earlier) ? await this.#runOne(variant, gate) : undefined;
+    } finally {
+      // The checkout is not what a plain run of the variant would find.
+      this.#current?.ran.add(KEPT_BUILD);
+    }
   }
 
   /** The gates that may leave something for a later one. With services, a test may leave data. */
@@ -198,7 +220,11 @@ export class GateRunner {
       timeoutSeconds: gate.timeout_seconds,
     };
     const began = Date.now() - CLOCK_TICK_MS;
-    const exit = await inTurn(this.workspace, () => this.workspace.run('gate', script, gate.env));
+    const execute = (): Promise<Exit> => inTurn(this.workspace, () => this.workspace.run('gate', script, gate.env));
+    if (label === 'gate' && this.swappable && !this.#current?.isUsed) {
+      this.#build = new KeptBuild(this.workspace, this.swappable);
+    }
+    const exit = await (label === 'gate' && this.#build ? this.#build.observe(gate, execute) : execute());
     const passed = exit.exitCode === 0;
     // A gate that failed for want of disk says nothing about the work.
     if (!passed) requireSpace(this.workspace.tree);
@@ -230,22 +256,9 @@ export class GateRunner {
 
   /** Where to keep what is known of a gate on a commit's tree, or without a subject on any tree. */
   async cachePath(subject: Subject | undefined, gate: Gate, earlier: readonly Gate[], what: string): Promise<string> {
-    const { repo, settings, config } = this.workspace;
-    const tree = subject && (this.#trees.get(subject.commit) ?? (await treeOf(repo, subject.commit)));
-    if (subject && tree) this.#trees.set(subject.commit, tree);
+    const tree = subject && (await treeOf(this.workspace.repo, subject.commit));
     const commands = [...this.#neededOf(earlier), gate].map(gateKey);
-    const install = await installKey(this.workspace, this.#trusted);
-    const inputs = [
-      allowedReads(join(repo.root, repo.folder), config),
-      readCopies(repo, copyPaths(repo, settings.copy)),
-      config.pass_env.map((name) => process.env[name]),
-      settings.env,
-      settings.services,
-    ];
-    return join(
-      makeFolder(join(repo.pool, 'baselines')),
-      `${digest([CACHE_FORMAT, what, tree, repo.folder, commands, install, inputs, settings.network, settings.sandbox], 24)}.json`,
-    );
+    return knownPath(this.workspace, this.#trusted, { what, tree, commands });
   }
 
   #freshLog(name: string): string {
@@ -254,9 +267,4 @@ export class GateRunner {
       if (!statOf(path)) return path;
     }
   }
-}
-
-/** Reads what is kept at a `cachePath`, unless it is too old. */
-export function readKnown<T>(path: string): T | undefined {
-  return ageMs(path) < CACHE_LIFE_MS ? readCache<T>(path) : undefined;
 }

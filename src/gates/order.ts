@@ -8,7 +8,8 @@ import { tolerating } from '../system/errors.ts';
 import { ageMs, statOf } from '../system/files.ts';
 import { digest } from '../system/text.ts';
 import { walk } from '../workspace/builds/snapshot.ts';
-import { CACHE_LIFE_MS, type GateRunner, type Subject } from './gate-runner.ts';
+import type { GateRunner, Subject } from './gate-runner.ts';
+import { CACHE_LIFE_MS } from './known-runs.ts';
 import { mayBuild } from './names.ts';
 
 /** What a checker keeps only to be quicker next time. */

@@ -5,8 +5,8 @@ import { SCHEMA_VERSION } from '../protocol/format.ts';
 import { ageMs, isWithin, readCache, statOf, toJson } from '../system/files.ts';
 import type { Count, Judged } from './counts.ts';
 import { isSuspect } from './flaky.ts';
-import { CACHE_LIFE_MS } from './gate-runner.ts';
 import type { Comparison } from './judge.ts';
+import { CACHE_LIFE_MS } from './known-runs.ts';
 import { gateKey } from './names.ts';
 import { inKnownOrder } from './order.ts';
 

@@ -26,10 +26,11 @@ export async function verify(
 ): Promise<Verification> {
   const { runner, base, subject } = comparison;
   const { repo, settings } = runner.workspace;
+  const parts = await sortChange(repo, await listChanges(repo, base.commit, subject.commit), inspected);
+  runner.swappable = given.some(({ kind }) => kind === 'test') ? parts.tests.map(({ path }) => path) : undefined;
   const { verification, judged, counts } = await verifyGates(comparison, loaded, given);
   if (judged.length === 0) return verification;
 
-  const parts = await sortChange(repo, await listChanges(repo, base.commit, subject.commit), inspected);
   const change = { ...comparison, judged, counts, parts, inspected };
   const baseChecks = await runBaseChecks(change);
   const uncollected = findUncollected(change);

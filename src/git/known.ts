@@ -14,7 +14,7 @@ export function knownTree(gitDir: string, commit: string): string | undefined {
 }
 
 export function noteTree(gitDir: string, commit: string, tree: string): void {
-  if (OBJECT_ID.test(tree)) keepRecent(trees, MOST_KEPT, `${gitDir} ${commit}`, tree);
+  if (OBJECT_ID.test(commit) && OBJECT_ID.test(tree)) keepRecent(trees, MOST_KEPT, `${gitDir} ${commit}`, tree);
 }
 
 export function knownBlob(gitDir: string, name: string): Buffer | undefined {

@@ -35,7 +35,9 @@ export async function resolve(place: GitPlace, revision: string): Promise<string
 }
 
 export async function treeOf(repo: Repo, commit: string): Promise<string> {
-  return knownTree(repo.gitDir, commit) ?? git(repo.store, ['rev-parse', `${commit}^{tree}`]);
+  const tree = knownTree(repo.gitDir, commit) ?? (await git(repo.store, ['rev-parse', `${commit}^{tree}`]));
+  noteTree(repo.gitDir, commit, tree);
+  return tree;
 }
 
 export async function isAncestor(repo: Repo, ancestor: string, commit: string): Promise<boolean> {

@@ -3,7 +3,7 @@ import { ageMs, DAY_MS, remove, statOf } from './files.ts';
 import { capture } from './process/capture.ts';
 import { systemProgram } from './process/programs.ts';
 
-const CACHE_LIFE_MS = 30 * DAY_MS;
+const RENEWAL_MS = 30 * DAY_MS;
 
 /** How many things were removed, and the room that they took. */
 export interface Removed {
@@ -52,7 +52,7 @@ export async function sizeOf(paths: readonly string[]): Promise<number> {
 export function isCacheDue(cache: string): boolean {
   const stamp = `${cache}.since`;
   if (!statOf(stamp)) writeFileSync(stamp, '');
-  return ageMs(stamp) > CACHE_LIFE_MS;
+  return ageMs(stamp) > RENEWAL_MS;
 }
 
 /** Starts a cache's month again. */

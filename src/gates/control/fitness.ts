@@ -115,7 +115,7 @@ export async function whyUnfit(
   const run = await runner.baseline(base, gate, ordered.slice(0, ordered.indexOf(gate)));
   if (run.passed || (await needsBuildFirst(runner, base, gate, ordered))) return undefined;
   const isLacking = findLack(gate, run, run, runner.workspace.settings) !== undefined;
-  const isComparable = !run.timedOut && run.failures.length > 0 && (gate.kind !== 'test' || run.tally?.passed !== 0);
+  const isComparable = !run.timedOut && run.failures.length > 0 && (gate.kind !== 'test' || !!run.tally?.passed);
   if (isComparable && !isLacking) return undefined;
   const cause = oneLine(Object.values(run.obstacles).find(Boolean) ?? run.cause, 160);
   return `${isLacking ? 'it cannot run here' : 'it fails on the base here'} (${cause})`;

@@ -1,7 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import type { Gate } from '../../protocol/evidence.ts';
 import { ageMs, remove } from '../../system/files.ts';
-import { CACHE_LIFE_MS, type GateRunner } from '../gate-runner.ts';
+import type { GateRunner } from '../gate-runner.ts';
+import { CACHE_LIFE_MS } from '../known-runs.ts';
 
 /**
  * Remembers which gates worked on an earlier base with the same install, so that a model need not wait while they are

@@ -7,6 +7,7 @@ import type { Comparison } from '../judge.ts';
 import { compareFailures } from '../reading.ts';
 import type { Parts } from './parts.ts';
 import { withoutTypeChecks } from './type-checks.ts';
+import { tryWithoutBuilding } from './unbuilt.ts';
 
 /** A change whose gates are green. A probe runs them on a variant of it, to learn what that is worth. */
 export interface GreenChange extends Comparison {
@@ -21,6 +22,8 @@ export interface GreenChange extends Comparison {
 export interface Variant {
   putBack: readonly string[];
   texts?: ReadonlyMap<string, string | null>;
+  /** Set where it matters which tests pass, so that the change's own build cannot stand in. */
+  mustBuild?: boolean;
 }
 
 export interface Probed {
@@ -31,13 +34,14 @@ export interface Probed {
 
 /** Runs gates on a variant of the change, up to the first that is red. */
 export async function probe(
-  { runner, base, subject }: GreenChange,
+  change: GreenChange,
   label: Subject['label'],
-  { putBack, texts }: Variant,
+  edits: Variant,
   gates: readonly Judged[],
 ): Promise<Probed> {
+  const { runner, base, subject } = change;
   const { repo } = runner.workspace;
-  const tree = await overlay(repo, subject.commit, subject.commit, base.commit, putBack, texts);
+  const tree = await overlay(repo, subject.commit, subject.commit, base.commit, edits.putBack, edits.texts);
   // Other tasks trust the runs on the base's files, so those must not go on with the change's build cache.
   const isBase = tree === (await treeOf(repo, base.commit));
   const variant = isBase
@@ -48,7 +52,8 @@ export async function probe(
     const { gate, earlier, result } = judged;
     // The base's own runs are known, with the gates that came before them.
     const before = isBase ? earlier : await withoutTypeChecks(repo, variant.commit, earlier);
-    const run = await runner.runOnce(variant, gate, before);
+    const unbuilt = isBase ? undefined : await tryWithoutBuilding(change, variant, edits, judged, before);
+    const run = unbuilt ?? (await runner.runOnce(variant, gate, before));
     runs.set(judged, run);
     if (run.passed) continue;
     // A failure of the base is excused only while the change has it too. Otherwise an edit to the checks ended it.

@@ -41,7 +41,8 @@ export async function prove(change: GreenChange, baseChecks: BaseChecks): Promis
   const focused = await probeFocused(change, 'proof', variant, gates, addsTests ? 'red' : 'any');
   // Only the whole gate's count shows that every new test ran, so `unproven` never rests on a focused run.
   const isSettled = !addsTests || focused?.red?.failures.some((id) => !edited?.includes(id));
-  const probed = (isSettled ? focused : undefined) ?? (await probe(change, 'proof', variant, gates));
+  const mustBuild = addsTests && edited !== undefined;
+  const probed = (isSettled ? focused : undefined) ?? (await probe(change, 'proof', { ...variant, mustBuild }, gates));
   // Tests inside a source file that was put back are gone with it, and a file that cannot load runs none.
   const ranAll = grown.every((count) => totalOf(runOf(probed, count)?.tally ?? null) >= totalOf(count.now));
   const unproven = finding(

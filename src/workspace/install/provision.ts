@@ -21,6 +21,8 @@ export interface Target {
   log: string;
   /** The commit is a probe's variant of the one that was loaded before it. */
   isVariant?: boolean;
+  /** Untracked paths that stay, beside the install's. */
+  keep?: readonly string[];
 }
 
 /** A commit for a planner or reviewer. With a `log` it is installed too, so that its code can be run. */
@@ -46,7 +48,8 @@ export async function provision(
   workspace.pinned = await choosePinned(repo, target.trusted);
   const isChanged = settings.setup?.length !== 0 && (await changesInstall(repo, target));
   const installed = await ensureInstalled(workspace, target, project, isChanged);
-  await workspace.reset(target.commit, isChanged ? await surveyProject(repo, target.commit) : project, installed.kept);
+  const current = isChanged ? await surveyProject(repo, target.commit) : project;
+  await workspace.reset(target.commit, current, [...installed.kept, ...(target.keep ?? [])]);
   await prepareBuilds(workspace, target, purpose === 'gates');
   if (purpose !== 'review') await workspace.copyIn(target.commit);
   if (installed.failed || installed.updatedTree || (purpose !== 'gates' && !installed.generates)) return installed;

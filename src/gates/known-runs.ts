@@ -1,0 +1,42 @@
+import { join } from 'node:path';
+import { allowedReads } from '../protocol/settings.ts';
+import { ageMs, DAY_MS, makeFolder, readCache } from '../system/files.ts';
+import { digest } from '../system/text.ts';
+import { copyPaths, readCopies } from '../workspace/copies.ts';
+import { installKey } from '../workspace/install/provision.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+
+export const CACHE_LIFE_MS = DAY_MS;
+/** Goes up when `GateRun` changes, so that no run is recalled in an older shape. */
+const CACHE_FORMAT = 3;
+
+/** What is asked: a kind of fact about some commands, on one tree or on any. */
+interface Question {
+  what: string;
+  tree: string | undefined;
+  commands: string[];
+}
+
+/** Where an answer is kept. The name covers all else that the commands can see: the install, variables and copied files. */
+export async function knownPath(
+  workspace: Workspace,
+  trusted: string,
+  { what, tree, commands }: Question,
+): Promise<string> {
+  const { repo, settings, config } = workspace;
+  const install = await installKey(workspace, trusted);
+  const inputs = [
+    allowedReads(join(repo.root, repo.folder), config),
+    readCopies(repo, copyPaths(repo, settings.copy)),
+    config.pass_env.map((name) => process.env[name]),
+    settings.env,
+    settings.services,
+  ];
+  const key = [CACHE_FORMAT, what, tree, repo.folder, commands, install, inputs, settings.network, settings.sandbox];
+  return join(makeFolder(join(repo.pool, 'baselines')), `${digest(key, 24)}.json`);
+}
+
+/** Reads what is kept at a `knownPath`, unless it is too old. */
+export function readKnown<T>(path: string): T | undefined {
+  return ageMs(path) < CACHE_LIFE_MS ? readCache<T>(path) : undefined;
+}
