@@ -7,8 +7,11 @@ import { ancestors } from '../sources.ts';
 import { TABLES } from './install.ts';
 
 /** Options that name a feature or a target fail in a package that lacks it, so a command with those is left whole. */
-const EVERY_PACKAGE =
-  /^(cargo (?:build|check|test|clippy)(?: --(?:locked|all-targets|all-features|no-fail-fast))*) --(?:workspace|all)((?: --(?:locked|all-targets|all-features|no-fail-fast))*(?: -- [\w: -]+)?)$/;
+const OPTIONS =
+  '(?: --(?:locked|all-targets|all-features|no-fail-fast|keep-going|no-run|no-deps|document-private-items))*';
+const EVERY_PACKAGE = new RegExp(
+  String.raw`^(cargo (?:\+[\w.-]+ )?(?:build|check|test|clippy|doc)${OPTIONS}) --(?:workspace|all)(${OPTIONS}(?: -- [\w: -]+)?)$`,
+);
 
 export const monorepos: Monorepos = {
   reads: /^Cargo\.toml$/,
