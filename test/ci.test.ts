@@ -361,6 +361,18 @@ test("a command of CI's that runs no test does not take the place of the tests",
   });
 });
 
+test("a test command of CI's that passes no test on the base is left out", async ({ quick }) => {
+  const repo = quick.repo({
+    ...MATH,
+    'bin/mocha': "#!/bin/sh\nprintf 'signal: bad system call\\nFAIL\\texample.com/m\\t0.1s\\n'; exit 1\n",
+    '.github/workflows/ci.yml': workflow('npm test', 'bin/mocha'),
+  });
+  expect(await quick.run('t', { repo, prompt: 'run: touch new', review: 'none' })).toMatchObject({
+    verdict: 'PASS',
+    not_verified: expect.arrayContaining([expect.stringMatching(/^`bin\/mocha`.*fails on the base here/)]),
+  });
+});
+
 test.for([
   ['fails', 'exit 1', 'it fails on the base here'],
   ['lacks a program', 'absent-program', 'it cannot run here'],

@@ -45,6 +45,8 @@ export class Scratch {
       // Keeps systemd-inhibit from the machine's own bus.
       DBUS_SYSTEM_BUS_ADDRESS: `unix:path=${scratch.path('no-bus')}`,
       LANG: 'C.UTF-8',
+      // Otherwise each new home would compile the bundle again, which a user's does once.
+      NODE_COMPILE_CACHE: join(PROJECT, 'node_modules/.cache/compiled'),
     };
     scratch.write('user/.gitconfig', '[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n');
     fs.mkdirSync(join(scratch.home, 'inbox'), { recursive: true });
