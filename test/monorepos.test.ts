@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { monorepos as cargo } from '../src/ecosystems/cargo/monorepo.ts';
 import { monorepos } from '../src/ecosystems/node/monorepo/index.ts';
 import { installed, npmRegistry } from './support/registry.ts';
 import { test, writing } from './support/world.ts';
@@ -263,4 +264,23 @@ test("CI's check in a second project is tried with that project installed, and r
     files_modified: ['web/seen.txt'],
     gates: { results: [{ name: 'test' }, { command: 'npm test', cwd: 'web', env: { WANTED: 'one' } }] },
   });
+});
+
+test.for([
+  ['cargo +stable check --workspace --locked --keep-going', 'cargo +stable check -p a --locked --keep-going'],
+  ['cargo doc --no-deps --all', 'cargo doc --no-deps -p a'],
+  ['cargo test --workspace --features fast', undefined],
+])('%s is narrowed to %s', ([command, expected]) => {
+  const files = {
+    'Cargo.toml': '[workspace]\nmembers = ["a", "b"]',
+    'a/Cargo.toml': '[package]\nname = "a"',
+    'b/Cargo.toml': '[package]\nname = "b"',
+  };
+  const sources = {
+    folder: '',
+    paths: Object.keys(files),
+    has: (path) => path in files,
+    text: (path) => files[path] ?? '',
+  };
+  expect(cargo.find(sources)?.narrow?.(command, '', { checked: new Set(['a']) } as any)).toBe(expected);
 });
