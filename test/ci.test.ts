@@ -353,12 +353,27 @@ test('an adopted gate fails a change, one that cannot run is listed, and `init` 
   });
 });
 
-test("a command of CI's that runs no test does not take the place of the tests", async ({ quick }) => {
-  const repo = quick.repo({ ...MATH, '.github/workflows/ci.yml': workflow('node --test --test-only --help') });
+const DOTS = { 'package.json': { type: 'module', scripts: { test: 'node --test --test-reporter=dot' } } };
+test.for<any>([
+  ['runs no test', 'node --test --help', {}],
+  ['runs fewer tests', 'node --test --test-name-pattern=halves', {}],
+  ['runs no test, beside tests that are not counted', "node --test 'none/*.js'", DOTS],
+])("a command of CI's that %s does not take the place of the tests", async ([, command, files], { quick }) => {
+  const repo = quick.repo({ ...MATH, ...files, '.github/workflows/ci.yml': workflow(command) });
   expect(await quick.run('t', { repo, prompt: `run: ${BREAK_ADD}`, review: 'none', max_repairs: 0 })).toMatchObject({
     verdict: 'FAIL',
     gates: { results: [{ name: 'test', command: 'npm run test', passed: false }] },
   });
+});
+
+test("a trusted command of CI's that has lost its tests gives their place back", async ({ quick }) => {
+  const repo = quick.repo({ ...MATH, '.github/workflows/ci.yml': workflow("node --test 'test/*.js'") });
+  const task = { repo, review: 'none', max_repairs: 0 };
+  const first = await quick.run('first', { ...task, prompt: 'run: touch new' });
+  expect(first.gates.results).toMatchObject([{ command: "node --test 'test/*.js'", passed: true }]);
+  quick.git(repo, 'mv', 'test', 'unit');
+  quick.commit(repo, {});
+  expect(await quick.run('second', { ...task, prompt: `run: ${BREAK_ADD}` })).toMatchObject({ verdict: 'FAIL' });
 });
 
 test("a test command of CI's that passes no test on the base is left out", async ({ quick }) => {

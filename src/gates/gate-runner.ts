@@ -132,17 +132,24 @@ export class GateRunner {
     return isApart && this.rewritten.size === 0 && this.#build?.isOutputOf(earlier) ? this.#build : undefined;
   }
 
-  /** Runs a gate on a variant with the output of the kept build. Undefined if that has not survived the checkout. */
-  async runOnKeptBuild(variant: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun | undefined> {
+  /**
+   * Runs a gate on a variant with the output of the kept build. Undefined if that has not survived the checkout, or if the
+   * gate did not open all the files in `mustRead`.
+   */
+  async runOnKeptBuild(
+    variant: Subject,
+    gate: Gate,
+    earlier: readonly Gate[],
+    mustRead: readonly string[] = [],
+  ): Promise<GateRun | undefined> {
     const build = this.#build;
     const { failed } = await this.load(variant, build?.output);
     this.#build = build;
-    try {
-      return !failed && build?.isOutputOf(earlier) ? await this.#runOne(variant, gate) : undefined;
-    } finally {
-      // The checkout is not what a plain run of the variant would find.
-      this.#current?.ran.add(KEPT_BUILD);
-    }
+    // The checkout is not what a plain run of the variant would find.
+    this.#current?.ran.add(KEPT_BUILD);
+    if (failed || !build?.isOutputOf(earlier)) return undefined;
+    const { result, unread } = await build.watch(mustRead, () => this.#runOne(variant, gate));
+    return unread.length === 0 ? result : undefined;
   }
 
   /** The gates that may leave something for a later one. With services, a test may leave data. */

@@ -3,7 +3,7 @@ import type { Gate } from '../../protocol/evidence.ts';
 import { oneLine } from '../../system/text.ts';
 import { surveyProject } from '../../workspace/survey/project.ts';
 import { ranOf } from '../counts.ts';
-import type { GateRunner, Subject } from '../gate-runner.ts';
+import type { GateRun, GateRunner, Subject } from '../gate-runner.ts';
 import { freeName } from '../names.ts';
 import { inKnownOrder, needsBuildFirst } from '../order.ts';
 import { projectsIn } from '../selection/narrow.ts';
@@ -50,21 +50,25 @@ export async function withoutUnfit(
   return { ...found, detected_gates };
 }
 
-/** CI's command may only compile or list the tests. Then the detected gate that it replaced must stay, if that runs any. */
+/** CI's command may only compile the tests, or run a few. Then the detected gate that it replaced must stay beside it. */
 async function findDisplacedTests(
   runner: GateRunner,
   base: Subject,
   gate: Gate,
   gates: Gate[],
 ): Promise<Gate | undefined> {
-  const detected = (await surveyProject(runner.workspace.repo, base.commit)).gates.find(
-    ({ name }) => name === gate.name,
-  );
-  if (detected?.kind !== 'test' || detected.command === gate.command) return undefined;
+  const { gates: detected } = await surveyProject(runner.workspace.repo, base.commit);
+  const displaced = detected.find(({ name }) => name === gate.name);
+  if (displaced?.kind !== 'test' || displaced.command === gate.command) return undefined;
   const ordered = await inKnownOrder(runner, gates);
-  const countOf = async (tests: Gate): Promise<number> =>
-    ranOf((await runner.baseline(base, tests, ordered.slice(0, ordered.indexOf(gate)))).tally);
-  return (await countOf(gate)) === 0 && (await countOf(detected)) > 0 ? detected : undefined;
+  const runAt = (place: Gate, tests: Gate): Promise<GateRun> =>
+    runner.baseline(base, tests, ordered.slice(0, ordered.indexOf(place)));
+  let inCi = 0;
+  for (const each of ordered.filter(({ kind }) => kind === 'test')) inCi += ranOf((await runAt(each, each)).tally);
+  const { passed, tally } = await runAt(gate, displaced);
+  // Tests that fail here may be left out of CI for that reason, and are better only than none.
+  const isBetter = inCi === 0 ? passed || !!tally?.passed : passed && ranOf(tally) > inCi;
+  return isBetter ? displaced : undefined;
 }
 
 /** Leaves out the detected linters that are not installed. */

@@ -14,13 +14,13 @@ const LONG_AGO = 1;
 
 /**
  * What the builds made on the commit being judged, so that a probe need not build again. It also learns which of some
- * files each build read, from their access times: a build's output cannot depend on a file that it never opened.
+ * files each build read, from their access times.
  */
 export class KeptBuild {
   /** The untracked paths that the builds made. */
   output: string[] = [];
-  /** Whether each gate that has been tried on the output alone did as it had after the builds. */
-  readonly suffices = new Map<Gate, boolean>();
+  /** By commit and gate, whether the gate did on the output alone as it does after that commit's own builds. */
+  readonly controls = new Map<string, boolean>();
   readonly #workspace: Workspace;
   readonly #watched: readonly string[];
   /** For each build, the watched files that it did not read. */
@@ -42,13 +42,18 @@ export class KeptBuild {
     // What a test left cannot be told from what a later build made.
     this.#isMixed ||= this.#hasTested || this.#unread.has(gate.name);
     const installed = (this.#installed ??= await this.#workspace.listUntracked());
-    const before = this.#watched.map((path) => this.#markUnread(path));
-    const result = await run();
-    const unread = this.#watched.filter((path, index) => this.#isUnread(path, before[index]));
+    const { result, unread } = await this.watch(this.#watched, run);
     this.#unread.set(gate.name, unread);
     this.output = (await this.#workspace.listUntracked()).filter((path) => !installed.includes(path));
     this.#stamp = this.#readStamp();
     return result;
+  }
+
+  /** Also says which of these files `run` is known not to have opened. */
+  async watch<T>(paths: readonly string[], run: () => Promise<T>): Promise<{ result: T; unread: string[] }> {
+    const before = paths.map((path) => this.#markUnread(path));
+    const result = await run();
+    return { result, unread: paths.filter((path, index) => this.#isUnread(path, before[index])) };
   }
 
   /** Whether the output is that of these gates' builds and no others, and nothing has changed it since. */

@@ -1,6 +1,7 @@
 import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isInstallInput } from '../../ecosystems/index.ts';
+import { ranOf } from '../../gates/counts.ts';
 import { type Comparison, isNewFailure } from '../../gates/judge.ts';
 import { type Chosen, narrowSuite, projectsIn, wholeSuite } from '../../gates/selection/narrow.ts';
 import type { Suite } from '../../gates/selection/suite.ts';
@@ -34,19 +35,26 @@ export async function gates(run: TaskRun): Promise<TaskEvent> {
   return { type: 'gated', commit: headOf(run.state), gates: redacted };
 }
 
-/** A check of CI's may have been trusted because it worked on an earlier base. If it does not on this one, it is left out. */
+/** A check of CI's may have been trusted because it worked on an earlier base. If it does not on this one, the gates are chosen anew. */
 async function runSettledGates(run: TaskRun): Promise<Verification> {
   const haveChanged = (): Promise<boolean> => settleOwnGates(run, { trustsEarlier: false });
   try {
     const verification = await runInSlot(run);
-    const isRedOnBase = verification.results.some(({ baseline }) => baseline?.passed === false);
-    if (!isRedOnBase || !(await haveChanged())) return verification;
+    if (!castsDoubtOnGates(verification) || !(await haveChanged())) return verification;
   } catch (error) {
     if (!codeOf(error)?.startsWith('gate_needs_') || !(await haveChanged())) throw error;
   }
   // A gate that has come back has scripts of its own to guard.
   await readChangeAgain(run);
   return runInSlot(run);
+}
+
+/** A gate fails on the base too, or a test gate passes without a test. */
+function castsDoubtOnGates({ results, ran }: Verification): boolean {
+  return results.some(
+    ({ baseline, passed, tests }, index) =>
+      baseline?.passed === false || (passed && ran?.[index]?.kind === 'test' && ranOf(tests) === 0),
+  );
 }
 
 async function readChangeAgain(run: TaskRun): Promise<void> {
