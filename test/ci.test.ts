@@ -376,6 +376,22 @@ test("a trusted command of CI's that has lost its tests gives their place back",
   expect(await quick.run('second', { ...task, prompt: `run: ${BREAK_ADD}` })).toMatchObject({ verdict: 'FAIL' });
 });
 
+test("a trusted command of CI's is tried again when the user adds tests that it may miss", async ({ quick }) => {
+  const repo = quick.repo({ ...MATH, '.github/workflows/ci.yml': workflow("node --test 'test/*.js'") });
+  const task = { repo, review: 'none', max_repairs: 0 };
+  expect((await quick.run('first', { ...task, prompt: 'run: touch new' })).gates.results).toHaveLength(1);
+  quick.commit(repo, {
+    'unit/tidy.test.js': `import assert from 'node:assert';
+import { existsSync } from 'node:fs';
+import { test } from 'node:test';
+test('tidy', () => assert.ok(!existsSync('litter')));\n`,
+  });
+  expect(await quick.run('second', { ...task, prompt: 'run: touch litter' })).toMatchObject({
+    verdict: 'FAIL',
+    gates: { results: [{ command: 'npm run test', passed: false }] },
+  });
+});
+
 test("a test command of CI's that passes no test on the base is left out", async ({ quick }) => {
   const repo = quick.repo({
     ...MATH,

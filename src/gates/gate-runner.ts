@@ -50,6 +50,8 @@ const CLOCK_TICK_MS = 10;
 /** Runs gates on any commit in one workspace, and sees to it that each finds that commit, installed and built. */
 export class GateRunner {
   readonly workspace: Workspace;
+  /** The user's own commit under those that it loads. */
+  readonly trusted: string;
   /** The folder that its logs go to. */
   readonly logs: string;
   /** Tracked files that one gate rewrote before another ran. */
@@ -58,14 +60,13 @@ export class GateRunner {
   undoesRewrites = false;
   /** The files that a probe may swap. With this set, the builds of the commit being judged are kept for the probes. */
   swappable: readonly string[] | undefined;
-  readonly #trusted: string;
   readonly #madeLogs = new Set<string>();
   #current: { commit: string; provisioned: Provisioned; ran: Set<string>; isUsed?: boolean } | undefined;
   #build: KeptBuild | undefined;
 
   constructor(workspace: Workspace, trusted: string, logs: string) {
     this.workspace = workspace;
-    this.#trusted = trusted;
+    this.trusted = trusted;
     this.logs = logs;
   }
 
@@ -76,7 +77,7 @@ export class GateRunner {
       this.workspace,
       {
         commit,
-        trusted: this.#trusted,
+        trusted: this.trusted,
         log: this.#freshLog(`${label}-install`),
         isVariant: VARIANTS.includes(label),
         keep,
@@ -265,7 +266,7 @@ export class GateRunner {
   async cachePath(subject: Subject | undefined, gate: Gate, earlier: readonly Gate[], what: string): Promise<string> {
     const tree = subject && (await treeOf(this.workspace.repo, subject.commit));
     const commands = [...this.#neededOf(earlier), gate].map(gateKey);
-    return knownPath(this.workspace, this.#trusted, { what, tree, commands });
+    return knownPath(this.workspace, this.trusted, { what, tree, commands });
   }
 
   #freshLog(name: string): string {

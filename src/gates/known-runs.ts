@@ -6,7 +6,6 @@ import { copyPaths, readCopies } from '../workspace/copies.ts';
 import { installKey } from '../workspace/install/provision.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
-export const CACHE_LIFE_MS = DAY_MS;
 /** Goes up when `GateRun` changes, so that no run is recalled in an older shape. */
 const CACHE_FORMAT = 3;
 
@@ -36,7 +35,11 @@ export async function knownPath(
   return join(makeFolder(join(repo.pool, 'baselines')), `${digest(key, 24)}.json`);
 }
 
-/** Reads what is kept at a `knownPath`, unless it is too old. */
+/** Whether something is kept at a `knownPath`, and is not too old. */
+export function isKnown(path: string): boolean {
+  return ageMs(path) < DAY_MS;
+}
+
 export function readKnown<T>(path: string): T | undefined {
-  return ageMs(path) < CACHE_LIFE_MS ? readCache<T>(path) : undefined;
+  return isKnown(path) ? readCache<T>(path) : undefined;
 }

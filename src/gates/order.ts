@@ -5,11 +5,11 @@ import { isDependency } from '../ecosystems/index.ts';
 import { listModified } from '../git/checkout.ts';
 import type { Gate, GateResult } from '../protocol/evidence.ts';
 import { tolerating } from '../system/errors.ts';
-import { ageMs, statOf } from '../system/files.ts';
+import { statOf } from '../system/files.ts';
 import { digest } from '../system/text.ts';
 import { walk } from '../workspace/builds/snapshot.ts';
 import type { GateRunner, Subject } from './gate-runner.ts';
-import { CACHE_LIFE_MS } from './known-runs.ts';
+import { isKnown } from './known-runs.ts';
 import { mayBuild } from './names.ts';
 
 /** What a checker keeps only to be quicker next time. */
@@ -25,7 +25,7 @@ export interface Early {
 /** The gates with the build first, if that is known to be needed. This runs nothing. */
 export async function inKnownOrder(runner: GateRunner, gates: readonly Gate[]): Promise<readonly Gate[]> {
   const build = buildToMove(runner, gates);
-  if (!build || ageMs(await markPath(runner, gates[0] ?? build, build)) > CACHE_LIFE_MS) return gates;
+  if (!build || !isKnown(await markPath(runner, gates[0] ?? build, build))) return gates;
   return [build, ...gates.filter((gate) => gate !== build)];
 }
 

@@ -2,11 +2,11 @@ import { writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Gate, GateResult, Verification } from '../protocol/evidence.ts';
 import { SCHEMA_VERSION } from '../protocol/format.ts';
-import { ageMs, isWithin, readCache, statOf, toJson } from '../system/files.ts';
+import { ageMs, isWithin, statOf, toJson } from '../system/files.ts';
 import type { Count, Judged } from './counts.ts';
 import { isSuspect } from './flaky.ts';
 import type { Comparison } from './judge.ts';
-import { CACHE_LIFE_MS } from './known-runs.ts';
+import { readKnown } from './known-runs.ts';
 import { gateKey } from './names.ts';
 import { inKnownOrder } from './order.ts';
 
@@ -31,9 +31,9 @@ export async function recallGated(
   gates: readonly Gate[],
 ): Promise<(Gated & { at: number }) | undefined> {
   const path = await pathOf(comparison, gates);
-  const age = path ? ageMs(path) : Infinity;
-  const gated = path && age < CACHE_LIFE_MS ? readCache<Gated>(path) : undefined;
-  return gated && { ...gated, at: Date.now() - age };
+  if (!path) return undefined;
+  const gated = readKnown<Gated>(path);
+  return gated && { ...gated, at: Date.now() - ageMs(path) };
 }
 
 /**

@@ -1,8 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import type { Gate } from '../../protocol/evidence.ts';
-import { ageMs, remove } from '../../system/files.ts';
+import { remove } from '../../system/files.ts';
+import { digest } from '../../system/text.ts';
+import { surveyProject } from '../../workspace/survey/project.ts';
 import type { GateRunner } from '../gate-runner.ts';
-import { CACHE_LIFE_MS } from '../known-runs.ts';
+import { isConfigPath } from '../integrity/config.ts';
+import { isTestPath } from '../integrity/languages.ts';
+import { isKnown } from '../known-runs.ts';
 
 /**
  * Remembers which gates worked on an earlier base with the same install, so that a model need not wait while they are
@@ -32,10 +36,17 @@ export class Trials {
   }
 
   async #isTrusted(gate: Gate): Promise<boolean> {
-    return this.#trustsEarlier && ageMs(await this.#markOf(gate)) < CACHE_LIFE_MS;
+    return this.#trustsEarlier && isKnown(await this.#markOf(gate));
   }
 
-  #markOf(gate: Gate): Promise<string> {
-    return this.#runner.cachePath(undefined, gate, [], 'works here');
+  async #markOf(gate: Gate): Promise<string> {
+    const what = gate.kind === 'test' ? `works on ${await this.#digestSuite()}` : 'works here';
+    return this.#runner.cachePath(undefined, gate, [], what);
+  }
+
+  /** A command that ran every test may miss one that the user has since added, moved or configured away. */
+  async #digestSuite(): Promise<string> {
+    const { files } = await surveyProject(this.#runner.workspace.repo, this.#runner.trusted);
+    return digest([...files].flatMap(([path, blob]) => (isConfigPath(path) ? blob : isTestPath(path) ? path : [])));
   }
 }
