@@ -431,3 +431,24 @@ test.for([
     });
   },
 );
+
+test.for([
+  ['takes long to fail is not tried again on the same base', 'sleep 5; absent-program', false],
+  ['fails at once is tried by every task, since it may have been cured', 'absent-program', true],
+])('a check that %s', async ([, script, isTriedAgain], { quick }) => {
+  const repo = quick.repo({
+    'bin/sherif': `#!/bin/sh\n${script}\n`,
+    '.github/workflows/ci.yml': workflow('bin/sherif'),
+    ...MATH,
+  });
+  const wasTriedBy = async (id) => {
+    expect(await quick.run(id, { repo, prompt: 'run: touch new', review: 'none' })).toMatchObject({
+      gates: { results: [{ name: 'test' }] },
+      not_verified: expect.arrayContaining([expect.stringContaining('it cannot run here')]),
+    });
+    return quick.has(`intray home/state/${id}/attempt-0/base-lint.log`);
+  };
+  expect([await wasTriedBy('first'), await wasTriedBy('second')]).toEqual([true, isTriedAgain]);
+  quick.commit(repo, { 'README.md': 'Another base\n' });
+  expect(await wasTriedBy('third')).toBe(true);
+});

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { settleGates } from '../gates/control/adopted.ts';
 import { findMarked, hasMarks, lookAgain } from '../gates/control/lacks.ts';
+import type { Memory } from '../gates/control/trials.ts';
 import { GateRunner, type Subject } from '../gates/gate-runner.ts';
 import { gateKey } from '../gates/names.ts';
 import { baseOf } from '../protocol/state.ts';
@@ -17,15 +18,15 @@ const TO_MEND = 'No model was called. If this task is to mend the gate, retry it
 /** Leaves out the adopted gates that cannot run on this machine, and blocks the task if another is known not to. */
 export async function tryGatesOnBase(run: TaskRun): Promise<void> {
   await requireServices(run);
-  await settleOwnGates(run, { trustsEarlier: true });
+  await settleOwnGates(run, 'all');
   await refuseIfStillLacking(run);
 }
 
 /** Decides which of CI's checks are the task's gates. Returns whether that has changed them. */
-export async function settleOwnGates(run: TaskRun, { trustsEarlier }: { trustsEarlier: boolean }): Promise<boolean> {
+export async function settleOwnGates(run: TaskRun, memory: Memory): Promise<boolean> {
   const base = baseOf(run.state);
   const settled = await settleGates(run.repo, base, run.settings, async (use) => use(await runnerFor(run)), {
-    trustsEarlier,
+    memory,
     inSlot: (work) => {
       run.record({ type: 'activity', words: "Trying CI's checks on the base" });
       return run.services.gateSlots.take(run.signal, work);

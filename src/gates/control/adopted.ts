@@ -10,16 +10,15 @@ import { projectsIn } from '../selection/narrow.ts';
 import { gatesOfOthers, inTheirProjects } from '../selection/projects.ts';
 import { installProjects, withoutMissing, withoutUnfit } from './fitness.ts';
 import { mayBeMissing } from './missing-linters.ts';
-import { Trials } from './trials.ts';
+import { type Memory, type Question, Trials } from './trials.ts';
 
 /** Lends a runner. It is asked for only if there is a gate to try. */
 type WithRunner = (use: (runner: GateRunner) => Promise<Base>) => Promise<Base>;
 
 /** How a task keeps its model from waiting for the trials. */
 interface Haste {
-  /** A gate that worked on an earlier base is not tried. */
-  trustsEarlier: boolean;
-  /** Takes a slot at the gates, which is done only if something must run. */
+  memory: Memory;
+  /** Takes a slot at the gates, which is done only if a trial may take long. */
   inSlot: (work: () => Promise<Base>) => Promise<Base>;
 }
 
@@ -32,7 +31,7 @@ export async function settleGates(
   base: Base,
   settings: Settings,
   withRunner: WithRunner,
-  { trustsEarlier, inSlot }: Haste = { trustsEarlier: false, inSlot: (work) => work() },
+  { memory, inSlot }: Haste = { memory: 'none', inSlot: (work) => work() },
 ): Promise<Base> {
   if (settings.sandbox === 'read-only') return base;
   if (settings.gates) {
@@ -46,21 +45,27 @@ export async function settleGates(
   const withGates = ({ detected_gates, not_run }: Adoption): Base => ({ ...base, detected_gates, not_run });
   const found = await survey();
   const isDoubtful = (gate: Gate): boolean => found.adopted.has(gate.name) || mayBeMissing(gate);
+  const questionOf = (gate: Gate): Question => ({
+    gate,
+    asks: found.adopted.has(gate.name) ? 'is fit' : 'is installed',
+  });
   if (!found.detected_gates.some(isDoubtful)) return withGates(found);
 
   return withRunner(async (runner) => {
     const subject: Subject = { commit: base.commit, label: 'base' };
     const place = (gates: Gate[]): Promise<Gate[]> => inTheirProjects(repo, base.commit, gates, settings);
-    const [trials, gates] = [new Trials(runner, trustsEarlier), await place(found.detected_gates)];
+    const [trials, gates] = [new Trials(runner, subject, memory), await place(found.detected_gates)];
     runner.workspace.include(projectsIn(gates));
-    if (await trials.areAllTrusted(gates.filter(isDoubtful))) return withGates(found);
-    return inSlot(async () => {
+    const outlook = await trials.foresee(gates.filter(isDoubtful).map(questionOf));
+    if (outlook === 'fine') return withGates(found);
+    const tryAll = async (): Promise<Base> => {
       const uninstalled = await installProjects(runner, subject, gates);
       // A failed install is reported by what follows, and says nothing about any gate.
       if (!uninstalled) return withGates(found);
       const ground = { runner, base: subject, trials, uninstalled, survey, place };
       return withGates(await withoutMissing(ground, await withoutUnfit(ground, found)));
-    });
+    };
+    return outlook === 'quick' ? tryAll() : inSlot(tryAll);
   });
 }
 

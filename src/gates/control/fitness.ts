@@ -38,7 +38,7 @@ export async function withoutUnfit(
     if (!key) continue;
     const findTrouble = async (): Promise<string | Gate | undefined> =>
       (await whyUnfit(runner, base, gate, gates)) ?? findDisplacedTests(runner, base, gate, gates);
-    const trouble = uninstalled.get(gate.project) ?? (await trials.troubleWith(gate, findTrouble));
+    const trouble = uninstalled.get(gate.project) ?? (await trials.troubleWith({ gate, asks: 'is fit' }, findTrouble));
     if (typeof trouble === 'string') failed.set(key, trouble);
     else if (trouble) displaced.set(gate.name, trouble);
   }
@@ -75,7 +75,7 @@ async function findDisplacedTests(
 export async function withoutMissing({ runner, base, trials }: Ground, found: Adoption): Promise<Adoption> {
   let { detected_gates, not_run } = found;
   for (const gate of detected_gates.filter((each) => mayBeMissing(each) && !found.adopted.has(each.name))) {
-    const line = await trials.troubleWith(gate, () => describeMissing(runner, base, gate));
+    const line = await trials.troubleWith({ gate, asks: 'is installed' }, () => describeMissing(runner, base, gate));
     if (!line) continue;
     detected_gates = detected_gates.filter((each) => each !== gate);
     not_run = [line, ...(not_run ?? [])];

@@ -37,7 +37,7 @@ export async function gates(run: TaskRun): Promise<TaskEvent> {
 
 /** A check of CI's may have been trusted because it worked on an earlier base. If it does not on this one, the gates are chosen anew. */
 async function runSettledGates(run: TaskRun): Promise<Verification> {
-  const haveChanged = (): Promise<boolean> => settleOwnGates(run, { trustsEarlier: false });
+  const haveChanged = (): Promise<boolean> => settleOwnGates(run, 'troubles');
   try {
     const verification = await runInSlot(run);
     if (!castsDoubtOnGates(verification) || !(await haveChanged())) return verification;
