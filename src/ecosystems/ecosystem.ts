@@ -170,8 +170,8 @@ export interface BuildCache {
   folder: string;
   /** It compares modification times, and not content. */
   goesByTime?: boolean;
-  /** Sources that its keys can miss. A commit that changes one starts without this cache. */
-  unseen?: RegExp;
+  /** Picks the sources that its keys can miss. A commit that changes one starts without this cache. */
+  unseen?: (paths: readonly string[]) => string[];
   /** Where it keeps the results of tests. The path is removed for each commit, or written with `text`. */
   results?: { path: string; text?: () => string };
 }

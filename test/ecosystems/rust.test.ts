@@ -101,3 +101,20 @@ test("a kept build serves the packages, and never a task's own source", { timeou
     /Fresh one v[^]*Compiling calc v/,
   );
 });
+
+// Cargo takes a vendored crate for a registry's, which cannot change, and does not look at its files again.
+test('a kept build hides no edit to a vendored crate', { timeout: 400_000 }, async ({ quick }) => {
+  const files = {
+    'Cargo.toml': `${manifestOf('calc')}\n[dependencies]\nsums = "1"\n`,
+    [SOURCE]: PROJECT[SOURCE].replace('a + b', 'sums::sum(a, b)'),
+    '.cargo/config.toml': '[source.crates-io]\nreplace-with = "own"\n[source.own]\ndirectory = "crates"\n',
+    'crates/sums/Cargo.toml': manifestOf('sums'),
+    'crates/sums/.cargo-checksum.json': '{"files":{}}',
+    [`crates/sums/${SOURCE}`]: 'pub fn sum(a: i32, b: i32) -> i32 {\n    a + b\n}\n',
+  };
+  const repo = await installed(quick, files, 'cargo fetch');
+  const gates = ['cargo test --lib'];
+  const prompt = `run: echo 'pub fn sum(a: i32, b: i32) -> i32 { a - b }' > crates/sums/${SOURCE}`;
+  const report = await quick.run('t', { repo, prompt, setup: gates, gates, max_repairs: 0 });
+  expect(report).toMatchObject({ verdict: 'FAIL', gates: { results: [{ baseline: { new: ['tests::adds'] } }] } });
+});

@@ -1,9 +1,9 @@
 import { symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import { userFolder } from '../../sandbox/user-folders.ts';
 import { harmlessToml, settingsFilesAt } from '../../sandbox/user-settings.ts';
 import { tolerating } from '../../system/errors.ts';
-import { makeFolder, statOf } from '../../system/files.ts';
+import { lineageOf, makeFolder, statOf } from '../../system/files.ts';
 import type { ToolEnvironment } from '../ecosystem.ts';
 
 const userCargoHome = (): string => userFolder('CARGO_HOME', '.cargo');
@@ -20,7 +20,7 @@ export const environment: ToolEnvironment = {
     return { CARGO_HOME: home, CARGO_TARGET_DIR: join(buildsAnywhere, 'cargo'), CARGO_NET_OFFLINE: String(!isOnline) };
   },
 
-  buildCache: { folder: 'cargo', goesByTime: true },
+  buildCache: { folder: 'cargo', goesByTime: true, unseen: vendoredIn },
 
   toolFolders: () => [userFolder('RUSTUP_HOME', '.rustup')],
 
@@ -29,6 +29,14 @@ export const environment: ToolEnvironment = {
     ...settingsFilesAt(undefined, join(userCargoHome(), 'credentials.toml')),
   ],
 };
+
+/** Cargo takes a vendored crate for a registry's, which cannot change, and so never looks at its files again. */
+function vendoredIn(paths: readonly string[]): string[] {
+  const crates = new Set(
+    paths.filter((path) => path.endsWith('/.cargo-checksum.json')).map((path) => posix.dirname(path)),
+  );
+  return crates.size > 0 ? paths.filter((path) => lineageOf(path).some((folder) => crates.has(folder))) : [];
+}
 
 /** Cargo keeps its cache and its registries' settings in one folder, so intray's own links to the user's settings. */
 function linkUserSettings(home: string): void {

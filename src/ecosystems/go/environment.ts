@@ -3,6 +3,8 @@ import { inConfig } from '../../sandbox/user-folders.ts';
 import { harmlessLines, settingsFilesAt } from '../../sandbox/user-settings.ts';
 import type { ToolEnvironment } from '../ecosystem.ts';
 
+const FOR_CGO = /\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc|inl|def|m|s|a|o|so|dylib)$/i;
+
 export const environment: ToolEnvironment = {
   harmless: /^(GO(ROOT|FLAGS|TOOLCHAIN|EXPERIMENT|PRIVATE|NOSUMDB)|CGO_\w+)$/,
   registries: /^go(proxy|noproxy|sumdb|insecure|auth)$/i,
@@ -17,7 +19,7 @@ export const environment: ToolEnvironment = {
   buildCache: {
     folder: 'go',
     // cgo's key has the files in the package's own folder, and none that those include or link from elsewhere.
-    unseen: /\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc|inl|def|m|s|a|o|so|dylib)$/i,
+    unseen: (paths) => paths.filter((path) => FOR_CGO.test(path)),
     // A test's key misses what its subprocesses read. This is what `go clean -testcache` writes, in nanoseconds.
     results: { path: 'testexpire.txt', text: () => `${Date.now() + 1}000000\n` },
   },

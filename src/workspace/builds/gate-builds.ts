@@ -112,11 +112,10 @@ export class GateBuilds {
   }
 }
 
-function unseenIn({ files, submodules }: Project): Snapshot['unseen'] {
+function unseenIn({ files, sources, submodules }: Project): Snapshot['unseen'] {
+  const digestOf = (paths: string[]): string => digest([paths.map((path) => [path, files.get(path)]), [...submodules]]);
   return Object.fromEntries(
-    CACHES.flatMap(({ folder, unseen }) =>
-      unseen ? [[folder, digest([[...files].filter(([path]) => unseen.test(path)), [...submodules]])]] : [],
-    ),
+    CACHES.flatMap(({ folder, unseen }) => (unseen ? [[folder, digestOf(unseen(sources.paths))]] : [])),
   );
 }
 
