@@ -3,7 +3,7 @@ import type { Gate } from '../protocol/evidence.ts';
 import { SCHEMA_VERSION } from '../protocol/format.ts';
 import { toJson } from '../system/files.ts';
 import { plural } from '../system/text.ts';
-import type { GateRun } from './gate-runner.ts';
+import type { GateRun } from './gate-run.ts';
 import type { Comparison } from './judge.ts';
 import { readKnown } from './known-runs.ts';
 

@@ -9,31 +9,14 @@ import { withClaim } from '../system/claim.ts';
 import { requireSpace } from '../system/disk.ts';
 import { statOf, toJson } from '../system/files.ts';
 import type { Exit } from '../system/process/supervise.ts';
-import { describeExit } from '../system/text.ts';
 import { provision, type Provisioned } from '../workspace/install/provision.ts';
 import { eraseServiceData, withServices } from '../workspace/services/services.ts';
 import { inTurn } from '../workspace/services/turns.ts';
-import { surveyProject } from '../workspace/survey/project.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import { causeIn } from './control/likeness.ts';
-import { excerpt } from './excerpt.ts';
-import { findNewXml, readReports, type TestCase, withReports } from './junit.ts';
+import { type GateRun, readRun } from './gate-run.ts';
 import { knownPath, readKnown } from './known-runs.ts';
 import { gateKey, mayBuild } from './names.ts';
-import { fromTaskFolder, type RewritePaths, withoutTree } from './output-paths.ts';
 import { KeptBuild } from './probes/kept-build.ts';
-import { type Reading, readLog } from './reading.ts';
-
-export interface GateRun extends Exit, Reading {
-  passed: boolean;
-  log: string;
-  /** Why a failed run failed, in one line. */
-  cause: string;
-  /** The paths that a failed run named, and that the sandbox hid from it. */
-  hidden: string[];
-  /** Where the base's branch was, which a gate may have compared with. */
-  against: string | undefined;
-}
 
 /** A commit to run gates on. `gate` labels the one being judged; the label also names its logs. */
 export interface Subject {
@@ -44,8 +27,6 @@ export interface Subject {
 const VARIANTS: Subject['label'][] = ['proof', 'base-checks', 'base-config', 'broken', 'kept-build'];
 /** Stands among the names of the gates that have run, and is no gate's. */
 const KEPT_BUILD = '';
-/** File times come from a clock that may be this far behind. */
-const CLOCK_TICK_MS = 10;
 
 /** Runs gates on any commit in one workspace, and sees to it that each finds that commit, installed and built. */
 export class GateRunner {
@@ -203,12 +184,6 @@ export class GateRunner {
     );
   }
 
-  /** How to rewrite the paths in what a gate printed on this commit. */
-  async pathsFor({ commit }: Subject, { cwd }: Gate): Promise<RewritePaths> {
-    const { repo, tree } = this.workspace;
-    return cwd ? fromTaskFolder(tree, repo.folder, cwd, (await surveyProject(repo, commit)).files) : withoutTree(tree);
-  }
-
   async recall(subject: Subject, gate: Gate, earlier: readonly Gate[]): Promise<GateRun | undefined> {
     return readKnown<GateRun>(await this.cachePath(subject, gate, earlier, 'run'));
   }
@@ -227,39 +202,17 @@ export class GateRunner {
       log,
       timeoutSeconds: gate.timeout_seconds,
     };
-    const began = Date.now() - CLOCK_TICK_MS;
+    const began = Date.now();
     const execute = (): Promise<Exit> => inTurn(this.workspace, () => this.workspace.run('gate', script, gate.env));
     if (label === 'gate' && this.swappable && !this.#current?.isUsed) {
       this.#build = new KeptBuild(this.workspace, this.swappable);
     }
     const exit = await (label === 'gate' && this.#build ? this.#build.observe(gate, execute) : execute());
-    const passed = exit.exitCode === 0;
     // A gate that failed for want of disk says nothing about the work.
-    if (!passed) requireSpace(this.workspace.tree);
+    if (exit.exitCode !== 0) requireSpace(this.workspace.tree);
     if (this.#current) this.#current.isUsed = true;
     this.#current?.ran.add(name);
-    const rewrite = await this.pathsFor(subject, gate);
-    const output = passed ? '' : await excerpt(log, rewrite);
-    const hidden = passed ? [] : this.workspace.hiddenIn('gate', output);
-    const cause = (!exit.timedOut && causeIn(output)) || `it ${describeExit(exit.exitCode, exit.timedOut)}`;
-    const reading = withReports(
-      await readLog(log, rewrite, passed),
-      await this.#reported(subject, gate, began),
-      passed,
-    );
-    return { ...exit, ...reading, passed, log, cause, hidden, against: this.workspace.base?.commit };
-  }
-
-  /** The tests in the JUnit reports that a gate has just written. A committed file is not one, however new. */
-  async #reported({ commit }: Subject, { kind }: Gate, sinceMs: number): Promise<TestCase[]> {
-    const { repo, tree } = this.workspace;
-    const written = kind === 'lint' || kind === 'typecheck' ? [] : await findNewXml(tree, sinceMs);
-    if (written.length === 0) return [];
-    const { files } = await surveyProject(repo, commit);
-    return readReports(
-      tree,
-      written.filter((path) => !files.has(path)),
-    );
+    return readRun(this.workspace, subject.commit, gate, { exit, log, began });
   }
 
   /** Where to keep what is known of a gate on a commit's tree, or without a subject on any tree. */

@@ -6,7 +6,8 @@ import { refuseIfLacking } from './control/lacks.ts';
 import { looksAlike } from './control/likeness.ts';
 import { excerpt, tailOf } from './excerpt.ts';
 import { runSteadily, type SteadyRun } from './flaky.ts';
-import type { GateRunner, GateRun, Subject } from './gate-runner.ts';
+import { type GateRun, pathsFor } from './gate-run.ts';
+import type { GateRunner, Subject } from './gate-runner.ts';
 import { mayBuild } from './names.ts';
 import { earliestPlace, type Early, inKnownOrder, needsBuildFirst, stillHolds, tryOutOfTurn } from './order.ts';
 import { withoutTree } from './output-paths.ts';
@@ -103,7 +104,7 @@ async function describe(
   { run, flaky, unsteady }: SteadyRun,
 ): Promise<GateResult> {
   const { runner, base, subject } = comparison;
-  const rewrite = await runner.pathsFor(subject, gate);
+  const rewrite = await pathsFor(runner.workspace, subject.commit, gate);
   const { passed, log } = run;
   const facts = {
     name: gate.name,

@@ -4,7 +4,7 @@ import { cureForHidden } from '../../sandbox/hidden-paths.ts';
 import { Fault } from '../../system/errors.ts';
 import { oneLine, someOf } from '../../system/text.ts';
 import { NOT_STARTED } from '../../workspace/services/plan.ts';
-import type { GateRun } from '../gate-runner.ts';
+import type { GateRun } from '../gate-run.ts';
 import { compareFailures } from '../reading.ts';
 import { OBSTACLE_KINDS, type ObstacleKind } from './obstacles.ts';
 

@@ -4,7 +4,8 @@ import type { Repo } from '../../git/repo.ts';
 import type { Gate } from '../../protocol/evidence.ts';
 import type { Fault } from '../../system/errors.ts';
 import { listPaths, remove, statOf } from '../../system/files.ts';
-import type { GateRun, GateRunner, Subject } from '../gate-runner.ts';
+import type { GateRun } from '../gate-run.ts';
+import type { GateRunner, Subject } from '../gate-runner.ts';
 import { findLack } from './causes.ts';
 
 // An empty file among the baselines marks a gate that lacked something on a base. A mark blocks nothing by itself: it
