@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { readSlice, remove, statOf } from '../files.ts';
+import { remove, statOf } from '../files.ts';
 
 const MIB = 1024 * 1024;
 const ROOM_FOR_NOTICE = 256;
@@ -36,12 +36,21 @@ export class BoundedLog {
     fs.closeSync(this.#descriptor);
     const first = Math.max(0, this.#segments - 2);
     if (first > 0) fs.appendFileSync(this.#path, `\n[intray left out ${first * this.#segmentSize} bytes here]\n`);
-    for (let index = first; index < this.#segments; index++) {
-      const segment = this.#segmentPath(index);
-      const size = statOf(segment)?.size ?? 0;
-      for (let at = 0; at < size; at += MIB / 4) fs.appendFileSync(this.#path, readSlice(segment, at, MIB / 4));
-      remove(segment);
+    for (let index = first; index < this.#segments; index++) this.#takeIn(this.#segmentPath(index));
+  }
+
+  /** One buffer serves for all of it, since V8 is slow to free them. */
+  #takeIn(segment: string): void {
+    if (!statOf(segment)) return;
+    const [buffer, descriptor] = [Buffer.allocUnsafe(MIB / 4), fs.openSync(segment, 'r')];
+    try {
+      for (let size; (size = fs.readSync(descriptor, buffer)) > 0;) {
+        fs.appendFileSync(this.#path, buffer.subarray(0, size));
+      }
+    } finally {
+      fs.closeSync(descriptor);
     }
+    remove(segment);
   }
 
   #startSegment(): void {

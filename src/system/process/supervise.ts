@@ -20,6 +20,7 @@ export interface Command {
   timeoutSeconds: number;
   /** True where a pid namespace already ends whatever the command leaves running. */
   contained?: boolean;
+  /** The chunk is emptied once this returns. */
   onOutput?: (chunk: Buffer) => void;
 }
 
@@ -100,9 +101,11 @@ export async function supervise(name: string, command: Command, supervisor: Supe
 
 /** Output that cannot be stored, on a full disk say, stops the command. */
 function onData(stream: Readable, stop: AbortController, consume: (chunk: Buffer) => void): void {
-  stream.on('data', (chunk: Buffer) => {
+  stream.on('data', (chunk: Buffer<ArrayBuffer>) => {
     try {
       consume(chunk);
+      // This frees the chunk. V8 would let 64 MB of them pile up first.
+      if (chunk.length === chunk.buffer.byteLength) chunk.buffer.transfer(0);
     } catch (error) {
       stop.abort(error);
     }
