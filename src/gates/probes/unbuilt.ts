@@ -31,12 +31,13 @@ export async function tryWithoutBuilding(
   }
 
   if (variant.label === 'proof' || variant.label === 'broken') {
-    // These ask whether the tests reach the swapped source, which only a failure shows.
+    // These ask whether the tests reach the swapped source, which only a failure shows. So only that needs controls.
+    const run = await runner.runOnKeptBuild(variant, gate, earlier);
+    if (!run || run.passed || run.timedOut || run.failures.length === 0) return undefined;
     const isSound =
       (await suitsChange(change, build, judged)) &&
       (variant.label === 'broken' || (await suitsBase(change, build, judged)));
-    const run = isSound ? await runner.runOnKeptBuild(variant, gate, earlier) : undefined;
-    return run && !run.passed && !run.timedOut && run.failures.length > 0 ? run : undefined;
+    return isSound ? run : undefined;
   }
 
   // A build can also get a file from git, so the gate itself must be seen to open the swapped tests.
