@@ -150,3 +150,22 @@ test("a task's time leaves out its wait for the lead", () => {
   const resumed = { ...updatedAt(parked, at(50)), state: 'running' as const };
   expect(secondsRun(updatedAt(resumed, at(51)))).toBe(180);
 });
+
+test('with no agent, status counts the dropped files, and a rejected one says how to go on', async ({ quick }) => {
+  await quick.drain();
+  quick.drop('typo', { promt: 'Tidy' });
+  expect((await quick.cli(['status'])).stdout).toContain('In the inbox, for the next run: 1 file');
+  await quick.drain();
+  expect((await quick.cli(['status'])).stdout).not.toContain('In the inbox');
+  for (const command of ['retry', 'cancel']) {
+    expect((await quick.cli([command, 'typo'])).stderr).toMatch(/was rejected.*\nDrop a mended copy/);
+  }
+});
+
+test('the digest lists a task with doubts before newer ones, and show gives its place', async ({ quick }) => {
+  const repo = quick.repo();
+  await quick.run('doubted', simple(repo, { prompt: 'run: echo "// @ts-nocheck" > a.ts' }));
+  await quick.run('clean', simple(repo));
+  expect((await quick.cli(['digest'])).stdout).toMatch(/Ready \(2\)\n +doubted:[^]*doubts?: [^]*clean:/);
+  expect((await quick.cli(['show', 'clean'])).stdout).toMatch(/Stack +stacked: green together/);
+});

@@ -73,6 +73,7 @@ test('a repair that changes nothing ends the repairs', async ({ world }) => {
   expect(await world.run('fix', { repo: world.repo(MATH), prompt: 'Tidy' })).toMatchObject({
     verdict: 'FAIL',
     attempts: 2,
+    summary: expect.stringContaining('The last repair made no progress'),
   });
 });
 

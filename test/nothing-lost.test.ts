@@ -89,7 +89,7 @@ const IGNORING = {
 
 test('source-like files that an ignore rule covers are kept and named, and no output is', async ({ quick }) => {
   const output =
-    'dist/a.js node_modules/x/index.js .cache/b.js src/__pycache__/c.pyc coverage/d.js lib/main.js run.log';
+    'dist/a.js node_modules/x/index.js .cache/b.js src/__pycache__/c.pyc coverage/d.js lib/main.js lib/new.d.ts run.log';
   const files = {
     ...Object.fromEntries(output.split(' ').map((path) => [path, 'output\n'])),
     'src/lib/helper.js': 'helper\n',

@@ -1,6 +1,8 @@
 import type { TaskStatus } from '../client/lookup.ts';
+import { describePlace } from '../client/status/landing-words.ts';
 import { tokensOf } from '../protocol/evidence.ts';
 import { describeFinding, labelFinding } from '../protocol/findings.ts';
+import type { StackPlace } from '../protocol/landing.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import type { State } from '../protocol/state.ts';
 import { cachedNote, compact, duration } from '../system/figures.ts';
@@ -11,13 +13,20 @@ import { describePullRequest, paintVerdict } from './output.ts';
 
 type Field = [label: string, value: string | false | null | undefined];
 
-export function describeStatus({ stored, state, branch, pull_request }: TaskStatus, base?: string): string {
+export function describeStatus(
+  { stored, state, branch, pull_request }: TaskStatus,
+  base?: string,
+  stack?: StackPlace,
+): string {
   const task = stored
     ? describeOutcome(stored.outcome, stored.path, base)
     : state
       ? describeState(state, branch, base)
       : '';
-  return pull_request ? layOut(task, [['Forge', describePullRequest(pull_request).join('\n')]]) : task;
+  return layOut(task, [
+    ['Stack', stack && describePlace(stack)],
+    ['Forge', pull_request && describePullRequest(pull_request).join('\n')],
+  ]);
 }
 
 function describeState(state: State, branch: string | undefined, base: string | undefined): string {

@@ -11,6 +11,13 @@ import { describePullRequest, NO_AGENT } from './output.ts';
 const MOST_ROWS = 30;
 const FIGURES_WIDTH = 25;
 
+interface Layout {
+  all: boolean;
+  /** How many task files wait in the inbox. */
+  untaken: number;
+  width: number;
+}
+
 const hasFigures = ({ state, repo }: Row): boolean => state !== 'pending' && repo !== null;
 const activityOf = ({ activity }: Row): string => activity ?? '';
 const progressOf = ({ progress, activity }: Row): string => `${progress}% ${activity}`;
@@ -18,7 +25,7 @@ const endingOf = ({ settled, pull_request, reason, title }: Row): string =>
   `${settled ?? pull_request?.state ?? reason?.code ?? 'passed'}: ${title}`;
 
 /** The morning page: what needs a decision comes first. */
-export function statusPage({ groups, ...queue }: Overview, { all, width }: { all: boolean; width: number }): string {
+export function statusPage({ groups, ...queue }: Overview, { all, untaken, width }: Layout): string {
   const first = <T>(items: T[], most = MOST_ROWS): T[] => (all ? items : items.slice(0, most));
   const closed = all ? groups.closed : [];
   const listed = Object.values({ ...groups, closed }).flatMap((rows) => first(rows));
@@ -85,6 +92,7 @@ export function statusPage({ groups, ...queue }: Overview, { all, width }: { all
     ...block('Failed', 'red', groups.failed, failures),
     ...block('Running', 'cyan', groups.running, saying(progressOf)),
     ...block('Queued', 'bold', groups.queued, saying(activityOf)),
+    ...(untaken > 0 ? [`In the inbox, for the next run: ${plural(untaken, 'file')}`] : []),
     ...block('Closed', 'dim', closed, saying(endingOf)),
   ];
   const footer = [

@@ -18,6 +18,8 @@ export interface Home {
 export const DROPPED = /^(?!\.).*\.json$/is;
 /** These are too, if their front matter names a `repo`. */
 export const DROPPED_MARKDOWN = /^(?!\.).*\.(md|markdown)$/is;
+/** The bytes of a rejected file, in its folder of the outbox. */
+export const ORIGINAL = 'original.txt';
 
 export function defaultHome(): string {
   return join(homedir(), '.intray');

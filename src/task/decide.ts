@@ -13,6 +13,9 @@ import { amend } from './facts.ts';
 import { fallBack } from './fallback.ts';
 import { askLead, consult, enter, instruct, pass, stop } from './moves.ts';
 
+const NO_PROGRESS =
+  'The last repair made no progress, so no other was tried. Retry with a note on what to do differently.';
+
 /**
  * The life of a task, top to bottom: the first thing that is missing or wrong is the next step. It reads only the
  * stored state, so it is also the whole of recovery. A PASS is what is left when nobody has anything against it.
@@ -195,12 +198,19 @@ function repairOrStop(
   code: ProblemCode & EndingCode,
   message: string,
 ): ActiveState {
-  const canRepair = !state.executor.stuck && state.executor.repairs.length < repairBudget(settings, state);
-  return canRepair ? repair(state, code) : giveUp(state, settings, code, message);
+  const { repairs, stuck } = state.executor;
+  if (repairs.length >= repairBudget(settings, state)) return giveUp(state, settings, code, message);
+  return stuck ? giveUp(state, settings, code, message, NO_PROGRESS) : repair(state, code);
 }
 
-function giveUp(state: ActiveState, settings: Settings, code: ProblemCode & EndingCode, message: string): ActiveState {
-  return fallBack(state, settings, code, message) ?? stop(state, { code, message });
+function giveUp(
+  state: ActiveState,
+  settings: Settings,
+  code: ProblemCode & EndingCode,
+  message: string,
+  cure?: string,
+): ActiveState {
+  return fallBack(state, settings, code, message) ?? stop(state, { code, message, ...(cure && { cure }) });
 }
 
 function repair(state: ActiveState, problem: ProblemCode): ActiveState {

@@ -29,9 +29,9 @@ export async function digest(options: Options): Promise<void> {
   present(options, read, () => (options.markdown ? digestMarkdown(read) : onOneScreen(read)));
 }
 
-/** Lists as many tasks in each section as the screen has room for, and at least one. */
+/** Lists as many tasks in each section as the screen has room for, and at least one. A pipe has room for all. */
 function onOneScreen(read: Digest): string {
-  const [width, height] = [Math.min(process.stdout.columns || 100, 120), process.stdout.rows || 50];
+  const [width, height] = [Math.min(process.stdout.columns || 100, 120), process.stdout.rows || Infinity];
   for (let most = Math.min(height, 50); ; most--) {
     const text = page(read, most, width);
     if (most === 1 || text.split('\n').length < height - 1) return text;
@@ -54,7 +54,9 @@ function page(read: Digest, most: number, width: number): string {
   };
   const sections = SECTIONS.filter(([key]) => read[key].count > 0).map(([key, title]) => {
     const { count, tasks } = read[key];
-    const rest = count > most ? [paint('dim', `  and ${grouped(count - most)} more (intray status --all)`)] : [];
+    const doubted = tasks.slice(most).filter(({ doubts }) => doubts.length > 0).length;
+    const more = doubted > 0 ? `more, ${doubted} with doubts (intray digest | less)` : 'more (intray status --all)';
+    const rest = count > most ? [paint(doubted > 0 ? 'yellow' : 'dim', `  and ${grouped(count - most)} ${more}`)] : [];
     const heading = paint(STYLES[key], `${title} (${grouped(count)})`);
     return [heading, ...tasks.slice(0, most).flatMap(entry), ...rest].join('\n');
   });

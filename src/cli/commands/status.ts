@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findHome } from '../../client/home.ts';
+import { findHome, type Home } from '../../client/home.ts';
 import { GROUPS, type Overview, readOverview } from '../../client/status/overview.ts';
+import { listFolder } from '../../system/files.ts';
 import { paint } from '../../system/terminal.ts';
 import { type Common, print, toSafeJson } from '../output.ts';
 import { statusPage } from '../status-page.ts';
@@ -18,11 +19,21 @@ export async function status({ home, json, all = false, watch }: Options): Promi
     const { columns, isTTY } = process.stdout;
     const page = json
       ? toSafeJson(asData(overview))
-      : statusPage(overview, { all, width: Math.min(columns || 80, 120) });
+      : statusPage(overview, {
+          all,
+          untaken: await countUntaken(findHome(home), overview),
+          width: Math.min(columns || 80, 120),
+        });
     if (page !== shown) print(watch && isTTY && !json ? asScreen(page) : page);
     shown = page;
     if (!watch) return;
   }
+}
+
+/** The task files that wait for an agent to start. Telling which they are needs code that is slow to load. */
+async function countUntaken(home: Home, { agent_running }: Overview): Promise<number> {
+  if (agent_running || listFolder(home.inbox).length === 0) return 0;
+  return (await (await import('../../store/intake/markdown-drops.ts')).listWaiting(home)).length;
 }
 
 function asData({ groups, ...queue }: Overview): object {

@@ -2,6 +2,7 @@ import { compact, duration, grouped } from '../../system/figures.ts';
 import { oneLine, paragraphs, plain, plural } from '../../system/text.ts';
 import { subjectOf } from '../home.ts';
 import type { Digest, DigestEntry } from './digest.ts';
+import { describePlace } from './landing-words.ts';
 
 export const SECTIONS = [
   ['needs_you', 'Needs you'],
@@ -47,10 +48,7 @@ export function standingOf({ verdict, reason, stack, pull_request }: DigestEntry
     const { state, problem } = pull_request;
     return [`Pull request ${state}.`, problem?.message, problem?.cure].filter(Boolean).join(' ');
   }
-  if (stack) {
-    const detail = stack.detail || (stack.resolution && `fitted in by ${stack.resolution}`);
-    return `${stack.state}: ${detail || 'green together with the rest'}`;
-  }
+  if (stack) return describePlace(stack);
   return reason && verdict !== 'PASS' ? `${verdict ?? 'WAITING'} ${reason.code}: ${reason.message}` : '';
 }
 

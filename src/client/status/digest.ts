@@ -32,7 +32,7 @@ export interface DigestEntry {
   next: string[];
 }
 
-/** `tasks` has the newest, up to 50. */
+/** `tasks` has the newest, up to 50, and first those with doubts. */
 export interface DigestSection {
   count: number;
   tasks: DigestEntry[];
@@ -78,7 +78,8 @@ export function digestOf(home: Home, overview: Overview, from: Date, most: numbe
     tasks: rows
       .toSorted((a, b) => Number(a.updated_at < b.updated_at) - Number(a.updated_at > b.updated_at))
       .slice(0, most)
-      .map((row) => entryOf(home, row, nextOf, resolutions.get(row.stack?.resolution ?? ''))),
+      .map((row) => entryOf(home, row, nextOf, resolutions.get(row.stack?.resolution ?? '')))
+      .toSorted((a, b) => Math.sign(b.doubts.length) - Math.sign(a.doubts.length)),
   });
   const show = ({ task_id }: Row): string[] => [commandLine(home, 'show', task_id)];
   const steps = (row: Row, outcome?: Outcome): string[] => {

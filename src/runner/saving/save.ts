@@ -55,7 +55,7 @@ export async function saveEdits(
     keepFile(run, workspace, path, UNCOMMITTED);
   };
   const tree = await editedTree(run, workspace, editing, { isRescue, onRefused });
-  const hasIgnored = !isInPlace(workspace.lease) && (await keepIgnored(run, workspace, editing.exclude));
+  const hasIgnored = !isInPlace(workspace.lease) && (await keepIgnored(run, workspace, editing.exclude, tree));
   const isSame = tree === undefined || (isRescue && tree === (await treeOf(run.repo, headOf(run.state))));
   const commit = isSame ? undefined : await commitWork(run, tree, { message });
   if (hasIgnored && !commit) run.record({ type: 'change_read', change: await readChange(run, headOf(run.state)) });

@@ -39,11 +39,19 @@ export function keepFile(run: TaskRun, { tree }: Workspace, path: string, folder
   if (!isLinked(run.path, to)) tolerating(['EACCES'], () => cpSync(from, to, { verbatimSymlinks: true }));
 }
 
-/** Keeps the source-like files that the executor wrote and an ignore rule covers, and says whether there are any. */
-export async function keepIgnored(run: TaskRun, workspace: Workspace, exclude: readonly string[]): Promise<boolean> {
+/**
+ * Keeps the source-like files that the executor wrote and an ignore rule covers, and says whether there are any. `edited`
+ * is the tree with its edits, whose new files may have been compiled too.
+ */
+export async function keepIgnored(
+  run: TaskRun,
+  workspace: Workspace,
+  exclude: readonly string[],
+  edited: string | undefined,
+): Promise<boolean> {
   const ignored = (await listIgnored(workspace.checkout)).filter((path) => !exclude.includes(exactly(path)));
   if (ignored.length === 0) return false;
-  const tracked = [...(await listTree(run.repo.store, headOf(run.state))).files.keys()];
+  const tracked = [...(await listTree(run.repo.store, edited ?? headOf(run.state))).files.keys()];
   const find = (): string[] => findSourceLike(workspace.tree, ignored, tracked);
   let found: string[];
   try {

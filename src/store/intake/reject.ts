@@ -19,13 +19,11 @@ import {
 } from '../../system/files.ts';
 import { fenced, paragraphs } from '../../system/text.ts';
 import type { Taken } from '../handover.ts';
-import { commandLine, type Home, taskPath } from '../home.ts';
+import { commandLine, type Home, ORIGINAL, taskPath } from '../home.ts';
 import { appendRow } from '../indexes/ledger.ts';
 import { faultRow } from '../indexes/rows.ts';
 import { queueNotice } from '../outbox/notices.ts';
 import { readOutbox } from '../outbox/outbox.ts';
-
-const ORIGINAL = 'original.txt';
 
 /** Answers a file that cannot be used with an escalation, and keeps its bytes beside that. Returns the folder. */
 export function reject(home: Home, file: Taken, reason: Reason, metadata?: unknown): string {

@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import * as z from 'zod';
 import type { Reason, SignedPlan } from '../../protocol/evidence.ts';
 import { SCHEMA_VERSION, STATE_VERSION } from '../../protocol/format.ts';
-import { foldersFor } from '../../protocol/names.ts';
+import { foldersFor, safeName } from '../../protocol/names.ts';
 import { isObject, refuseNewerFormat } from '../../protocol/reading/lenient.ts';
 import type { Reply } from '../../protocol/reply.ts';
 import { type Base, commitOf, HANDOFF, State } from '../../protocol/state.ts';
@@ -11,7 +11,7 @@ import { AcceptedTask } from '../../protocol/task.ts';
 import { codeOf, Fault, messageOf } from '../../system/errors.ts';
 import { listPaths, parseOwn, readCache, readText, remove, statOf, tryRename, writeJson } from '../../system/files.ts';
 import { digest } from '../../system/text.ts';
-import { type Home, taskPath } from '../home.ts';
+import { type Home, ORIGINAL, taskPath } from '../home.ts';
 import { migrateState } from './migrate.ts';
 
 const READ_TRIES = 4;
@@ -60,6 +60,10 @@ export function requireTask(home: Home, id: string): string {
 }
 
 export function unknownTask(home: Home, id: string): Fault {
+  if (safeName(id) === id && statOf(join(home.outbox, id, ORIGINAL))) {
+    const cure = `Drop a mended copy into the inbox. To take it off the lists, delete ${join(home.outbox, id)}.`;
+    return new Fault('unknown_task', `"${id}" is a file that was rejected, and no task`, cure);
+  }
   return new Fault('unknown_task', `There is no task "${id}" in ${home.root}`, '`intray status` lists the tasks.');
 }
 

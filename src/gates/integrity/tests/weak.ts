@@ -6,8 +6,9 @@ import { named, type Test } from './read.ts';
 const SAME_ON_BOTH_SIDES =
   /^[\w.!]+\((?:t,)?(.+),\1[,)]|^(?:assert!?|assert\.ok|if)\(?(.+)[=!]==?\2\)?$|^expect\((.+)\)\.to\w+\(\3\)/;
 /** The words of an assertion that are not values. */
-const VOCABULARY =
-  /^(assert\w*|expect|require|self|t|if|not|ok|is|to[A-Z]\w*|\w*equal|true|false|null|none|nil|\d\w*)$/i;
+const VOCABULARY = /^(assert\w*|expect|require|self|t|if|not|ok|is|true|false|null|none|nil|\d\w*)$/i;
+/** These are known by their place, since the code under test has names such as `toPath` and `isEqual` too. */
+const MATCHER = /(?<=\)\.(?:not\.)?)to[A-Z]\w*|(?<=^[\w.]*)\w*[Ee]qual\b/g;
 
 /** Finds new tests that would pass whatever the code did. */
 export function findWeakTests({ added }: { added: readonly Test[] }): Finding[] {
@@ -24,7 +25,7 @@ export function weaknessOf({ assertions, body, whole, source }: Test): string | 
   if (assertions.length === 0) return /^[\w.]+$/.test(body.bare) ? undefined : 'asserts nothing';
   const real = assertions.filter(({ claim, statement }) => {
     const isFailure = failure.test(statement.bare);
-    const words = (isFailure ? claim.replace(/^if/, '') : statement.bare).match(/\w+/g) ?? [];
+    const words = (isFailure ? claim.replace(/^if/, '') : statement.bare).replace(MATCHER, '').match(/\w+/g) ?? [];
     // An assertion that always fails marks a place that the test must not reach.
     const isConstant =
       words.every((word) => VOCABULARY.test(word)) && !/^assertFalse|^assert!\(false|\$\{|f"/.test(claim);
