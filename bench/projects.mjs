@@ -32,6 +32,8 @@ export class Project {
     const scratch = (project.scratch = await create({ codex_bin: CODEX }));
     reachRegistry(scratch);
     scratch.env.CI = 'true';
+    // The tests set this to start intray sooner. It would speed up the peer's checks, which no user's shell does.
+    delete scratch.env.NODE_COMPILE_CACHE;
     for (const clone of ['ours', 'theirs']) {
       scratch.git(scratch.root, 'clone', '-q', given.repo, clone);
       scratch.git(scratch.path(clone), 'checkout', '-qB', 'main', `${given.commit}^`);
