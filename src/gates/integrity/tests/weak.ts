@@ -8,7 +8,7 @@ const SAME_ON_BOTH_SIDES =
 /** The words of an assertion that are not values. */
 const VOCABULARY = /^(assert\w*|expect|require|self|t|if|not|ok|is|true|false|null|none|nil|\d\w*)$/i;
 /** These are known by their place, since the code under test has names such as `toPath` and `isEqual` too. */
-const MATCHER = /(?<=\)\.(?:not\.)?)to[A-Z]\w*|(?<=^[\w.]*)\w*[Ee]qual\b/g;
+const MATCHER = /^[\w.]*[Ee]qual\b|(?<=\)\.(?:not\.)?)(?:to[A-Z]\w*|equal\b)/g;
 
 /** Finds new tests that would pass whatever the code did. */
 export function findWeakTests({ added }: { added: readonly Test[] }): Finding[] {
