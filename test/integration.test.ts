@@ -91,7 +91,8 @@ test.for([
 
 test('a resolution waits until every stacked task names its backends', async ({ quick }) => {
   const { task } = shop(quick);
-  const config = { codex_bin: INSTANT_CODEX, backends: { other: { type: 'codex' } } };
+  // One at a time, or the clash could be resolved before `apart` has passed and joined the stack.
+  const config = { codex_bin: INSTANT_CODEX, concurrency: 1, backends: { other: { type: 'codex' } } };
   quick.configure(config);
   await quick.run('all', [
     task('a', 'echo alpha >> lists/1', { fallback: ['other'] }),
