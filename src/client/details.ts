@@ -14,10 +14,8 @@ import { clip } from '../system/text.ts';
 import { criteriaInForce } from '../task/contract.ts';
 import { actionsFor, refusalOf, seenOf } from '../task/replies.ts';
 import { lookUp } from './lookup.ts';
-import { markSettled } from './status/branches.ts';
-import { readCurrentRow } from './status/live-rows.ts';
 import { groupOf, type Row } from './status/overview.ts';
-import { markStacked } from './status/stacks.ts';
+import { readPlacedRow } from './status/placed-row.ts';
 import { type Judgements, judgementsOf } from './story/judgements.ts';
 import { storyVersion } from './story/story.ts';
 
@@ -67,9 +65,7 @@ export async function readDetails(home: Home, id: string): Promise<TaskDetails> 
   const task = readTask(home, folder);
   const { config, fault } = loadConfigOrDefaults(home);
   const settings = settingsAt(task, config, state);
-  const row = readCurrentRow(home, folder);
-  await markSettled(home, [row]);
-  if (groupOf(row) === 'land') await markStacked(home, [row], { isPartial: true });
+  const row = await readPlacedRow(home, folder);
   const request = isActive(state) ? null : state.request;
   const { result, gates, review } = outcome ?? evidenceOf(state) ?? {};
   const { base } = state.work;

@@ -1,11 +1,9 @@
-import { join } from 'node:path';
-import { type Home, type QueueStatus, readQueueStatus } from '../../client/home.ts';
+import { type Home, readQueueStatus } from '../../client/home.ts';
 import { type Group, GROUPS, type Overview, type Row } from '../../client/status/overview.ts';
 import { loadConfigOrDefaults } from '../../store/config.ts';
-import { commandLine, DROPPED, DROPPED_MARKDOWN } from '../../store/home.ts';
-import { isMarkdownTask } from '../../store/intake/markdown-drops.ts';
+import { commandLine } from '../../store/home.ts';
+import { listWaiting } from '../../store/intake/markdown-drops.ts';
 import { type Pause, readPauses } from '../../store/queue/pause.ts';
-import { listFolder } from '../../system/files.ts';
 import type { KnownQueue } from './known.ts';
 
 export interface QueueView extends Omit<Overview, 'groups'> {
@@ -25,7 +23,7 @@ export interface QueueView extends Omit<Overview, 'groups'> {
 export async function queueView(home: Home, known: KnownQueue, filter: string, limit: number): Promise<QueueView> {
   const { groups, ...queue } = await (filter ? known.overviewForSearch() : known.overview());
   const status = readQueueStatus(home);
-  const waiting = await listWaiting(home, status);
+  const waiting = status.agent_running ? [] : await listWaiting(home);
   return {
     ...queue,
     ...status,
@@ -48,14 +46,4 @@ export async function queueView(home: Home, known: KnownQueue, filter: string, l
       run: commandLine(home, 'run'),
     },
   };
-}
-
-async function listWaiting(home: Home, { agent_running }: QueueStatus): Promise<string[]> {
-  const waiting: string[] = [];
-  for (const name of agent_running ? [] : listFolder(home.inbox)) {
-    if (DROPPED.test(name) || (DROPPED_MARKDOWN.test(name) && (await isMarkdownTask(join(home.inbox, name))))) {
-      waiting.push(name);
-    }
-  }
-  return waiting;
 }
